@@ -1,0 +1,40 @@
+"""Finds real recordings: a few in tests/data, more in ../shared where that folder exists."""
+
+from pathlib import Path
+
+import pytest
+
+from .runner import ROOT
+
+DATA = ROOT / "tests" / "data"
+SHARED = ROOT.parent / "shared"
+
+# Records in all instances, stack records included, as libtracecmd counts them.
+DAT_RECORDS = {
+    "sched.dat": 6798,
+    "sched-v6.dat": 3496,
+    "mixed.dat": 78508,
+    "syscalls.dat": 2672,
+    "odd-names.dat": 673,
+    "stacks.dat": 3378,
+    "funcgraph.dat": 1137,
+    "function.dat": 820,
+    "instances.dat": 2391,
+    "probes.dat": 71,
+    "lost.dat": 1549,
+    "lost-midway.dat": 14366,
+    "date.dat": 227,
+    "clock-counter.dat": 227,
+    "empty.dat": 0,
+    "arm32-thermal.dat": 525,
+    "arm64-schedload.dat": 3724,
+    "x64-amdgpu-opt8.dat": 53507,
+}
+
+
+def recording(name: str) -> Path:
+    """The path of a recording, or of a file kept with them. Skips the test if it is absent."""
+    for folder in (DATA, SHARED / "traces" / "recorded", SHARED / "traces" / "public"):
+        if (folder / name).exists():
+            return folder / name
+    pytest.skip("needs the recordings in ../shared/traces")

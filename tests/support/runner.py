@@ -1,0 +1,91 @@
+"""Runs the kstrace binary. A hang, a signal or a sanitizer report fails the test."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("KSTRACE_BUILD", "build")
+BINARY = BUILD / "kstrace"
+TIMEOUT = 120
+
+_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+# Settings of whoever runs the tests that would change what a script sees.
+_NOT_INHERITED = ("PERF_EXEC_PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHON")
+
+
+@dataclass
+class Result:
+    status: int
+    raw_stdout: bytes
+    stderr: str
+
+    @property
+    def stdout(self) -> str:
+        return self.raw_stdout.decode(errors="surrogateescape")
+
+    @property
+    def lines(self) -> list[str]:
+        return self.stdout.splitlines()
+
+
+def environment(extra=None) -> dict[str, str]:
+    """The environment for a run. In `extra`, None removes a variable."""
+    env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
+    env["LC_ALL"] = "C.UTF-8"
+    # CPython does not free everything when it ends.
+    env["ASAN_OPTIONS"] = ":".join(filter(None, [env.get("ASAN_OPTIONS"), "detect_leaks=0"]))
+    env.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
+    env.update(extra or {})
+    return {k: str(v) for k, v in env.items() if v is not None}
+
+
+def start(*args, env=None, binary=BINARY, **popen) -> subprocess.Popen:
+    """Starts a run that the test wants to signal or cut off; end it with finish()."""
+    assert Path(binary).exists(), f"{binary} is missing: run make first"
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = [str(binary), *map(str, args)]
+    return subprocess.Popen(command, env=environment(env), **{**streams, **popen})
+
+
+def finish(process, status=0, input=None, timeout=TIMEOUT) -> Result:
+    """Waits for a run and checks its exit status, unless `status` is None."""
+    try:
+        stdout, stderr = process.communicate(input, timeout)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+        raise AssertionError(f"{process.args} did not end in {timeout} s") from None
+    result = Result(process.returncode, stdout or b"", (stderr or b"").decode(errors="replace"))
+    story = f"{' '.join(process.args)}\n{result.stderr[-4000:]}"
+    if result.status < 0:
+        raise AssertionError(f"killed by signal {-result.status}: {story}")
+    if _SANITIZER_REPORT.search(result.stderr):
+        raise AssertionError(f"sanitizer report: {story}")
+    if status is not None and result.status != status:
+        raise AssertionError(f"exit status {result.status}, not {status}: {story}")
+    return result
+
+
+def kstrace(*args, status=0, input=None, timeout=TIMEOUT, **options) -> Result:
+    """Runs `kstrace ARGS`. `input` is piped in; other options are those of start()."""
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    return finish(start(*args, **options), status, input, timeout)
+
+
+def write_script(source: str, name="handler.py") -> Path:
+    """Saves source, which may be indented, in the test's folder."""
+    path = Path(name).resolve()
+    path.write_text(textwrap.dedent(source), encoding="utf-8")
+    return path
+
+
+def run_script(source: str, *args, **options) -> Result:
+    """Runs `kstrace script -s SOURCE ARGS`."""
+    return kstrace("script", "-s", write_script(source), *args, **options)
