@@ -1,0 +1,29 @@
+# make            builds $(BUILD)/kstrace and $(BUILD)/python/
+# make demo       runs an analysis on a small recording
+# make check      runs the tests
+# make bench      measures against perf and trace-cmd
+# make lint       runs the linters and the type checker
+# make install    honours PREFIX and DESTDIR
+
+VERSION := 0.1.0
+PYTHON ?= /usr/bin/python3
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+include packaging/packages.mk
+include packaging/build.mk
+include packaging/install.mk
+include $(sort $(wildcard tests/*.mk tests/*/*.mk))
+
+.PHONY: demo clean
+
+demo: install-build-packages
+	@$(MAKE) --no-print-directory -j$$(nproc) all
+	$(BUILD)/kstrace script -s scripts/task-time.py tests/data/sched.dat
+
+clean:
+	rm -rf $(BUILD)

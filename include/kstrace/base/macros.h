@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stddef.h>
+
+#define KS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define KS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define KS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define KS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define KS_UNUSED __attribute__((unused))
+#define KS_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
+#define KS_CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define KS_NSEC_PER_SEC 1000000000ULL

@@ -1,0 +1,48 @@
+/* What one input says about itself and about the machine where it was recorded. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kstrace/base/bytes.h"
+
+/*
+ * Strings and numbers that the input does not give are NULL and 0. A pipe may bring host, kernel,
+ * architecture, recorder and cpus late: read those only while no stream is running.
+ */
+struct ks_input {
+	uint32_t index;
+	const char *path;   /* as the user gave it */
+	const char *format; /* "trace.dat", "perf.data" or "live" */
+	uint32_t version;
+	const char *compression;
+
+	const char *host;
+	const char *kernel;	  /* the release */
+	const char *architecture; /* as uname names it */
+	const char *recorder;	  /* "trace-cmd 3.1.6" */
+	uint32_t cpus;
+	uint32_t long_size; /* the kernel's */
+	uint32_t page_size;
+	bool big_endian;
+
+	const char *clock;
+	bool clock_is_time; /* timestamps are nanoseconds, not counts or cycles */
+	bool has_wall_clock;
+	int64_t wall_clock_offset; /* a timestamp plus this is nanoseconds since 1970 */
+
+	const struct ks_map *kernel_map; /* names the addresses in fields; may be NULL */
+	const char *printk_formats;	 /* the kernel's file of that name; may be NULL */
+};
+
+/* One set of per-CPU ring buffers. */
+struct ks_instance {
+	uint16_t index;	  /* in the catalog, so dense over all inputs */
+	const char *name; /* "" for the top buffer and for perf.data */
+	const struct ks_input *input;
+};
+
+static inline bool ks_input_swaps(const struct ks_input *input)
+{
+	return input->big_endian != KS_HOST_IS_BIG_ENDIAN;
+}

@@ -1,0 +1,117 @@
+/* Records, the unit that flows from sources to sinks, and the batches that they travel in. */
+#pragma once
+
+#include "kstrace/model/event_type.h"
+#include "kstrace/model/sample.h"
+
+enum ks_record_kind {
+	KS_RECORD_EVENT,
+	KS_RECORD_GAP,		 /* has the time, CPU and task of the record after it */
+	KS_RECORD_SWITCH,	 /* perf's switch records, not sched_switch */
+	KS_RECORD_THROTTLE,	 /* or its end */
+	KS_RECORD_STAT,		 /* a counter's reading */
+	KS_RECORD_STAT_INTERVAL, /* follows the readings of one interval; has only a time */
+	KS_RECORD_TICK,		 /* an interval of a live trace has passed; has only a time */
+};
+
+#define KS_RECORD_BIT(kind) (1U << (kind))
+
+#define KS_NO_CPU (-1)
+#define KS_UNKNOWN_COUNT (-1)
+
+/* Events were lost, to an overrun or to damage. */
+struct ks_gap {
+	uint32_t size;
+	int64_t count;	/* or KS_UNKNOWN_COUNT */
+	uint64_t since; /* the time of the CPU's last record before it; 0 if unknown */
+};
+
+struct ks_callchain {
+	size_t depth;
+	struct ks_frame frames[]; /* innermost first */
+};
+
+/* `payload`, `callchain` and the detail live as long as the batch; the rest as the trace. */
+struct ks_record {
+	uint64_t ts;
+	uint64_t key; /* unique in the trace, and the same at every reading; see ks_record_key() */
+	const struct ks_event_type *type; /* of an event or a counter's reading, else NULL */
+	const struct ks_name *comm;	  /* never NULL in an event */
+	const uint8_t *payload;		  /* never NULL in an event; the common fields come first */
+	const struct ks_callchain *callchain; /* NULL if there is none or it was not wanted */
+	union {
+		const uint32_t *detail_size;	/* every detail begins with its size; may be NULL */
+		const struct ks_sample *sample; /* see ks_record_sample() */
+		const struct ks_gap *gap;
+		const struct ks_switch *task_switch;
+		const struct ks_throttle *throttle;
+		const struct ks_counter_reading *reading;
+	};
+	uint32_t size; /* of the payload */
+	int32_t cpu;   /* or KS_NO_CPU */
+	int32_t pid;   /* the process; the thread where the input knows no better */
+	int32_t tid;
+	uint16_t instance;
+	uint8_t kind;	       /* enum ks_record_kind */
+	bool is_callchain_too; /* a stack record that also became its event's callchain */
+};
+
+#define KS_KEY_POSITION_BITS 56
+
+/* `position` is the source's own way to find the record again. */
+static inline uint64_t ks_record_key(uint32_t input_index, uint64_t position)
+{
+	return (uint64_t)input_index << KS_KEY_POSITION_BITS | position;
+}
+
+/* The thread as the event's own common_pid field has it, which a pid namespace does not alter. */
+static inline int32_t ks_record_common_pid(const struct ks_record *record)
+{
+	const struct ks_field *field = record->type->common_pid;
+
+	return field ? (int32_t)ks_field_integer(field, record->payload) : record->tid;
+}
+
+/*
+ * The event's sample, if it was wanted and the input has samples. Otherwise `neutral`, filled in
+ * with the values that stand for "not recorded".
+ */
+const struct ks_sample *ks_record_sample(const struct ks_record *record, struct ks_sample *neutral);
+
+/* The bytes that a copy of the record needs for its payload, callchain and detail. */
+size_t ks_record_extra_size(const struct ks_record *record);
+
+/* `extra` has ks_record_extra_size() bytes, aligned to 8. */
+void ks_record_copy(struct ks_record *copy, const struct ks_record *record, void *extra);
+
+#define KS_BATCH_RECORDS 4096
+#define KS_BATCH_BYTES (512 << 10)
+#define KS_BATCH_SLACK 8 /* so many records can be added after ks_batch_is_full() said no */
+
+struct ks_batch {
+	size_t count;
+	double progress; /* the part of the input read so far, 0 to 1; negative if unknown */
+	struct ks_arena arena;
+	struct ks_record records[KS_BATCH_RECORDS + KS_BATCH_SLACK];
+};
+
+struct ks_batch *ks_batch_create(void);
+void ks_batch_destroy(struct ks_batch *batch);
+void ks_batch_clear(struct ks_batch *batch);
+
+static inline bool ks_batch_is_full(const struct ks_batch *batch)
+{
+	return batch->count >= KS_BATCH_RECORDS || batch->arena.used >= KS_BATCH_BYTES;
+}
+
+/* The caller sets every member. */
+static inline struct ks_record *ks_batch_add(struct ks_batch *batch)
+{
+	return &batch->records[batch->count++];
+}
+
+struct ks_error *ks_batch_add_copy(struct ks_batch *batch, const struct ks_record *record);
+
+/* `next` gives the time, CPU, task and instance. */
+struct ks_error *ks_batch_add_gap(struct ks_batch *batch, const struct ks_record *next,
+				  int64_t count, uint64_t since);

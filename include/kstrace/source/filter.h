@@ -1,0 +1,42 @@
+/* Which records the user asked for. */
+#pragma once
+
+#include "kstrace/model/catalog.h"
+#include "kstrace/model/record.h"
+
+enum ks_criterion {
+	KS_BY_EVENT,	  /* "sched:*", "sched/sched_switch", "sched_switch"; lists with commas */
+	KS_BY_CPU,	  /* "0,2-3" */
+	KS_BY_PID,	  /* likewise */
+	KS_BY_TID,	  /* likewise */
+	KS_BY_COMM,	  /* "bash,sleep" */
+	KS_BY_INSTANCE,	  /* a name; "top" or "" for the top buffer */
+	KS_BY_TIME,	  /* "12.5,13": seconds, or the clock's counts; inclusive */
+	KS_BY_TIMESTAMP,  /* likewise, in the units of a record's ts */
+	KS_BY_EXPRESSION, /* see expression.h */
+};
+
+/* Conditions with the same criterion are alternatives, except expressions, which must all hold. */
+struct ks_condition {
+	enum ks_criterion criterion;
+	const char *text;
+};
+
+/* It does not change once made, so any thread may use it. */
+struct ks_filter;
+
+/* A condition that is malformed, or names what the trace lacks, is a KS_ERROR_USAGE. */
+struct ks_error *ks_filter_create(const struct ks_catalog *catalog,
+				  const struct ks_condition *conditions, size_t count,
+				  struct ks_filter **filter);
+void ks_filter_destroy(struct ks_filter *filter);
+KS_DEFINE_AUTO(ks_filter)
+
+bool ks_filter_selects_type(const struct ks_filter *filter, const struct ks_event_type *type);
+bool ks_filter_has(const struct ks_filter *filter, enum ks_criterion criterion);
+
+/*
+ * Every criterion but the event's type. Gaps obey CPU, instance and time; switch records only the
+ * CPU, as in perf; the other kinds pass.
+ */
+bool ks_filter_accepts(const struct ks_filter *filter, const struct ks_record *record);

@@ -1,0 +1,80 @@
+/* The one interface in front of trace.dat, perf.data and a running kernel. */
+#pragma once
+
+#include "kstrace/model/catalog.h"
+#include "kstrace/model/record.h"
+
+/* What a sink wants of one event type. 0 means that its events can be dropped at once. */
+enum ks_want {
+	KS_WANT_EVENTS = 1 << 0,
+	KS_WANT_FIRST = 1 << 1,	     /* just the first, to learn that the type occurs */
+	KS_WANT_CALLCHAIN = 1 << 2,  /* with the events */
+	KS_WANT_SAMPLE = 1 << 3,     /* with the events: record->sample, if the input has one */
+	KS_WANT_ALL_STACKS = 1 << 4, /* of a stack type: also those that became callchains */
+};
+
+#define KS_WANT_EVERYTHING (KS_WANT_EVENTS | KS_WANT_CALLCHAIN | KS_WANT_SAMPLE)
+
+/* It outlives the reader. */
+struct ks_plan {
+	/* enum ks_want, by type index. Between two reads, a type's entry may drop to 0. */
+	const uint8_t *wants;
+	unsigned other_kinds; /* KS_RECORD_BIT()s of the records wanted besides events and gaps */
+	uint32_t max_stack;
+};
+
+/* One pass over a source. Its functions are called by one thread at a time. */
+struct ks_reader {
+	/*
+	 * Adds the next records to an empty batch, in time order, the lower CPU first in a tie.
+	 * It returns within about 100 ms, with nothing if need be. Damage is no error: it goes
+	 * into the catalog's notes, and reading goes on where it can.
+	 */
+	struct ks_error *(*read)(struct ks_reader *reader, struct ks_batch *batch, bool *ended);
+	void (*destroy)(struct ks_reader *reader);
+};
+
+/* An open input. Several readers may run at once, unless it is a pipe. */
+struct ks_source {
+	struct ks_error *(*start)(struct ks_source *source, const struct ks_plan *plan,
+				  struct ks_reader **reader);
+	void (*destroy)(struct ks_source *source);
+};
+
+enum ks_reader_choice {
+	KS_READER_AUTOMATIC,
+	KS_READER_PAGES,
+	KS_READER_LIBTRACECMD,
+};
+
+struct ks_source_options {
+	enum ks_reader_choice reader;
+	const char *kallsyms; /* a file to use instead of the recorded or the running symbols */
+	const char *symfs;    /* the folder under which binaries are sought */
+};
+
+/* What a format's open function is given. It copies what it keeps, and takes over `fd`. */
+struct ks_source_request {
+	struct ks_catalog *catalog;
+	struct ks_input *input; /* has its path; the source fills in the rest */
+	const struct ks_source_options *options;
+	int fd;
+	uint64_t size;
+	/* Only perf's pipe format is read as it comes: `head`, and then the rest from `fd`. */
+	bool is_pipe;
+	struct ks_bytes head;
+};
+
+/* Opens the file at `path`, or standard input for "-", as whatever its content says it is. */
+struct ks_error *ks_source_open(struct ks_catalog *catalog, const char *path,
+				const struct ks_source_options *options, struct ks_source **source);
+
+/* These close `request->fd` if they fail. */
+struct ks_error *ks_tracedat_open(const struct ks_source_request *request,
+				  struct ks_source **source);
+struct ks_error *ks_perfdata_open(const struct ks_source_request *request,
+				  struct ks_source **source);
+
+/* Merges the readers of several inputs by time. It takes them over, also if it fails. */
+struct ks_error *ks_merge_readers(struct ks_reader **readers, size_t count,
+				  struct ks_reader **merged);

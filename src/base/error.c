@@ -1,0 +1,75 @@
+#include "kstrace/base/error.h"
+
+#include <errno.h>
+
+#include "kstrace/base/buffer.h"
+
+static const struct ks_error out_of_memory = { KS_ERROR_MEMORY, ENOMEM, "out of memory" };
+
+struct ks_error *ks_error_memory(void)
+{
+	return (struct ks_error *)&out_of_memory;
+}
+
+KS_PRINTF(4, 0)
+static struct ks_error *compose(enum ks_error_kind kind, int number, const char *cause,
+				const char *format, va_list arguments)
+{
+	KS_AUTOBUFFER text = { 0 };
+	struct ks_error *error;
+
+	ks_buffer_vprintf(&text, format, arguments);
+	if (cause)
+		ks_buffer_printf(&text, ": %s", cause);
+	KS_TRY(ks_buffer_check(&text));
+	KS_TRY_ALLOC(error = malloc(sizeof(*error) + text.size + 1));
+	error->kind = kind;
+	error->number = number;
+	error->message = memcpy(error + 1, ks_buffer_string(&text), text.size + 1);
+	return error;
+}
+
+struct ks_error *ks_error_create(enum ks_error_kind kind, const char *format, ...)
+{
+	struct ks_error *error;
+	va_list arguments;
+
+	va_start(arguments, format);
+	error = compose(kind, 0, NULL, format, arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct ks_error *ks_error_system(const char *format, ...)
+{
+	int number = errno;
+	struct ks_error *error;
+	va_list arguments;
+	char cause[128];
+
+	va_start(arguments, format);
+	error = compose(KS_ERROR_SYSTEM, number, strerror_r(number, cause, sizeof(cause)), format,
+			arguments);
+	va_end(arguments);
+	return error;
+}
+
+struct ks_error *ks_error_wrap(struct ks_error *error, const char *format, ...)
+{
+	struct ks_error *wrapped;
+	va_list arguments;
+
+	if (!error)
+		return NULL;
+	va_start(arguments, format);
+	wrapped = compose(error->kind, error->number, error->message, format, arguments);
+	va_end(arguments);
+	ks_error_destroy(error);
+	return wrapped;
+}
+
+void ks_error_destroy(struct ks_error *error)
+{
+	if (error != &out_of_memory)
+		free(error);
+}

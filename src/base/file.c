@@ -1,0 +1,78 @@
+#include "kstrace/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "kstrace/base/unpack.h"
+
+#define MAX_LOADED_SIZE (1U << 30)
+
+struct ks_error *ks_file_write(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)bytes + done, size - done);
+
+		if (written >= 0)
+			done += (size_t)written;
+		else if (errno != EINTR)
+			return ks_error_system("cannot write");
+	}
+	return NULL;
+}
+
+struct ks_error *ks_file_read(int fd, void *bytes, size_t size, size_t *received)
+{
+	for (*received = 0; *received < size;) {
+		ssize_t got = read(fd, (char *)bytes + *received, size - *received);
+
+		if (got > 0)
+			*received += (size_t)got;
+		else if (got == 0)
+			break;
+		else if (errno != EINTR)
+			return ks_error_system("cannot read");
+	}
+	return NULL;
+}
+
+static struct ks_error *append_content(void *context, const void *bytes, size_t size)
+{
+	struct ks_buffer *content = context;
+
+	if (content->size + size > MAX_LOADED_SIZE)
+		return ks_error_input("it is larger than the limit of 1 GiB");
+	ks_buffer_append(content, bytes, size);
+	return ks_buffer_check(content);
+}
+
+struct ks_error *ks_file_load(const char *path, struct ks_buffer *content)
+{
+	KS_AUTOCLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t bytes[8];
+	struct ks_bytes head = { bytes, 0 };
+	struct ks_error *error;
+
+	if (fd < 0)
+		return ks_error_system("cannot open %s", path);
+	error = ks_file_read(fd, bytes, sizeof(bytes), &head.size);
+	if (!error)
+		error = ks_unpack_stream(head, fd, append_content, content);
+	return ks_error_wrap(error, "%s", path);
+}
+
+struct ks_error *ks_file_create_scratch(int *fd)
+{
+	const char *folder = getenv("TMPDIR");
+	KS_AUTOBUFFER path = { 0 };
+
+	/* /tmp is often memory, and a scratch file can be as large as a trace. */
+	if (!folder || !*folder)
+		folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+	ks_buffer_printf(&path, "%s/kstrace-XXXXXX", folder);
+	KS_TRY(ks_buffer_check(&path));
+	*fd = mkostemp(path.data, O_CLOEXEC);
+	if (*fd < 0)
+		return ks_error_system("cannot create a scratch file in %s (set TMPDIR)", folder);
+	unlink(path.data);
+	return NULL;
+}

@@ -1,0 +1,87 @@
+#include "kstrace/model/event_type.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static char *join(struct ks_arena *arena, const char *system, const char *joint, const char *name)
+{
+	size_t size = strlen(system) + strlen(joint) + strlen(name) + 1;
+	char *joined = ks_arena_alloc(arena, size);
+
+	if (joined)
+		snprintf(joined, size, "%s%s%s", system, *system ? joint : "", name);
+	return joined;
+}
+
+static bool is_allowed_in_python_name(char character, bool is_first)
+{
+	if (character >= '0' && character <= '9')
+		return !is_first;
+	return isascii(character) && isalpha(character);
+}
+
+struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char *system,
+					 const char *name, struct ks_arena *arena)
+{
+	char *handler_name = join(arena, system, "__", name);
+
+	type->system = ks_arena_string(arena, system, strlen(system));
+	type->name = ks_arena_string(arena, name, strlen(name));
+	type->full_name = join(arena, system, ":", name);
+	KS_TRY_ALLOC(handler_name && type->system && type->name && type->full_name);
+	for (char *character = handler_name; *character; character++)
+		if (!is_allowed_in_python_name(*character, character == handler_name))
+			*character = '_';
+	type->handler_name = handler_name;
+	return NULL;
+}
+
+static const struct ks_field *find_field(const struct ks_field *fields, size_t count,
+					 const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(fields[i].name, name) == 0)
+			return &fields[i];
+	return NULL;
+}
+
+const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name)
+{
+	const struct ks_field *field = find_field(type->fields, type->field_count, name);
+
+	return field ? field : find_field(type->common_fields, type->common_field_count, name);
+}
+
+const struct ks_field *ks_event_type_field_of_kind(const struct ks_event_type *type,
+						   const char *name, enum ks_field_kind kind)
+{
+	const struct ks_field *field = ks_event_type_field(type, name);
+
+	return field && field->kind == kind ? field : NULL;
+}
+
+static bool field_is_like(const struct ks_field *a, const struct ks_field *b)
+{
+	return strcmp(a->name, b->name) == 0 && a->kind == b->kind && a->place == b->place &&
+	       a->size == b->size && a->element_size == b->element_size &&
+	       (a->is_signed == b->is_signed || a->kind == KS_FIELD_TEXT);
+}
+
+bool ks_event_type_is_like(const struct ks_event_type *a, const struct ks_event_type *b)
+{
+	if (strcmp(a->full_name, b->full_name) != 0 || a->field_count != b->field_count)
+		return false;
+	for (size_t i = 0; i < a->field_count; i++)
+		if (!field_is_like(&a->fields[i], &b->fields[i]))
+			return false;
+	return true;
+}
+
+bool ks_event_type_dynamic_fields_fit(const struct ks_event_type *type, const uint8_t *payload,
+				      size_t size)
+{
+	for (size_t i = 0; i < type->field_count; i++)
+		if (!ks_field_bytes(&type->fields[i], payload, size).data)
+			return false;
+	return true;
+}

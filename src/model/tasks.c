@@ -1,0 +1,178 @@
+#include "kstrace/model/tasks.h"
+
+#define MAX_NAME 15
+#define MAX_MENTIONS 3
+
+/* Where an event names a task. */
+struct mention_rule {
+	const char *event;
+	const char *tid_field; /* an event without it speaks of its own task */
+	const char *name_field;
+	bool holds_afterwards; /* the event's own task still has the old name */
+	bool is_path;
+};
+
+static const struct mention_rule rules[] = {
+	{ "sched:sched_switch", "prev_pid", "prev_comm", false, false },
+	{ "sched:sched_switch", "next_pid", "next_comm", false, false },
+	{ "sched:sched_waking", "pid", "comm", false, false },
+	{ "sched:sched_wakeup", "pid", "comm", false, false },
+	{ "sched:sched_wakeup_new", "pid", "comm", false, false },
+	{ "sched:sched_process_fork", "parent_pid", "parent_comm", false, false },
+	{ "sched:sched_process_fork", "child_pid", "child_comm", false, false },
+	{ "sched:sched_process_exec", "pid", "filename", false, true },
+	{ "task:task_newtask", "pid", "comm", false, false },
+	{ "task:task_rename", "pid", "oldcomm", false, false },
+	{ "task:task_rename", "pid", "newcomm", true, false },
+};
+
+struct mention {
+	const struct ks_field *tid;
+	const struct ks_field *name;
+	const struct mention_rule *rule;
+};
+
+struct mentions {
+	size_t count;
+	struct mention items[MAX_MENTIONS];
+};
+
+struct ks_tasks {
+	struct ks_names *names;
+	struct ks_table name_by_tid;
+	const struct mentions **mentions; /* by type index */
+	const struct ks_name *idle_name;
+	const struct ks_name *unknown_name;
+	struct ks_arena arena;
+};
+KS_DEFINE_AUTO(ks_tasks)
+
+static struct ks_error *find_mentions(struct ks_tasks *tasks, const struct ks_event_type *type)
+{
+	struct mentions found = { 0 };
+
+	for (const struct mention_rule *rule = rules; rule < rules + KS_COUNT(rules); rule++) {
+		struct mention mention = { .rule = rule };
+
+		if (strcmp(rule->event, type->full_name) != 0)
+			continue;
+		mention.tid = ks_event_type_field_of_kind(type, rule->tid_field, KS_FIELD_INTEGER);
+		mention.name = ks_event_type_field_of_kind(type, rule->name_field, KS_FIELD_TEXT);
+		/* Some kernels leave the pid out of task_rename. */
+		if (mention.name && (mention.tid || strcmp(type->name, "task_rename") == 0))
+			found.items[found.count++] = mention;
+	}
+	if (found.count)
+		KS_TRY_ALLOC(tasks->mentions[type->index] =
+				     ks_arena_copy(&tasks->arena, &found, sizeof(found)));
+	return NULL;
+}
+
+struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **created)
+{
+	KS_AUTO(ks_tasks) *tasks = calloc(1, sizeof(*tasks));
+
+	KS_TRY_ALLOC(tasks);
+	tasks->names = &catalog->names;
+	tasks->idle_name = ks_names_intern(tasks->names, "swapper", strlen("swapper"));
+	tasks->unknown_name = ks_names_intern(tasks->names, "<...>", strlen("<...>"));
+	tasks->mentions = ks_arena_zalloc(&tasks->arena, catalog->types.count * sizeof(void *));
+	KS_TRY_ALLOC(tasks->idle_name && tasks->unknown_name && tasks->mentions);
+	for (size_t i = 0; i < catalog->types.count; i++)
+		KS_TRY(find_mentions(tasks, catalog->types.items[i]));
+	*created = KS_STEAL(tasks);
+	return NULL;
+}
+
+void ks_tasks_destroy(struct ks_tasks *tasks)
+{
+	if (!tasks)
+		return;
+	ks_table_deinit(&tasks->name_by_tid);
+	ks_arena_deinit(&tasks->arena);
+	free(tasks);
+}
+
+struct ks_error *ks_tasks_set_name(struct ks_tasks *tasks, int32_t tid, struct ks_bytes text)
+{
+	const struct ks_name *name = ks_table_find(&tasks->name_by_tid, (uint32_t)tid);
+
+	if (name && name->size == text.size && memcmp(name->text, text.data, text.size) == 0)
+		return NULL;
+	KS_TRY_ALLOC(name = ks_names_intern(tasks->names, text.data, text.size));
+	KS_TRY_ALLOC(ks_table_set(&tasks->name_by_tid, (uint32_t)tid, (void *)name));
+	return NULL;
+}
+
+/* The size of the "123 " that begins an entry, or 0. */
+static size_t entry_prefix_size(const char *line)
+{
+	size_t digits = strspn(line, "0123456789");
+
+	return digits && digits < 10 && line[digits] == ' ' ? digits + 1 : 0;
+}
+
+struct ks_error *ks_tasks_add_saved_names(struct ks_tasks *tasks, const char *text)
+{
+	while (*text) {
+		size_t prefix_size = entry_prefix_size(text);
+		const char *name = text + prefix_size;
+		const char *end = strchrnul(name, '\n');
+
+		/* The kernel does not escape a newline in a name. */
+		while (*end && end[1] && !entry_prefix_size(end + 1) && end - name < MAX_NAME)
+			end = strchrnul(end + 1, '\n');
+		if (prefix_size)
+			KS_TRY(ks_tasks_set_name(
+				tasks, (int32_t)strtol(text, NULL, 10),
+				(struct ks_bytes){ (const uint8_t *)name, (size_t)(end - name) }));
+		text = *end ? end + 1 : end;
+	}
+	return NULL;
+}
+
+bool ks_tasks_learn_from(const struct ks_tasks *tasks, const struct ks_event_type *type)
+{
+	return tasks->mentions[type->index];
+}
+
+static struct ks_error *learn(struct ks_tasks *tasks, const struct mention *mention,
+			      struct ks_bytes payload, int32_t own_tid)
+{
+	int32_t tid =
+		mention->tid ? (int32_t)ks_field_integer(mention->tid, payload.data) : own_tid;
+	struct ks_bytes name;
+
+	if (tid == 0)
+		return NULL;
+	name = ks_field_text(mention->name, payload.data, payload.size);
+	if (mention->rule->is_path) {
+		const uint8_t *slash = memrchr(name.data, '/', name.size);
+
+		/* A program run through a descriptor is not named after this path. */
+		if (name.size > 8 && memcmp(name.data, "/dev/fd/", 8) == 0)
+			return NULL;
+		if (slash)
+			name = (struct ks_bytes){ slash + 1,
+						  name.size - (size_t)(slash + 1 - name.data) };
+		name.size = KS_MIN(name.size, MAX_NAME);
+	}
+	return ks_tasks_set_name(tasks, tid, name);
+}
+
+struct ks_error *ks_tasks_follow(struct ks_tasks *tasks, const struct ks_event_type *type,
+				 struct ks_bytes payload, int32_t tid, const struct ks_name **comm)
+{
+	const struct mentions *mentions = tasks->mentions[type->index];
+	size_t count = mentions ? mentions->count : 0;
+	size_t i = 0;
+
+	for (; i < count && !mentions->items[i].rule->holds_afterwards; i++)
+		KS_TRY(learn(tasks, &mentions->items[i], payload, tid));
+	*comm = tid ? ks_table_find(&tasks->name_by_tid, (uint32_t)tid) : tasks->idle_name;
+	if (!*comm)
+		*comm = tasks->unknown_name;
+	for (; i < count; i++)
+		KS_TRY(learn(tasks, &mentions->items[i], payload, tid));
+	return NULL;
+}
