@@ -1,0 +1,36 @@
+/* Numbers as text, for the paths where printf() would be most of the work. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+
+#define KS_MAX_DIGITS 22 /* of 64 bits in octal */
+
+/* Writes the digits so that they stop before `end`, and returns where they start. */
+static inline char *ks_digits(char *end, uint64_t value, unsigned base)
+{
+	do {
+		*--end = "0123456789abcdef"[value % base];
+		value /= base;
+	} while (value);
+	return end;
+}
+
+/* Puts `padding` in front, up to `width` characters in all. */
+static inline void ks_buffer_put_number(struct ks_buffer *buffer, uint64_t value, unsigned base,
+					size_t width, char padding)
+{
+	char room[KS_MAX_DIGITS];
+	char *start = ks_digits(room + sizeof(room), value, base);
+	size_t size = (size_t)(room + sizeof(room) - start);
+
+	if (size < width)
+		ks_buffer_fill(buffer, padding, width - size);
+	ks_buffer_append(buffer, start, size);
+}
+
+static inline void ks_buffer_put_signed(struct ks_buffer *buffer, int64_t value)
+{
+	if (value < 0)
+		ks_buffer_putc(buffer, '-');
+	ks_buffer_put_number(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, 0, ' ');
+}
