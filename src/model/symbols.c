@@ -3,7 +3,7 @@
 #include "kstrace/base/notes.h"
 #include "kstrace/base/thread.h"
 
-#define LAST_SYMBOL_REACH 4096
+#define REACH_UNIT 4096
 
 void ks_dso_init(struct ks_dso *dso, const char *name, struct ks_notes *notes)
 {
@@ -12,6 +12,7 @@ void ks_dso_init(struct ks_dso *dso, const char *name, struct ks_notes *notes)
 	*dso = (struct ks_dso){
 		.name = name,
 		.short_name = slash ? slash + 1 : name,
+		.long_name = name,
 		.build_id = "",
 		.notes = notes,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -29,7 +30,9 @@ static int compare_starts(const void *left, const void *right)
 	const struct ks_symbol *a = left;
 	const struct ks_symbol *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	if (a->start != b->start)
+		return a->start > b->start ? 1 : -1;
+	return (a->order > b->order) - (a->order < b->order);
 }
 
 /* Of two names for one address, the one that a programmer would have written. */
@@ -50,35 +53,50 @@ static bool is_better(const struct ks_symbol *a, const struct ks_symbol *b)
 	return strlen(a->name) > strlen(b->name);
 }
 
+static uint64_t end_of_last_symbol(uint64_t start)
+{
+	uint64_t end = (start + 2 * REACH_UNIT - 1) & ~(uint64_t)(REACH_UNIT - 1);
+
+	return end > start ? end : UINT64_MAX;
+}
+
+/* Of several sizeless names for one address only the last gets a size, and so wins, as in perf. */
+static void extend_sizeless_symbols(struct ks_symbol *symbols, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (symbols[i].end > symbols[i].start)
+			continue;
+		if (i + 1 < count && !symbols[i + 1].module == !symbols[i].module)
+			symbols[i].end = symbols[i + 1].start;
+		else
+			symbols[i].end = end_of_last_symbol(symbols[i].start);
+	}
+}
+
 void ks_dso_sort_symbols(struct ks_dso *dso)
 {
 	struct ks_symbol *symbols = dso->symbols.items;
 	size_t count = dso->symbols.count;
+	bool is_sorted = true;
 	size_t kept = 0;
-	size_t sorted = 1;
 
-	while (sorted < count && symbols[sorted - 1].start <= symbols[sorted].start)
-		sorted++;
-	if (sorted < count)
+	for (size_t i = 0; i < count; i++) {
+		symbols[i].order = (uint32_t)i;
+		is_sorted &= !i || symbols[i - 1].start <= symbols[i].start;
+	}
+	if (!is_sorted)
 		qsort(symbols, count, sizeof(*symbols), compare_starts);
+	extend_sizeless_symbols(symbols, count);
 	for (size_t i = 0; i < count; i++) {
 		if (!kept || symbols[kept - 1].start != symbols[i].start)
 			symbols[kept++] = symbols[i];
 		else if (is_better(&symbols[i], &symbols[kept - 1]))
 			symbols[kept - 1] = symbols[i];
 	}
-	for (size_t i = 0; i < kept; i++) {
-		if (symbols[i].end > symbols[i].start)
-			continue;
-		if (i + 1 < kept && symbols[i + 1].module == symbols[i].module)
-			symbols[i].end = symbols[i + 1].start;
-		else
-			symbols[i].end = symbols[i].start + LAST_SYMBOL_REACH;
-	}
 	dso->symbols.count = kept;
 }
 
-static void load_once(struct ks_dso *dso)
+void ks_dso_load(struct ks_dso *dso)
 {
 	KS_AUTO(ks_error) *error = NULL;
 	KS_LOCKED(&dso->lock);
@@ -105,7 +123,7 @@ const struct ks_symbol *ks_frame_symbol(struct ks_frame frame)
 		return NULL;
 	dso = frame.map->dso;
 	if (!atomic_load_explicit(&dso->is_loaded, memory_order_acquire))
-		load_once(dso);
+		ks_dso_load(dso);
 	symbols = dso->symbols.items;
 	address = frame.ip - frame.map->bias;
 	for (size_t high = dso->symbols.count; low < high;) {

@@ -22,13 +22,16 @@ struct ks_symbol {
 	const char *name;
 	const char *module; /* "[ext4]" for a kernel module's symbol, else NULL */
 	enum ks_binding binding;
+	uint32_t order; /* in which it was added; ks_dso_sort_symbols() sets it */
 };
 
 /* The kernel, a program or a library. Any thread may look up symbols. */
 struct ks_dso {
 	const char *name; /* "/usr/lib/libc.so.6", "[kernel.kallsyms]" */
 	const char *short_name;
-	const char *build_id; /* in hex; "" if unknown */
+	const char *long_name; /* a kernel module's path, if recorded; else the same as `name` */
+	const char *build_id;  /* in hex; "" if unknown */
+	bool is_kernel;	       /* the kernel proper, whose map reaches as far as its symbols */
 
 	/* Adds the symbols and sorts them; runs once. A failure becomes a warning in `notes`. */
 	struct ks_error *(*load)(struct ks_dso *dso);
@@ -66,6 +69,9 @@ void ks_dso_sort_symbols(struct ks_dso *dso);
 
 /* For a `load` function: adds the symbols in the text of /proc/kallsyms, and sorts. */
 struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_t size);
+
+/* Loads the symbols, unless that has been done. */
+void ks_dso_load(struct ks_dso *dso);
 
 /* NULL if there is no map or no symbol. */
 const struct ks_symbol *ks_frame_symbol(struct ks_frame frame);
