@@ -1,0 +1,80 @@
+"""Finds the binary, the recordings and the scripts, and counts the recordings' events."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+
+
+class Unavailable(Exception):
+    """A suite cannot run; the message says what it lacks."""
+
+
+@dataclass
+class Recording:
+    path: Path
+    events: int
+
+
+def output_of(*command: str | Path) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        raise Unavailable(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise Unavailable(f"{' '.join(map(str, command))}: {done.stderr.strip()}")
+    return done.stdout
+
+
+class Inputs:
+    """Each recording is looked for when a suite first asks for it."""
+
+    def __init__(self) -> None:
+        self.build = ROOT / (os.environ.get("KSTRACE_BUILD") or "build")
+        self.kstrace = self.build / "kstrace"
+        self.folder = Path(os.environ.get("BENCH_DIR") or ROOT.parent / "shared/bench").resolve()
+
+    @cached_property
+    def dat(self) -> Recording:
+        path = self._find("BENCH_DAT", "big.dat")
+        info = json.loads(output_of(self.kstrace, "info", "--json", path))
+        return self._recording(path, info["events"])
+
+    @cached_property
+    def perf(self) -> Recording:
+        path = self._find("BENCH_PERF", "big.perf.data")
+        statistics = output_of("perf", "report", "--stats", "--force", "-i", path)
+        samples = re.search(r"SAMPLE events:\s*(\d+)", statistics)
+        return self._recording(path, int(samples[1]) if samples else 0)
+
+    def script(self, name: str) -> Path:
+        """The script kept with the recordings, or else the project's copy."""
+        return self.folder / name if (self.folder / name).exists() else HERE / "scripts" / name
+
+    @staticmethod
+    def _recording(path: Path, events: int) -> Recording:
+        if not events:
+            raise Unavailable(f"{path} has no events")
+        return Recording(path, events)
+
+    def _find(self, variable: str, name: str) -> Path:
+        path = Path(os.environ.get(variable) or self.folder / name).resolve()
+        packed = path.with_name(path.name + ".zst")
+        if path.exists():
+            return path
+        if not packed.exists():
+            raise Unavailable(f"{path} does not exist; name a recording with {variable}=FILE")
+        unpacked = self.build / "bench" / path.name
+        # zstd gives its output the time of its input, once the output is whole.
+        if not unpacked.exists() or unpacked.stat().st_mtime != packed.stat().st_mtime:
+            unpacked.parent.mkdir(parents=True, exist_ok=True)
+            output_of("zstd", "--decompress", "--force", packed, "-o", unpacked)
+        return unpacked

@@ -1,0 +1,1 @@
+"""The benchmark's suites. run.py finds every module here."""
