@@ -1,0 +1,37 @@
+"""The benchmark runs on other recordings and reports failures. Nothing here looks at a time."""
+
+import re
+import shutil
+import sys
+
+import pytest
+from support.recordings import recording
+from support.runner import ROOT, kstrace
+
+
+def bench(status=0, **variables):
+    env = {"BENCH_DIR": "absent", "BENCH_RUNS": 1, "BENCH_DAT": None, "BENCH_PERF": None}
+    program = ROOT / "tests/bench/run.py"
+    return kstrace(program, binary=sys.executable, env={**env, **variables}, status=status)
+
+
+def test_printing_on_a_named_recording():
+    lines = bench(BENCH_ONLY="printing", BENCH_DAT=recording("probes.dat")).lines
+    assert "trace-cmd, probes.dat" in lines[-2]
+    assert re.fullmatch(r"print +kstrace, probes.dat +[\d.]+ +[\d,]+ +\d+ +[\d.]+x", lines[-1])
+
+
+@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
+def test_handlers_with_the_projects_own_scripts():
+    recordings = {"BENCH_DAT": recording("sched.dat"), "BENCH_PERF": recording("sched.perf.data")}
+    output = bench(status=None, BENCH_ONLY="handlers", **recordings).stdout
+    measured = re.findall(r"^(\S+) +kstrace, sched.dat .*x +goal", output, re.MULTILINE)
+    assert measured == ["count.py", "latency.py", "sample_dict.py", "unhandled.py"]
+
+
+def test_a_missing_recording_names_the_variable():
+    assert "BENCH_DAT" in bench(status=1, BENCH_ONLY="printing").stdout
+
+
+def test_an_unknown_suite_lists_the_known_ones():
+    assert "printing" in bench(status=1, BENCH_ONLY="other").stderr
