@@ -40,3 +40,6 @@ bool ks_filter_has(const struct ks_filter *filter, enum ks_criterion criterion);
  * CPU, as in perf; the other kinds pass.
  */
 bool ks_filter_accepts(const struct ks_filter *filter, const struct ks_record *record);
+
+/* Whether ks_filter_accepts() need not be asked. */
+bool ks_filter_accepts_all(const struct ks_filter *filter);

@@ -1,0 +1,34 @@
+/* Sets of numbers and spans of time, as the command line spells them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "kstrace/base/error.h"
+#include "kstrace/base/vector.h"
+
+struct ks_range {
+	uint64_t first;
+	uint64_t last;
+};
+
+/* A zeroed set allows every number; free(ranges.items) releases it. */
+typedef KS_VECTOR(struct ks_range) ks_ranges;
+
+/* "0,2-3" */
+struct ks_error *ks_ranges_add_list(ks_ranges *ranges, const char *text);
+
+/* "A,B", where either may be missing, and the numbers have up to `decimals` decimals. */
+struct ks_error *ks_ranges_add_span(ks_ranges *ranges, const char *text, unsigned decimals);
+
+static inline bool ks_ranges_overlap(const ks_ranges *ranges, uint64_t first, uint64_t last)
+{
+	for (size_t i = 0; i < ranges->count; i++)
+		if (first <= ranges->items[i].last && last >= ranges->items[i].first)
+			return true;
+	return !ranges->count;
+}
+
+static inline bool ks_ranges_allow(const ks_ranges *ranges, uint64_t value)
+{
+	return ks_ranges_overlap(ranges, value, value);
+}
