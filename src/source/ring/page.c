@@ -1,0 +1,132 @@
+#include "source/ring/page.h"
+
+#define TYPE_BITS 5
+#define DELTA_BITS 27
+#define DELTA_MASK ((1U << DELTA_BITS) - 1)
+#define ABSOLUTE_TIME_MASK ((1ULL << (32 + DELTA_BITS)) - 1)
+
+/* In the commit word. */
+#define COMMIT_SIZE_MASK ((1U << 27) - 1)
+#define EVENTS_WERE_LOST (1U << 31)
+#define LOST_COUNT_IS_STORED (1U << 30)
+
+/* An entry of any other type has that many 4-byte words of payload. */
+enum entry_type {
+	LONG_RECORD = 0,
+	PADDING = 29,
+	TIME_EXTEND = 30,
+	TIME_STAMP = 31,
+};
+
+/* An absolute stamp lacks the top five bits, which are those of the time before it. */
+static uint64_t absolute_time(uint64_t stamp, uint64_t before)
+{
+	uint64_t top_bits = before & ~ABSOLUTE_TIME_MASK;
+
+	if (!top_bits)
+		return stamp;
+	stamp |= top_bits;
+	return stamp < before ? stamp + ABSOLUTE_TIME_MASK + 1 : stamp;
+}
+
+/* Returns how far the entries make sense: `size`, unless there is damage. */
+static uint32_t decode_entries(struct ks_page *page, const uint8_t *data, uint32_t size,
+			       bool big_endian)
+{
+	bool swap = big_endian != KS_HOST_IS_BIG_ENDIAN;
+	struct ks_raw_record *record = page->records.items;
+	uint64_t ts = page->ts;
+	uint32_t at = 0;
+
+	while (size - at >= 4) {
+		uint32_t header = ks_load32(data + at, swap);
+		uint32_t type =
+			big_endian ? header >> DELTA_BITS : header & ((1U << TYPE_BITS) - 1);
+		uint32_t delta = big_endian ? header & DELTA_MASK : header >> TYPE_BITS;
+		uint32_t left = size - at - 4;
+		uint64_t word;
+
+		if (type != LONG_RECORD && type < PADDING) {
+			if (4 * type > left)
+				break;
+			*record++ = (struct ks_raw_record){ ts += delta, data + at + 4, 4 * type };
+			at += 4 + 4 * type;
+			continue;
+		}
+		if (type == PADDING && !delta) {
+			at = size;
+			break;
+		}
+		if (left < 4)
+			break;
+		word = ks_load32(data + at + 4, swap);
+		if (type >= TIME_EXTEND) {
+			word = (word << DELTA_BITS) + delta;
+			ts = type == TIME_STAMP ? absolute_time(word, ts) : ts + word;
+			at += 8;
+			continue;
+		}
+		/* The word is a length that counts itself. */
+		word = (word + 3) & ~3ULL;
+		if (word < 4 || word > left)
+			break;
+		ts += delta;
+		if (type == LONG_RECORD)
+			*record++ = (struct ks_raw_record){ ts, data + at + 8, (uint32_t)word - 4 };
+		at += 4 + (uint32_t)word;
+	}
+	page->records.count = (size_t)(record - page->records.items);
+	return at;
+}
+
+static int64_t read_lost_count(uint64_t commit, struct ks_bytes behind_data,
+			       struct ks_page_format format)
+{
+	int64_t count;
+
+	if (!(commit & EVENTS_WERE_LOST))
+		return 0;
+	if (!(commit & LOST_COUNT_IS_STORED) || behind_data.size < format.long_size)
+		return KS_UNKNOWN_COUNT;
+	count = (int64_t)ks_load(behind_data.data, format.long_size,
+				 format.big_endian != KS_HOST_IS_BIG_ENDIAN);
+	return count > 0 ? count : KS_UNKNOWN_COUNT;
+}
+
+struct ks_error *ks_page_decode(struct ks_page *page, struct ks_page_format format,
+				size_t available)
+{
+	bool swap = format.big_endian != KS_HOST_IS_BIG_ENDIAN;
+	uint32_t header_size = ks_page_header_size(format);
+	const uint8_t *data;
+	uint32_t present;
+	uint32_t room;
+	uint32_t size;
+	uint64_t commit;
+
+	page->records.count = 0;
+	page->lost = 0;
+	page->used_size = 0;
+	if (available < header_size)
+		return ks_error_input("its header is cut off");
+	page->ts = ks_load64(page->bytes, swap);
+	commit = ks_load(page->bytes + 8, format.long_size, swap);
+	size = commit & COMMIT_SIZE_MASK;
+	if (!page->ts && !commit)
+		return ks_error_input("its header is all zeros");
+	if (size > format.size - header_size)
+		return ks_error_input("it claims %u bytes of events, more than it can hold", size);
+	data = page->bytes + header_size;
+	room = (uint32_t)KS_MIN(available, format.size) - header_size;
+	present = KS_MIN(size, room);
+	page->lost = read_lost_count(commit, (struct ks_bytes){ data + present, room - present },
+				     format);
+	KS_TRY_ALLOC(KS_RESERVE(&page->records, present / 8 + 1));
+	page->used_size = decode_entries(page, data, present, format.big_endian);
+	if (present < size)
+		return ks_error_input("it is cut off");
+	if (page->used_size < size)
+		return ks_error_input("the record at its byte %u has an impossible length",
+				      header_size + page->used_size);
+	return NULL;
+}

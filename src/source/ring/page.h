@@ -1,0 +1,53 @@
+/*
+ * A page of the kernel's ring buffer. libtraceevent's kbuffer trusts every length in a page, and
+ * to check them is to decode it, so this does both.
+ */
+#pragma once
+
+#include "kstrace/base/error.h"
+#include "kstrace/base/vector.h"
+#include "kstrace/model/record.h"
+
+struct ks_page_format {
+	uint32_t size;
+	uint32_t long_size;
+	bool big_endian;
+};
+
+struct ks_raw_record {
+	uint64_t ts;
+	const uint8_t *payload;
+	uint32_t size;
+};
+
+/* A zeroed page is empty; free(page.records.items) releases it. */
+struct ks_page {
+	KS_VECTOR(struct ks_raw_record) records;
+	uint64_t ts;
+	int64_t lost;	    /* before the first record: 0, a count, or KS_UNKNOWN_COUNT */
+	uint32_t used_size; /* of the data after the header, up to the end of the last record */
+
+	/* For the caller to set. */
+	const uint8_t *bytes; /* a record's key is `key` plus its payload's distance from here */
+	uint64_t key;
+	uint64_t file_offset; /* to name the place of damage */
+};
+
+static inline uint32_t ks_page_header_size(struct ks_page_format format)
+{
+	return 8 + format.long_size;
+}
+
+/*
+ * Decodes the page at `page->bytes`, of which only `available` bytes may exist. Damage is a
+ * KS_ERROR_INPUT, and the records before it are there all the same.
+ */
+struct ks_error *ks_page_decode(struct ks_page *page, struct ks_page_format format,
+				size_t available);
+
+static inline int64_t ks_lost_sum(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? KS_UNKNOWN_COUNT : sum;
+}

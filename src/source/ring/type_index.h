@@ -1,0 +1,39 @@
+/* Finds the type of a ring buffer's record, from the id that its payload begins with. */
+#pragma once
+
+#include "kstrace/model/catalog.h"
+
+struct ks_type_slot {
+	const struct ks_event_type *type;
+	const char *fault; /* why the format of this id is of no use */
+};
+
+/* Zero it and set `input`; free(index.slots.items) releases it. */
+struct ks_type_index {
+	const struct ks_input *input;
+	KS_VECTOR(struct ks_type_slot) slots; /* by id */
+};
+
+/* Adds a format to the catalog and the index. A bad one matters only if its events occur. */
+struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalog *catalog,
+				   const char *system, struct ks_bytes format_text);
+
+#define KS_LEAST_PAYLOAD 4
+
+/* NULL unless the id is known and the payload fits its type, which has a common_pid. */
+static inline const struct ks_event_type *ks_type_index_find(const struct ks_type_index *index,
+							     const uint8_t *payload, size_t size)
+{
+	const struct ks_event_type *type;
+	size_t id;
+
+	if (size < KS_LEAST_PAYLOAD)
+		return NULL;
+	id = ks_load16(payload, ks_input_swaps(index->input));
+	type = id < index->slots.count ? index->slots.items[id].type : NULL;
+	return type && ks_event_type_fits(type, payload, size) ? type : NULL;
+}
+
+/* Why ks_type_index_find() gave NULL. */
+struct ks_error *ks_type_index_explain(const struct ks_type_index *index, const uint8_t *payload,
+				       size_t size);

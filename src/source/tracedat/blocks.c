@@ -1,0 +1,139 @@
+#include "source/tracedat/blocks.h"
+
+#include <inttypes.h>
+
+#define PLAIN_BLOCK_SIZE (64U << 10)
+#define CHUNK_COUNT_SIZE 4
+#define CHUNK_HEADER_SIZE 8
+
+void ks_block_tools_deinit(struct ks_block_tools *tools)
+{
+	ks_unpacker_deinit(&tools->unpacker);
+	ks_buffer_deinit(&tools->packed);
+}
+
+void ks_block_reader_init(struct ks_block_reader *reader, const struct ks_layout *layout,
+			  size_t extent_index)
+{
+	const struct ks_extent *extent = &layout->extents.items[extent_index];
+
+	*reader = (struct ks_block_reader){
+		.layout = layout,
+		.extent = extent,
+		.cursor = ks_layout_cursor(layout, extent->offset),
+		.position = (uint64_t)extent_index << KS_EXTENT_POSITION_BITS,
+	};
+}
+
+struct ks_error *ks_extent_absorb(const struct ks_layout *layout, const struct ks_extent *extent,
+				  struct ks_error *error)
+{
+	const char *name = layout->rings.items[extent->ring].name;
+
+	return ks_notes_absorb(layout->notes, layout->path,
+			       ks_error_wrap(error, "CPU %u%s%s", extent->cpu,
+					     *name ? " of instance " : "", name));
+}
+
+static const struct ks_ring *ring_of(const struct ks_block_reader *reader)
+{
+	return &reader->layout->rings.items[reader->extent->ring];
+}
+
+static uint64_t end_of(const struct ks_block_reader *reader)
+{
+	return reader->extent->offset + reader->extent->size;
+}
+
+static struct ks_error *read_plain(struct ks_block_reader *reader, struct ks_block *block)
+{
+	struct ks_cursor *cursor = &reader->cursor;
+	uint64_t size = KS_MAX(PLAIN_BLOCK_SIZE, ring_of(reader)->page_format.size);
+
+	if (cursor->position == end_of(reader)) {
+		reader->has_ended = true;
+		return NULL;
+	}
+	size = KS_MIN(size, end_of(reader) - cursor->position);
+	if (ks_cursor_left(cursor))
+		size = KS_MIN(size, ks_cursor_left(cursor));
+	KS_TRY_ALLOC(ks_buffer_reserve(&block->pages, size));
+	if (ks_cursor_read(cursor, block->pages.data, size))
+		block->pages.size = size;
+	reader->has_ended = cursor->failed;
+	return ks_cursor_check(cursor, "its data");
+}
+
+/* Some versions of trace-cmd count the number of chunks into the extent's size, and some do not. */
+static struct ks_error *end_chunks(struct ks_block_reader *reader)
+{
+	uint64_t position = reader->cursor.position;
+
+	if (position == end_of(reader) || position == end_of(reader) + CHUNK_COUNT_SIZE)
+		return NULL;
+	return ks_error_input("its chunks end at byte %" PRIu64 ", but its data at byte %" PRIu64,
+			      position, end_of(reader));
+}
+
+static struct ks_error *read_chunk(struct ks_block_reader *reader, struct ks_block_tools *tools,
+				   struct ks_block *block)
+{
+	struct ks_cursor *cursor = &reader->cursor;
+	uint8_t header[CHUNK_HEADER_SIZE];
+	size_t packed_size;
+	size_t size;
+
+	if (!reader->has_begun)
+		reader->chunks_left = ks_cursor_number(cursor, CHUNK_COUNT_SIZE);
+	reader->has_begun = true;
+	/* Without a sound header, the next chunk cannot be found. */
+	reader->has_ended = true;
+	if (!reader->chunks_left && !cursor->failed)
+		return end_chunks(reader);
+	reader->chunks_left--;
+	block->file_offset = cursor->position;
+	ks_cursor_read(cursor, header, sizeof(header));
+	packed_size = ks_load32(header, cursor->swap);
+	size = ks_load32(header + 4, cursor->swap);
+	if (!cursor->failed &&
+	    (!packed_size || packed_size > KS_MAX_CHUNK_SIZE || size > KS_MAX_CHUNK_SIZE))
+		return ks_error_input("the chunk at byte %" PRIu64
+				      " has impossible sizes (the limit is %u MiB)",
+				      block->file_offset, KS_MAX_CHUNK_SIZE >> 20);
+	KS_TRY_ALLOC(packed_size > ks_cursor_left(cursor) ||
+		     (ks_buffer_reserve(&tools->packed, packed_size) &&
+		      ks_buffer_reserve(&block->pages, size)));
+	if (packed_size > ks_cursor_left(cursor))
+		ks_cursor_skip(cursor, packed_size);
+	else
+		ks_cursor_read(cursor, tools->packed.data, packed_size);
+	KS_TRY(ks_cursor_check(cursor, "its data"));
+	reader->has_ended = false;
+	tools->unpacker.packing = reader->layout->packing;
+	KS_TRY(ks_error_wrap(
+		ks_unpack_block(&tools->unpacker,
+				(struct ks_bytes){ (uint8_t *)tools->packed.data, packed_size },
+				block->pages.data, size),
+		"the chunk at byte %" PRIu64 " cannot be unpacked", block->file_offset));
+	block->pages.size = size;
+	return NULL;
+}
+
+struct ks_error *ks_block_reader_next(struct ks_block_reader *reader, struct ks_block_tools *tools,
+				      struct ks_block *block)
+{
+	block->pages.size = 0;
+	block->position = reader->position;
+	block->follows_damage = false;
+	while (!block->pages.size && !reader->has_ended) {
+		struct ks_error *error;
+
+		block->file_offset = reader->cursor.position;
+		error = ring_of(reader)->is_packed ? read_chunk(reader, tools, block)
+						   : read_plain(reader, block);
+		block->follows_damage |= error != NULL;
+		KS_TRY(ks_extent_absorb(reader->layout, reader->extent, error));
+	}
+	reader->position += block->pages.size;
+	return NULL;
+}

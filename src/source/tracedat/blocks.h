@@ -1,0 +1,44 @@
+/* Reads one CPU's pages from the file, a chunk or a few pages at a time, and unpacks them. */
+#pragma once
+
+#include "source/tracedat/layout.h"
+
+/* A record's position is its extent's index, then its place among that extent's pages. */
+#define KS_EXTENT_POSITION_BITS 40
+
+/* A zeroed block is empty; ks_buffer_deinit(&block.pages) releases it. */
+struct ks_block {
+	struct ks_buffer pages; /* only the last may be cut short; none at the extent's end */
+	uint64_t position;	/* of the first page */
+	uint64_t file_offset;
+	bool follows_damage;
+};
+
+/* What a thread needs to read blocks, of any extent. Zero it. */
+struct ks_block_tools {
+	struct ks_unpacker unpacker;
+	struct ks_buffer packed;
+};
+
+void ks_block_tools_deinit(struct ks_block_tools *tools);
+
+struct ks_block_reader {
+	const struct ks_layout *layout;
+	const struct ks_extent *extent;
+	struct ks_cursor cursor;
+	uint64_t position;
+	uint64_t chunks_left;
+	bool has_begun;
+	bool has_ended;
+};
+
+void ks_block_reader_init(struct ks_block_reader *reader, const struct ks_layout *layout,
+			  size_t extent_index);
+
+/* Notes damage and reads on behind it, if it can. */
+struct ks_error *ks_block_reader_next(struct ks_block_reader *reader, struct ks_block_tools *tools,
+				      struct ks_block *block);
+
+/* Consumes `error`, and notes it as damage to this extent if it is a KS_ERROR_INPUT. */
+struct ks_error *ks_extent_absorb(const struct ks_layout *layout, const struct ks_extent *extent,
+				  struct ks_error *error);

@@ -1,0 +1,196 @@
+/* Version 7: a chain of sections of options, which point to all the other sections. */
+#include <inttypes.h>
+
+#include "source/tracedat/layout.h"
+
+#define MAX_OPTION_SECTIONS 16384
+
+struct v7_reader {
+	struct ks_layout *layout;
+	uint64_t parts[KS_TRACING_PARTS];
+	uint64_t next_options;
+	uint64_t end_of_options; /* of the last section that was whole */
+	uint32_t last_description;
+	bool has_latency_text;
+};
+
+static struct ks_error *find_section(const struct ks_layout *layout, uint64_t position, unsigned id,
+				     struct ks_section *section)
+{
+	KS_TRY(ks_section_read_header(layout, position, section));
+	if (section->id != id)
+		return ks_error_input("the section at byte %" PRIu64 " has id %u instead of %u",
+				      position, section->id, id);
+	return NULL;
+}
+
+static struct ks_error *read_ring(struct ks_layout *layout, struct ks_cursor *option)
+{
+	uint64_t position = ks_cursor_number(option, 8);
+	const char *name = ks_cursor_string(option, &layout->data.arena);
+	const char *clock = ks_cursor_string(option, &layout->data.arena);
+	uint32_t page_size = (uint32_t)ks_cursor_number(option, 4);
+	uint64_t cpus = ks_cursor_number(option, 4);
+	struct ks_section section;
+
+	KS_TRY(ks_cursor_check(option, "a table of CPUs"));
+	KS_TRY(find_section(layout, position, KS_OPTION_BUFFER, &section));
+	KS_TRY(ks_layout_add_ring(layout, name, clock, page_size, section.is_packed));
+	for (uint64_t i = 0; i < cpus; i++) {
+		uint64_t cpu = ks_cursor_number(option, 4);
+		uint64_t offset = ks_cursor_number(option, 8);
+		uint64_t size = ks_cursor_number(option, 8);
+
+		KS_TRY(ks_cursor_check(option, "a table of CPUs"));
+		KS_TRY(ks_notes_absorb(layout->notes, layout->path,
+				       ks_layout_add_extent(layout, cpu, offset, size)));
+	}
+	if (ks_cursor_left(option))
+		return ks_error_input("the table of CPUs for the data at byte %" PRIu64
+				      " is longer than its count says",
+				      position);
+	return NULL;
+}
+
+static struct ks_error *read_option(struct v7_reader *reader, uint64_t id,
+				    struct ks_cursor *content)
+{
+	struct ks_layout *layout = reader->layout;
+
+	if (id == KS_OPTION_BUFFER)
+		return ks_notes_absorb(layout->notes, layout->path, read_ring(layout, content));
+	if (id == KS_OPTION_DONE)
+		reader->next_options = ks_cursor_number(content, 8);
+	else if (id >= KS_OPTION_FIRST_PART && id < KS_OPTION_FIRST_PART + KS_TRACING_PARTS)
+		reader->parts[id - KS_OPTION_FIRST_PART] = ks_cursor_number(content, 8);
+	else if (id == KS_OPTION_LATENCY_TEXT)
+		reader->has_latency_text = true;
+	else
+		return ks_layout_read_option(layout, id, *content);
+	return ks_cursor_check(content, "an option");
+}
+
+static struct ks_error *read_options_section(struct v7_reader *reader)
+{
+	KS_AUTOBUFFER storage = { 0 };
+	struct ks_section section;
+	struct ks_cursor cursor;
+	uint64_t id;
+
+	KS_TRY(find_section(reader->layout, reader->next_options, KS_OPTION_DONE, &section));
+	KS_TRY(ks_section_open(reader->layout, &section, &storage, &cursor));
+	do {
+		struct ks_cursor content;
+
+		id = ks_cursor_number(&cursor, 2);
+		content = ks_cursor_slice(&cursor, ks_cursor_number(&cursor, 4));
+		KS_TRY(ks_cursor_check(&cursor, "a list of options"));
+		KS_TRY(read_option(reader, id, &content));
+	} while (id != KS_OPTION_DONE);
+	reader->end_of_options = section.start + section.size;
+	reader->last_description = section.description;
+	return NULL;
+}
+
+static struct ks_error *read_all_options(struct v7_reader *reader)
+{
+	for (int sections = 0; reader->next_options; sections++) {
+		if (sections == MAX_OPTION_SECTIONS)
+			return ks_error_input("the chain of options has no end");
+		KS_TRY(read_options_section(reader));
+	}
+	if (!reader->layout->rings.count && !reader->has_latency_text)
+		return ks_error_input("the recording was not finished: there is no table of CPUs "
+				      "after byte %" PRIu64,
+				      reader->end_of_options);
+	return NULL;
+}
+
+/* Nothing that we need follows the last options, but a cut there must not pass for a whole file. */
+static struct ks_error *check_tail(const struct v7_reader *reader)
+{
+	const struct ks_layout *layout = reader->layout;
+	struct ks_section section;
+
+	/* trace-cmd describes its sections, and ends the file with those descriptions. */
+	if (reader->end_of_options == layout->size && !reader->last_description)
+		return NULL;
+	KS_TRY(ks_section_read_header(layout, reader->end_of_options, &section));
+	if (section.size > layout->size - section.start)
+		return ks_error_input("the file is cut off at byte %" PRIu64, layout->size);
+	if (section.id == KS_OPTION_BUFFER)
+		return ks_error_input("no table of CPUs describes the data at byte %" PRIu64,
+				      section.start);
+	return NULL;
+}
+
+static struct ks_error *read_part(struct v7_reader *reader, enum ks_tracing_part part)
+{
+	struct ks_layout *layout = reader->layout;
+	KS_AUTOBUFFER storage = { 0 };
+	struct ks_section section;
+	struct ks_cursor content;
+
+	KS_TRY(find_section(layout, reader->parts[part], KS_OPTION_FIRST_PART + part, &section));
+	if (part == KS_PART_KALLSYMS) {
+		layout->kallsyms_section = reader->parts[part];
+		return NULL;
+	}
+	KS_TRY(ks_section_open(layout, &section, &storage, &content));
+	return ks_tracing_data_parse_part(&layout->data, part, &content);
+}
+
+static struct ks_error *read_parts(struct v7_reader *reader)
+{
+	for (int part = 0; part < KS_TRACING_PARTS; part++) {
+		struct ks_error *error = reader->parts[part] ? read_part(reader, part) : NULL;
+
+		error = ks_error_wrap(error, "cannot read %s", ks_tracing_part_name(part));
+		if (part >= KS_PART_KALLSYMS)
+			error = ks_notes_absorb(reader->layout->notes, reader->layout->path, error);
+		KS_TRY(error);
+	}
+	return NULL;
+}
+
+static struct ks_error *read_compression(struct ks_layout *layout, struct ks_cursor *cursor)
+{
+	const char *name = ks_cursor_string(cursor, &layout->data.arena);
+
+	ks_cursor_string(cursor, &layout->data.arena); /* the compressor's version */
+	if (cursor->failed || strcmp(name, "none") == 0)
+		return NULL;
+	if (strcmp(name, "zstd") != 0 && strcmp(name, "zlib") != 0)
+		return ks_error_input("it is compressed with '%.16s'; kstrace knows zstd and zlib",
+				      name);
+	layout->compression = name;
+	layout->packing = strcmp(name, "zstd") == 0 ? KS_PACKING_ZSTD : KS_PACKING_ZLIB;
+	return NULL;
+}
+
+struct ks_error *ks_layout_read_v7(struct ks_layout *layout, struct ks_cursor *cursor)
+{
+	struct v7_reader reader = { .layout = layout };
+	struct ks_error *damage;
+
+	KS_TRY(read_compression(layout, cursor));
+	reader.next_options = ks_cursor_number(cursor, 8);
+	KS_TRY(ks_cursor_check(cursor, "the header"));
+	damage = read_all_options(&reader);
+	if (damage && !reader.end_of_options)
+		return damage;
+	if (!damage && reader.has_latency_text && !layout->extents.count)
+		return ks_layout_refuse_latency_format();
+	if (!damage)
+		damage = check_tail(&reader);
+	if (damage) {
+		KS_TRY(ks_notes_absorb(layout->notes, layout->path, damage));
+		KS_TRY(ks_notes_absorb(layout->notes, layout->path,
+				       ks_layout_salvage(layout, reader.end_of_options)));
+	}
+	if (reader.has_latency_text)
+		ks_notes_add(layout->notes, KS_NOTE_WARNING,
+			     "%s: an instance holds a latency tracer's text, which is left out",
+			     layout->path);
+	return read_parts(&reader);
+}

@@ -1,0 +1,102 @@
+/* The options that versions 6 and 7 share. */
+#include "kstrace/model/catalog.h"
+#include "source/tracedat/layout.h"
+
+#define NSEC_PER_USEC 1000
+
+const char *ks_layout_chosen_clock(struct ks_layout *layout, const char *clocks)
+{
+	const char *start = strchr(clocks, '[');
+
+	return start ? ks_arena_string(&layout->data.arena, start + 1, strcspn(start + 1, "]"))
+		     : NULL;
+}
+
+static unsigned long number_after(const char *text, const char *label)
+{
+	const char *found = strstr(text, label);
+
+	return found ? strtoul(found + strlen(label), NULL, 10) : 0;
+}
+
+/* One CPU's statistics, or the heading "Buffer: NAME" before those of an instance. */
+static struct ks_error *read_cpu_stats(struct ks_layout *layout, const char *text)
+{
+	const char *heading = strstr(text, "Buffer: ");
+	struct ks_busy_cpu busy = { "", (uint32_t)number_after(text, "CPU: ") };
+
+	if (heading) {
+		heading += strlen("Buffer: ");
+		heading = ks_arena_string(&layout->data.arena, heading, strcspn(heading, "\n"));
+		KS_TRY_ALLOC(heading && KS_PUSH(&layout->instance_names, heading));
+	}
+	if (layout->instance_names.count)
+		busy.ring_name = layout->instance_names.items[layout->instance_names.count - 1];
+	if (number_after(text, "\nentries: ") || number_after(text, "\nread events: "))
+		KS_TRY_ALLOC(KS_PUSH(&layout->busy_cpus, busy));
+	return NULL;
+}
+
+static struct ks_error *read_text_option(struct ks_layout *layout, uint64_t id, const char *text)
+{
+	switch (id) {
+	case KS_OPTION_DATE:
+		layout->has_date = true;
+		layout->ts_offset += (uint64_t)strtoll(text, NULL, 0) * NSEC_PER_USEC;
+		break;
+	case KS_OPTION_OFFSET:
+		layout->ts_offset += (uint64_t)strtoll(text, NULL, 0);
+		break;
+	case KS_OPTION_CLOCK:
+		layout->clock = ks_layout_chosen_clock(layout, text);
+		break;
+	case KS_OPTION_UNAME:
+		layout->uname = text;
+		break;
+	case KS_OPTION_VERSION:
+		layout->recorder_version = text;
+		break;
+	default:
+		return read_cpu_stats(layout, text);
+	}
+	return NULL;
+}
+
+struct ks_error *ks_layout_read_option(struct ks_layout *layout, uint64_t id,
+				       struct ks_cursor content)
+{
+	struct ks_arena *arena = &layout->data.arena;
+	uint64_t size = ks_cursor_left(&content);
+	uint64_t cpus;
+
+	switch (id) {
+	case KS_OPTION_DATE:
+	case KS_OPTION_OFFSET:
+	case KS_OPTION_CLOCK:
+	case KS_OPTION_UNAME:
+	case KS_OPTION_VERSION:
+	case KS_OPTION_CPU_STATS:
+		KS_TRY(read_text_option(layout, id, ks_cursor_text(&content, size, arena)));
+		break;
+	case KS_OPTION_CPU_COUNT:
+		/* gpuvis's recorder used this id for something else, of another size. */
+		cpus = size == 4 ? ks_cursor_number(&content, 4) : 0;
+		if (cpus <= KS_MAX_CPUS)
+			layout->cpus = KS_MAX(layout->cpus, (uint32_t)cpus);
+		break;
+	case KS_OPTION_TSC_TO_NSEC:
+		layout->tsc_multiplier = (uint32_t)ks_cursor_number(&content, 4);
+		layout->tsc_shift = (uint32_t)ks_cursor_number(&content, 4);
+		if (layout->tsc_shift > 32)
+			return ks_error_input("the clock's shift, %u, is impossible",
+					      layout->tsc_shift);
+		break;
+	case KS_OPTION_TIME_SHIFT:
+		layout->time_shift.data = (const uint8_t *)ks_cursor_text(&content, size, arena);
+		layout->time_shift.size = size;
+		break;
+	default:
+		break;
+	}
+	return ks_cursor_check(&content, "an option");
+}

@@ -1,0 +1,91 @@
+#include "source/tracedat/tracedat.h"
+
+#include "kstrace/base/file.h"
+
+static struct ks_error *load_kernel_symbols(struct ks_dso *kernel)
+{
+	struct ks_tracedat *file = KS_CONTAINER_OF(kernel, struct ks_tracedat, kernel);
+	KS_AUTOBUFFER text = file->given_kallsyms;
+
+	file->given_kallsyms = (struct ks_buffer){ 0 };
+	if (!text.size)
+		KS_TRY(ks_layout_load_kallsyms(&file->layout, &text));
+	return ks_dso_add_kallsyms(kernel, text.data, text.size);
+}
+
+static void destroy(struct ks_source *source)
+{
+	struct ks_tracedat *file = KS_CONTAINER_OF(source, struct ks_tracedat, source);
+
+	ks_layout_deinit(&file->layout);
+	free(file->types.slots.items);
+	ks_dso_deinit(&file->kernel);
+	ks_buffer_deinit(&file->given_kallsyms);
+	free(file);
+}
+
+static void choose_reader(struct ks_tracedat *file, enum ks_reader_choice choice)
+{
+	bool needs_library = file->layout.time_shift.size;
+
+	if (needs_library && choice == KS_READER_PAGES)
+		ks_notes_add(&file->catalog->notes, KS_NOTE_WARNING,
+			     "%s: a guest's time shift needs libtracecmd, which reads it instead",
+			     file->input->path);
+	file->uses_library = needs_library || choice == KS_READER_LIBTRACECMD;
+}
+
+static struct ks_error *read_metadata(struct ks_tracedat *file,
+				      const struct ks_source_options *options)
+{
+	struct ks_layout *layout = &file->layout;
+
+	KS_TRY(ks_layout_read(layout));
+	KS_TRY(ks_tracedat_describe(file));
+	for (size_t i = 0; i < layout->rings.count; i++) {
+		struct ks_ring *ring = &layout->rings.items[i];
+
+		KS_TRY(ks_catalog_add_instance(file->catalog, file->input, ring->name,
+					       &ring->instance));
+	}
+	for (size_t i = 0; i < layout->data.formats.count; i++) {
+		const struct ks_format_text *format = &layout->data.formats.items[i];
+
+		KS_TRY(ks_type_index_add(&file->types, file->catalog, format->system,
+					 format->text));
+	}
+	if (options->kallsyms)
+		KS_TRY(ks_file_load(options->kallsyms, &file->given_kallsyms));
+	choose_reader(file, options->reader);
+	return NULL;
+}
+
+struct ks_error *ks_tracedat_open(const struct ks_source_request *request,
+				  struct ks_source **source)
+{
+	struct ks_tracedat *file = calloc(1, sizeof(*file));
+	struct ks_notes *notes = &request->catalog->notes;
+	struct ks_error *error;
+
+	if (!file) {
+		close(request->fd);
+		return ks_error_memory();
+	}
+	file->source = (struct ks_source){ .start = ks_tracedat_start, .destroy = destroy };
+	file->catalog = request->catalog;
+	file->input = request->input;
+	file->types.input = request->input;
+	file->layout = (struct ks_layout){ .path = request->input->path,
+					   .notes = notes,
+					   .fd = request->fd,
+					   .size = request->size };
+	ks_dso_init(&file->kernel, "[kernel.kallsyms]", notes);
+	file->kernel.load = load_kernel_symbols;
+	file->kernel_map = (struct ks_map){ .end = UINT64_MAX, .dso = &file->kernel };
+	error = read_metadata(file, request->options);
+	if (error)
+		destroy(&file->source);
+	else
+		*source = &file->source;
+	return error;
+}

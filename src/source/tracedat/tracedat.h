@@ -1,0 +1,25 @@
+/* An open trace.dat. */
+#pragma once
+
+#include "kstrace/source/source.h"
+#include "source/ring/type_index.h"
+#include "source/tracedat/layout.h"
+
+struct ks_tracedat {
+	struct ks_source source;
+	struct ks_catalog *catalog;
+	struct ks_input *input;
+	struct ks_layout layout;
+	struct ks_type_index types;
+	bool uses_library;
+
+	struct ks_dso kernel;
+	struct ks_map kernel_map;
+	struct ks_buffer given_kallsyms; /* from --kallsyms */
+};
+
+struct ks_error *ks_tracedat_start(struct ks_source *source, const struct ks_plan *plan,
+				   struct ks_reader **reader);
+
+/* Fills in `file->input` from the layout. */
+struct ks_error *ks_tracedat_describe(struct ks_tracedat *file);
