@@ -32,24 +32,6 @@ static void text_sink_deinit(struct text_sink *sink)
 	ks_arena_deinit(&sink->arena);
 }
 
-/* Pads what was appended since `start` to `width` bytes, with spaces behind it. */
-static void align_left(struct ks_buffer *out, size_t start, size_t width)
-{
-	if (out->size - start < width)
-		ks_buffer_fill(out, ' ', width - (out->size - start));
-}
-
-static void align_right(struct ks_buffer *out, size_t start, size_t width)
-{
-	size_t size = out->size - start;
-
-	if (size >= width || !ks_buffer_reserve(out, width - size))
-		return;
-	memmove(out->data + start + width - size, out->data + start, size);
-	memset(out->data + start, ' ', width - size);
-	out->size = start + width;
-}
-
 static void append_prefix(struct ks_buffer *out, const struct ks_catalog *catalog,
 			  const struct ks_instance *instance)
 {
@@ -79,7 +61,7 @@ static struct ks_error *make_prefixes(struct text_sink *sink)
 	for (size_t i = 0; i < count; i++) {
 		prefix.size = 0;
 		append_prefix(&prefix, catalog, catalog->instances.items[i]);
-		align_right(&prefix, 0, width);
+		ks_buffer_align_right(&prefix, 0, width);
 		KS_TRY_ALLOC(sink->prefixes[i] = ks_arena_string(
 				     &sink->arena, ks_buffer_string(&prefix), prefix.size));
 	}
@@ -97,7 +79,7 @@ static void append_event_name(struct text_sink *sink, const struct ks_event_type
 	}
 	ks_text_puts(out, type->name, KS_TEXT_TERMINAL);
 	ks_buffer_putc(out, ':');
-	align_left(out, start, EVENT_NAME_WIDTH);
+	ks_buffer_align_left(out, start, EVENT_NAME_WIDTH);
 	ks_buffer_putc(out, ' ');
 	sink->event_names[type->index] =
 		ks_arena_string(&sink->arena, ks_buffer_string(out) + start, out->size - start);
@@ -123,11 +105,11 @@ static void append_heading(struct text_sink *sink, const struct ks_record *recor
 	ks_buffer_puts(out, sink->prefixes[record->instance]);
 	start = out->size;
 	ks_text_append(out, record->comm->text, record->comm->size, KS_TEXT_TERMINAL);
-	align_right(out, start, COMM_WIDTH);
+	ks_buffer_align_right(out, start, COMM_WIDTH);
 	ks_buffer_putc(out, '-');
 	start = out->size;
 	ks_buffer_put_signed(out, record->tid);
-	align_left(out, start, TID_WIDTH);
+	ks_buffer_align_left(out, start, TID_WIDTH);
 	ks_buffer_puts(out, " [");
 	if (record->cpu == KS_NO_CPU)
 		ks_buffer_puts(out, "---");

@@ -1,4 +1,4 @@
-/* Numbers as text, for the paths where printf() would be most of the work. */
+/* Numbers and columns as text, for the paths where printf() would be most of the work. */
 #pragma once
 
 #include "kstrace/base/buffer.h"
@@ -33,4 +33,23 @@ static inline void ks_buffer_put_signed(struct ks_buffer *buffer, int64_t value)
 	if (value < 0)
 		ks_buffer_putc(buffer, '-');
 	ks_buffer_put_number(buffer, value < 0 ? -(uint64_t)value : (uint64_t)value, 10, 0, ' ');
+}
+
+/* Pads what was appended since `start` to `width` bytes, with spaces behind it. */
+static inline void ks_buffer_align_left(struct ks_buffer *buffer, size_t start, size_t width)
+{
+	if (buffer->size - start < width)
+		ks_buffer_fill(buffer, ' ', width - (buffer->size - start));
+}
+
+/* Likewise, with spaces in front. */
+static inline void ks_buffer_align_right(struct ks_buffer *buffer, size_t start, size_t width)
+{
+	size_t size = buffer->size - start;
+
+	if (size >= width || !ks_buffer_reserve(buffer, width - size))
+		return;
+	memmove(buffer->data + start + width - size, buffer->data + start, size);
+	memset(buffer->data + start, ' ', width - size);
+	buffer->size = start + width;
 }

@@ -1,0 +1,45 @@
+/* The conversions of the kernel's printf: reading them, and writing numbers and text by them. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+#include "kstrace/model/input.h"
+
+#define KS_MAX_WIDTH 65536
+
+struct ks_conversion {
+	char letter;	   /* one of "diuxXocsp"; 0 after the last piece of literal text */
+	char extension[8]; /* what follows a 'p' */
+	uint8_t size;	   /* of the argument, in bytes */
+	char sign;	   /* '+', ' ' or 0 */
+	bool is_left_aligned;
+	bool is_zero_padded;
+	bool is_alternate;
+	bool takes_width; /* from an argument */
+	bool takes_precision;
+	int width;
+	int precision; /* negative if there is none */
+};
+
+/*
+ * Appends the literal text at `*format`, reads the conversion after it, and moves on. False if
+ * that is malformed.
+ */
+bool ks_conversion_read(const char **format, unsigned long_size, struct ks_buffer *literal,
+			struct ks_conversion *conversion);
+
+/* For the arguments that stars take. False if they are beyond KS_MAX_WIDTH. */
+bool ks_conversion_set_width(struct ks_conversion *conversion, int32_t width);
+bool ks_conversion_set_precision(struct ks_conversion *conversion, int32_t precision);
+
+/* For any letter but 's'. Pointers are shown as addresses or as the input's symbols. */
+void ks_conversion_put_number(const struct ks_conversion *conversion, uint64_t value,
+			      const struct ks_input *input, struct ks_buffer *out);
+
+/* Cuts and pads what was appended since `start`, as 's' does. */
+void ks_conversion_fit_text(const struct ks_conversion *conversion, size_t start,
+			    struct ks_buffer *out);
+
+static inline uint64_t ks_low_bytes(uint64_t value, unsigned size)
+{
+	return value & UINT64_MAX >> (64 - 8 * size);
+}

@@ -1,0 +1,21 @@
+/*
+ * The guard in front of libtraceevent's parser, which crashes on much that is malformed and on
+ * some that is not (`1 / 0`, `a ? b : c[0]`), and groups `a - b - c` and `a * (b + c)` wrongly.
+ * So the library sees only text that was checked here and restated in a form that it gets right:
+ *
+ * - Every operation stands alone inside a cast: `(any)(a + b)`. The other casts are to `s8` ...
+ *   `u64`, and to `s8_pointer` ... `u64_pointer`.
+ * - Fields exist, and are written `REC->name` wherever their bytes lie.
+ * - Strings hold plain characters and octal escapes.
+ * - What only the kernel can work out, such as a call of one of its functions, is `unknown`.
+ */
+#pragma once
+
+#include "kstrace/model/event_type.h"
+#include "model/printer/tokens.h"
+
+#define KS_UNKNOWN_ATOM "unknown"
+
+/* Appends the arguments from `first` on, each after its comma. False if they are malformed. */
+bool ks_restate_arguments(const struct ks_event_type *type, struct ks_token first,
+			  struct ks_buffer *out);
