@@ -125,6 +125,7 @@ struct ks_switch {
 struct ks_throttle {
 	uint32_t size;
 	bool is_throttled;
+	uint64_t time; /* when the kernel decided; the record's is a little later */
 	uint64_t id;
 	uint64_t stream_id;
 };

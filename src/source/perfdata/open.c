@@ -1,8 +1,291 @@
-#include "kstrace/source/source.h"
+/* The header of a perf.data file or pipe. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "source/perfdata/recording.h"
+
+#define MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+#define PIPE_HEADER_SIZE 16
+#define FEATURELESS_HEADER_SIZE 72
+#define HEADER_SIZE 104
+#define SECTION_SIZE 16
+
+struct section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct file_header {
+	uint64_t attr_size; /* with the section of its ids */
+	struct section attrs;
+	struct section data;
+	uint8_t features[FEATURES / 8];
+};
+
+void ks_perf_note(const struct ks_perf_recording *recording, enum ks_note_kind kind,
+		  const char *format, ...)
+{
+	KS_AUTOBUFFER text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	ks_buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	ks_notes_add(&recording->catalog->notes, kind, "%s: %s", recording->input->path,
+		     ks_buffer_string(&text));
+}
+
+void ks_perf_note_hardware_trace(const struct ks_perf_recording *recording)
+{
+	ks_perf_note(recording, KS_NOTE_WARNING,
+		     "its hardware trace is not decoded; `perf inject --itrace` turns one into "
+		     "samples");
+}
+
+static struct section read_section(struct ks_cursor *cursor)
+{
+	uint64_t offset = ks_cursor_number(cursor, 8);
+
+	return (struct section){ offset, ks_cursor_number(cursor, 8) };
+}
+
+/* The cursor has failed if the section does not lie within the file. */
+static struct ks_cursor open_section(const struct ks_perf_recording *recording, uint64_t file_size,
+				     struct section section)
+{
+	struct ks_cursor rest =
+		ks_cursor_on_file(recording->fd, section.offset, file_size, recording->swap);
+
+	return ks_cursor_slice(&rest, section.size);
+}
+
+static struct ks_error *read_attrs(struct ks_perf_recording *recording, uint64_t file_size,
+				   const struct file_header *header)
+{
+	struct ks_cursor list = open_section(recording, file_size, header->attrs);
+	uint64_t id_bytes = 0;
+
+	if (header->attr_size <= SECTION_SIZE || header->attrs.size % header->attr_size)
+		return ks_error_input("its header gives an impossible size for events' attributes");
+	while (ks_cursor_left(&list)) {
+		struct ks_cursor attr = ks_cursor_slice(&list, header->attr_size - SECTION_SIZE);
+		struct section ids = read_section(&list);
+
+		KS_TRY(ks_perf_attrs_add(&recording->attrs, attr,
+					 open_section(recording, file_size, ids),
+					 &recording->catalog->arena));
+		if ((id_bytes += ids.size) > file_size)
+			return ks_error_input("its events' lists of ids overlap");
+	}
+	return ks_cursor_check(&list, "the list of events");
+}
+
+static bool has_bit(const uint8_t *bitmap, unsigned bit, unsigned word_size, bool swap)
+{
+	unsigned word_bits = 8 * word_size;
+
+	return ks_load(bitmap + bit / word_bits * word_size, word_size, swap) >> bit % word_bits &
+	       1;
+}
+
+static struct ks_error *read_features(struct ks_perf_recording *recording, uint64_t file_size,
+				      const struct file_header *header)
+{
+	struct ks_cursor table =
+		ks_cursor_on_file(recording->fd, recording->data_end, file_size, recording->swap);
+	/* The bitmap is made of the recorder's longs. Every perf writes a host name. */
+	bool has_short_words = !has_bit(header->features, FEATURE_HOSTNAME, 8, recording->swap) &&
+			       has_bit(header->features, FEATURE_HOSTNAME, 4, recording->swap);
+
+	for (unsigned feature = 0; feature < FEATURES; feature++) {
+		struct section section;
+
+		if (!has_bit(header->features, feature, has_short_words ? 4 : 8, recording->swap))
+			continue;
+		section = read_section(&table);
+		if (table.failed)
+			break;
+		KS_TRY(ks_perf_read_feature(recording, feature,
+					    open_section(recording, file_size, section)));
+	}
+	return ks_notes_absorb(&recording->catalog->notes, recording->input->path,
+			       ks_cursor_check(&table, "the list of sections behind the data"));
+}
+
+static struct ks_error *read_file_header(struct ks_perf_recording *recording, uint64_t file_size,
+					 uint64_t header_size)
+{
+	struct ks_cursor cursor =
+		ks_cursor_on_file(recording->fd, PIPE_HEADER_SIZE, file_size, recording->swap);
+	struct file_header header = { .attr_size = ks_cursor_number(&cursor, 8) };
+
+	if (header_size != FEATURELESS_HEADER_SIZE && header_size < HEADER_SIZE)
+		return ks_error_input("its header has the impossible size %" PRIu64, header_size);
+	header.attrs = read_section(&cursor);
+	header.data = read_section(&cursor);
+	ks_cursor_skip(&cursor, SECTION_SIZE);
+	if (header_size >= HEADER_SIZE)
+		ks_cursor_read(&cursor, header.features, sizeof(header.features));
+	KS_TRY(ks_cursor_check(&cursor, "the header"));
+	KS_TRY(read_attrs(recording, file_size, &header));
+	if (header.data.offset < cursor.position || header.data.offset > file_size)
+		return ks_error_input("its data is said to begin at byte %" PRIu64 " of %" PRIu64,
+				      header.data.offset, file_size);
+	recording->data_start = header.data.offset;
+	recording->data_end = file_size;
+	if (header.data.size && header.data.size <= file_size - header.data.offset) {
+		recording->data_end = header.data.offset + header.data.size;
+		return read_features(recording, file_size, &header);
+	}
+	ks_perf_note(
+		recording, KS_NOTE_DAMAGE,
+		"%s at byte %" PRIu64 ", so event formats, event names and build ids are missing",
+		header.data.size ? "it is cut off" : "perf never finished it: it ends", file_size);
+	return NULL;
+}
+
+static struct ks_error *read_header(struct ks_perf_recording *recording, uint64_t file_size,
+				    struct ks_perf_feed *feed)
+{
+	uint64_t header_size;
+
+	KS_TRY(ks_perf_feed_require(feed, PIPE_HEADER_SIZE));
+	if (feed->window.size < PIPE_HEADER_SIZE)
+		return ks_error_input("the header is cut off at byte %zu", feed->window.size);
+	recording->swap = ks_load64(feed->window.data, false) != MAGIC;
+	if (ks_load64(feed->window.data, recording->swap) != MAGIC)
+		return ks_error_input("only version 2 of perf.data can be read");
+	recording->input->big_endian = recording->swap != KS_HOST_IS_BIG_ENDIAN;
+	header_size = ks_load64(feed->window.data + 8, recording->swap);
+	if (header_size == PIPE_HEADER_SIZE) {
+		recording->data_end = file_size;
+		ks_perf_feed_consume(feed, PIPE_HEADER_SIZE);
+		return NULL;
+	}
+	if (recording->is_pipe)
+		return ks_error_input(
+			"only the output of `perf record -o -` can be read as it comes");
+	KS_TRY(read_file_header(recording, file_size, header_size));
+	ks_perf_feed_deinit(feed);
+	return ks_perf_feed_init(feed, recording->fd, false, recording->data_start,
+				 recording->data_end, (struct ks_bytes){ 0 });
+}
+
+/* With the names that ftrace has for them. */
+static void describe_clock(struct ks_input *input, const struct ks_perf_attr *attr)
+{
+	static const char *const names[] = {
+		[CLOCK_REALTIME] = "realtime",
+		[CLOCK_MONOTONIC] = "mono",
+		[CLOCK_MONOTONIC_RAW] = "mono_raw",
+		[CLOCK_BOOTTIME] = "boot",
+		[CLOCK_TAI] = "tai",
+	};
+	uint32_t clock = (uint32_t)attr->clock;
+
+	input->clock_is_time = true;
+	input->clock = "perf";
+	if (!(attr->flags & ATTR_USE_CLOCKID))
+		return;
+	input->clock = clock < KS_COUNT(names) && names[clock] ? names[clock] : "unknown";
+	if (clock == CLOCK_REALTIME) {
+		input->has_wall_clock = true;
+		input->wall_clock_offset = 0;
+	}
+}
+
+static void warn_of_undecoded_parts(const struct ks_perf_recording *recording)
+{
+	uint64_t parts = 0;
+
+	for (size_t i = 0; i < recording->attrs.list.count; i++)
+		if (recording->attrs.list.items[i]->type)
+			parts |= recording->attrs.list.items[i]->parts;
+	if (parts & SAMPLE_STACK_USER)
+		ks_perf_note(recording, KS_NOTE_WARNING,
+			     "its DWARF stack dumps are not unwound, so callchains lack their user "
+			     "part; record with --call-graph fp or lbr");
+	if (parts & SAMPLE_AUX)
+		ks_perf_note_hardware_trace(recording);
+	if (parts & ~(uint64_t)SAMPLE_KNOWN_PARTS)
+		ks_perf_note(recording, KS_NOTE_WARNING,
+			     "its samples have parts (%#" PRIx64 ") that are too new to be decoded",
+			     parts & ~(uint64_t)SAMPLE_KNOWN_PARTS);
+}
+
+static struct ks_error *read_description(struct ks_perf_recording *recording,
+					 const struct ks_source_request *request)
+{
+	struct ks_perf_feed *feed = &recording->pipe;
+	struct ks_input *input = recording->input;
+
+	input->format = "perf.data";
+	input->version = 2;
+	input->kernel_map = &recording->images.whole_kernel;
+	KS_TRY(ks_perf_feed_init(feed, request->fd, request->is_pipe, 0, request->size,
+				 request->is_pipe ? request->head : (struct ks_bytes){ 0 }));
+	KS_TRY(read_header(recording, request->size, feed));
+	KS_TRY(ks_perf_read_prelude(recording, feed));
+	recording->data_start = feed->position;
+	if (!recording->is_pipe)
+		ks_perf_feed_deinit(feed);
+	KS_TRY(ks_perf_attrs_check(&recording->attrs));
+	describe_clock(input, recording->attrs.list.items[0]);
+	KS_TRY(ks_perf_add_types(recording));
+	ks_buffer_deinit(&recording->tracing_data);
+	warn_of_undecoded_parts(recording);
+	return ks_catalog_add_instance(recording->catalog, input, "", &recording->instance);
+}
+
+static void destroy_source(struct ks_source *source)
+{
+	struct ks_perf_recording *recording =
+		KS_CONTAINER_OF(source, struct ks_perf_recording, source);
+
+	ks_perf_feed_deinit(&recording->pipe);
+	ks_perf_attrs_deinit(&recording->attrs);
+	ks_buffer_deinit(&recording->tracing_data);
+	ks_perf_space_deinit(&recording->kernel_space);
+	ks_perf_images_deinit(&recording->images);
+	close(recording->fd);
+	free(recording);
+}
+
+static struct ks_error *copy_path(struct ks_arena *arena, const char *path, const char **copy)
+{
+	if (!path)
+		return NULL;
+	if (access(path, R_OK) != 0)
+		return ks_error_system("cannot open %s", path);
+	KS_TRY_ALLOC(*copy = ks_arena_string(arena, path, strlen(path)));
+	return NULL;
+}
 
 struct ks_error *ks_perfdata_open(const struct ks_source_request *request,
-				  struct ks_source **source KS_UNUSED)
+				  struct ks_source **source)
 {
-	close(request->fd);
-	return ks_error_input("this build cannot read perf.data");
+	struct ks_catalog *catalog = request->catalog;
+	KS_AUTOCLOSE int fd = request->fd;
+	struct ks_perf_recording *recording;
+	const char *kallsyms = NULL;
+	const char *symfs = "";
+	struct ks_error *error;
+
+	KS_TRY(copy_path(&catalog->arena, request->options->kallsyms, &kallsyms));
+	KS_TRY(copy_path(&catalog->arena, request->options->symfs, &symfs));
+	KS_TRY_ALLOC(recording = malloc(sizeof(*recording)));
+	*recording = (struct ks_perf_recording){
+		.source = { .start = ks_perf_reader_start, .destroy = destroy_source },
+		.catalog = catalog,
+		.input = request->input,
+		.fd = ks_steal_descriptor(&fd),
+		.is_pipe = request->is_pipe,
+	};
+	ks_perf_images_init(&recording->images, request->input, &catalog->notes, symfs, kallsyms);
+	error = read_description(recording, request);
+	if (error)
+		destroy_source(&recording->source);
+	else
+		*source = &recording->source;
+	return error;
 }

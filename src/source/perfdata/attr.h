@@ -1,0 +1,55 @@
+/* What perf recorded of one event: its perf_event_attr, and the layout of records that follows. */
+#pragma once
+
+#include "kstrace/base/cursor.h"
+#include "kstrace/model/catalog.h"
+#include "source/perfdata/format.h"
+
+/* Where the words of fixed size stand; 0 for one that is absent. */
+struct ks_perf_places {
+	uint8_t ip, task, time, address, id, stream_id, cpu, period;
+	uint8_t size;
+};
+
+struct ks_perf_attr {
+	uint32_t index;
+	uint32_t kind; /* enum attr_kind, or a PMU's number */
+	uint64_t config;
+	uint64_t period;
+	uint64_t parts;	     /* enum sample_part */
+	uint64_t read_parts; /* enum read_part */
+	uint64_t flags;	     /* enum attr_flag */
+	uint64_t branch_options;
+	uint64_t user_registers;
+	uint64_t interrupt_registers;
+	int32_t clock;
+	struct ks_perf_places in_sample;  /* from the record's start; `size` includes the header */
+	struct ks_perf_places in_trailer; /* of the kernel's other records: back from the end */
+
+	struct ks_bytes bytes;		  /* in the host's byte order */
+	const char *name;		  /* NULL until the file gives one */
+	const struct ks_event_type *type; /* NULL for the dummy event, which takes no samples */
+};
+
+struct ks_perf_attrs {
+	KS_VECTOR(struct ks_perf_attr *) list;
+	struct ks_table by_id;
+};
+
+void ks_perf_attrs_deinit(struct ks_perf_attrs *attrs);
+
+/* `attr` and `ids` cover exactly a perf_event_attr, of any version, and its ids. */
+struct ks_error *ks_perf_attrs_add(struct ks_perf_attrs *attrs, struct ks_cursor attr,
+				   struct ks_cursor ids, struct ks_arena *arena);
+
+/* Fails if there are none, or if a record could not be traced to its event. */
+struct ks_error *ks_perf_attrs_check(const struct ks_perf_attrs *attrs);
+
+/* NULL for an unknown id. The records that perf makes up have 0. */
+static inline const struct ks_perf_attr *ks_perf_attr_by_id(const struct ks_perf_attrs *attrs,
+							    uint64_t id)
+{
+	const struct ks_perf_attr *attr = ks_table_find(&attrs->by_id, id);
+
+	return attr || id ? attr : attrs->list.items[0];
+}

@@ -1,0 +1,37 @@
+#include "source/perfdata/entry.h"
+
+enum ks_perf_verdict ks_perf_examine_other(const struct ks_perf_selection *selection,
+					   const uint8_t *record, struct record_header header,
+					   struct ks_perf_entry *entry)
+{
+	const struct ks_perf_attr *attr = selection->attrs->list.items[0];
+	const uint8_t *end = record + header.size;
+	const struct ks_perf_places *places;
+	bool swap = selection->swap;
+
+	if (header.type >= RECORD_TYPES || !selection->wants_type[header.type])
+		return KS_PERF_UNWANTED;
+	*entry = (struct ks_perf_entry){ .cpu = KS_NO_CPU, .size = header.size };
+	if (header.type >= RECORD_FIRST_OF_TOOL)
+		return KS_PERF_KEEP;
+	if (selection->trailer_id_place) {
+		if (header.size < RECORD_HEADER_SIZE + selection->trailer_id_place)
+			return KS_PERF_TOO_SHORT;
+		attr = ks_perf_attr_by_id(selection->attrs,
+					  ks_load64(end - selection->trailer_id_place, swap));
+		if (!attr)
+			return KS_PERF_UNKNOWN_ID;
+	}
+	places = &attr->in_trailer;
+	if (header.size < RECORD_HEADER_SIZE + places->size)
+		return KS_PERF_TOO_SHORT;
+	entry->attr = attr;
+	if (places->time)
+		entry->time = ks_load64(end - places->time, swap);
+	if (places->cpu)
+		entry->cpu = (int32_t)ks_load32(end - places->cpu, swap);
+	/* Some of the records that perf makes up say "no time" in this way. */
+	if (entry->time == UINT64_MAX)
+		entry->time = 0;
+	return KS_PERF_KEEP;
+}

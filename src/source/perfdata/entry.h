@@ -1,0 +1,76 @@
+/* The first look at a record: whether a reader needs it, and where it stands in time. */
+#pragma once
+
+#include "kstrace/model/record.h"
+#include "source/perfdata/attr.h"
+
+/* No file has this type. It stands for the records that damage has cost. */
+#define RECORD_DAMAGE RECORD_TYPES
+
+struct ks_perf_entry {
+	uint64_t time;			 /* 0 if it has none */
+	uint64_t position;		 /* in the input, with unpacked bytes counted in */
+	const struct ks_perf_attr *attr; /* NULL for a record of perf's own */
+	int32_t cpu;
+	uint32_t size;
+};
+
+struct ks_perf_selection {
+	const struct ks_perf_attrs *attrs;
+	bool swap;
+	uint8_t sample_id_place; /* 0 if all records are the first event's; likewise the next */
+	uint8_t trailer_id_place;
+	bool wants_type[RECORD_TYPES];
+	uint8_t *wants_samples; /* enum ks_want, by attr index */
+};
+
+enum ks_perf_verdict {
+	KS_PERF_KEEP,
+	KS_PERF_UNWANTED,
+	KS_PERF_TOO_SHORT,
+	KS_PERF_UNKNOWN_ID,
+};
+
+/* Fills in all of `entry` but the position, if the record is to be kept. */
+static inline enum ks_perf_verdict ks_perf_examine_sample(const struct ks_perf_selection *selection,
+							  const uint8_t *record, uint32_t size,
+							  struct ks_perf_entry *entry)
+{
+	const struct ks_perf_attr *attr = selection->attrs->list.items[0];
+	const struct ks_perf_places *places;
+	bool swap = selection->swap;
+
+	if (selection->sample_id_place) {
+		if (KS_UNLIKELY(size < selection->sample_id_place + 8U))
+			return KS_PERF_TOO_SHORT;
+		attr = ks_perf_attr_by_id(selection->attrs,
+					  ks_load64(record + selection->sample_id_place, swap));
+	}
+	if (KS_UNLIKELY(!attr || !attr->type))
+		return KS_PERF_UNKNOWN_ID;
+	places = &attr->in_sample;
+	if (KS_UNLIKELY(size < places->size))
+		return KS_PERF_TOO_SHORT;
+	if (!selection->wants_samples[attr->index])
+		return KS_PERF_UNWANTED;
+	entry->time = places->time ? ks_load64(record + places->time, swap) : 0;
+	entry->cpu = places->cpu ? (int32_t)ks_load32(record + places->cpu, swap) : KS_NO_CPU;
+	entry->attr = attr;
+	entry->size = size;
+	return KS_PERF_KEEP;
+}
+
+enum ks_perf_verdict ks_perf_examine_other(const struct ks_perf_selection *selection,
+					   const uint8_t *record, struct record_header header,
+					   struct ks_perf_entry *entry);
+
+/* The whole record must be at hand. */
+static inline enum ks_perf_verdict ks_perf_examine(const struct ks_perf_selection *selection,
+						   const uint8_t *record,
+						   struct record_header header,
+						   struct ks_perf_entry *entry)
+{
+	if (header.type == RECORD_SAMPLE)
+		return ks_perf_examine_sample(selection, record, header.size, entry);
+	return ks_perf_examine_other(selection, record, header, entry);
+}

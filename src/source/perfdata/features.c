@@ -1,0 +1,155 @@
+/* The header's optional sections, which perf calls features. */
+#include <inttypes.h>
+
+#include "source/perfdata/recording.h"
+
+#define MAX_TEXT 65536
+
+static const char *read_text(struct ks_perf_recording *recording, struct ks_cursor *cursor)
+{
+	struct ks_cursor text = ks_cursor_slice(cursor, ks_cursor_number(cursor, 4));
+	const char *copy = ks_cursor_text(&text, KS_MIN(ks_cursor_left(&text), MAX_TEXT),
+					  &recording->catalog->arena);
+
+	return *copy ? copy : NULL;
+}
+
+static struct ks_error *read_tracing_data(struct ks_perf_recording *recording,
+					  struct ks_cursor *section)
+{
+	struct ks_buffer *data = &recording->tracing_data;
+	uint64_t size = ks_cursor_left(section);
+
+	if (size > MAX_TRACING_DATA)
+		return ks_error_input("its event formats claim %" PRIu64 " bytes", size);
+	data->size = 0;
+	KS_TRY_ALLOC(ks_buffer_reserve(data, size));
+	if (ks_cursor_read(section, data->data, size))
+		data->size = size;
+	return NULL;
+}
+
+static struct ks_error *read_build_ids(struct ks_perf_recording *recording,
+				       struct ks_cursor *section)
+{
+	KS_AUTOFREE uint8_t *entry = malloc(MAX_RECORD_SIZE);
+
+	KS_TRY_ALLOC(entry);
+	while (ks_cursor_left(section) && ks_cursor_read(section, entry, RECORD_HEADER_SIZE)) {
+		size_t size = record_header_at(entry, section->swap).size;
+
+		size = KS_MAX(size, RECORD_HEADER_SIZE);
+		if (ks_cursor_read(section, entry + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE))
+			KS_TRY(ks_perf_images_add_build_id(&recording->images,
+							   (struct ks_bytes){ entry, size },
+							   section->swap));
+	}
+	return NULL;
+}
+
+static struct ks_error *read_version(struct ks_perf_recording *recording, struct ks_cursor *section)
+{
+	const char *version = read_text(recording, section);
+	KS_AUTOBUFFER text = { 0 };
+
+	ks_buffer_printf(&text, "perf%s%s", version ? " " : "", version ? version : "");
+	KS_TRY(ks_buffer_check(&text));
+	KS_TRY_ALLOC(recording->input->recorder =
+			     ks_arena_string(&recording->catalog->arena, text.data, text.size));
+	return NULL;
+}
+
+static void read_event_names(struct ks_perf_recording *recording, struct ks_cursor *section)
+{
+	struct ks_perf_attrs *attrs = &recording->attrs;
+	uint64_t count = ks_cursor_number(section, 4);
+	uint64_t attr_size = ks_cursor_number(section, 4);
+
+	for (uint64_t i = 0; i < KS_MIN(count, attrs->list.count); i++) {
+		struct ks_perf_attr *attr;
+		struct ks_cursor ids;
+		uint64_t id_count;
+		const char *name;
+
+		ks_cursor_skip(section, attr_size);
+		id_count = ks_cursor_number(section, 4);
+		name = read_text(recording, section);
+		ids = ks_cursor_slice(section, 8 * id_count);
+		if (section->failed)
+			return;
+		attr = id_count ? ks_table_find(&attrs->by_id, ks_cursor_number(&ids, 8)) : NULL;
+		(attr ? attr : attrs->list.items[i])->name = name;
+	}
+}
+
+static void read_clock_data(struct ks_input *input, struct ks_cursor *section)
+{
+	uint64_t version = ks_cursor_number(section, 4);
+	uint64_t wall_time;
+
+	ks_cursor_skip(section, 4);
+	wall_time = ks_cursor_number(section, 8);
+	wall_time -= ks_cursor_number(section, 8);
+	if (version == 1 && !section->failed) {
+		input->wall_clock_offset = (int64_t)wall_time;
+		input->has_wall_clock = true;
+	}
+}
+
+static struct ks_error *read_content(struct ks_perf_recording *recording, uint64_t feature,
+				     struct ks_cursor *section)
+{
+	struct ks_input *input = recording->input;
+	uint64_t cpus;
+
+	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		return read_tracing_data(recording, section);
+	case FEATURE_BUILD_ID:
+		return read_build_ids(recording, section);
+	case FEATURE_HOSTNAME:
+		input->host = read_text(recording, section);
+		break;
+	case FEATURE_OS_RELEASE:
+		input->kernel = read_text(recording, section);
+		break;
+	case FEATURE_VERSION:
+		return read_version(recording, section);
+	case FEATURE_ARCHITECTURE:
+		input->architecture = read_text(recording, section);
+		break;
+	case FEATURE_CPU_COUNT:
+		cpus = ks_cursor_number(section, 4);
+		input->cpus = cpus <= KS_MAX_CPUS ? (uint32_t)cpus : 0;
+		break;
+	case FEATURE_EVENT_NAMES:
+		read_event_names(recording, section);
+		break;
+	case FEATURE_COMPRESSED:
+		input->compression = "zstd";
+		break;
+	case FEATURE_CLOCK_DATA:
+		read_clock_data(input, section);
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+struct ks_error *ks_perf_read_feature(struct ks_perf_recording *recording, uint64_t feature,
+				      struct ks_cursor section)
+{
+	struct ks_error *error;
+
+	/* Version 0 is the folder of --kcore, whose `data` has all the records. */
+	if (feature == FEATURE_DIRECTORY && ks_cursor_number(&section, 8))
+		return ks_error_input("`perf record --threads` left its events in the files beside "
+				      "it; join them with `perf inject -i FOLDER -o perf.data`");
+	error = section.failed ? NULL : read_content(recording, feature, &section);
+	if (!error)
+		error = ks_cursor_check(&section, feature == FEATURE_TRACING_DATA
+							  ? "the section of event formats"
+							  : "a section of the header");
+	return ks_notes_absorb(&recording->catalog->notes, recording->input->path, error);
+}

@@ -1,0 +1,301 @@
+#include "source/perfdata/images.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "kstrace/base/cursor.h"
+#include "kstrace/base/text.h"
+#include "kstrace/base/thread.h"
+#include "kstrace/model/sample.h"
+
+#define BUILD_ID_SIZE 20
+#define BUILD_ID_AT 12
+#define BUILD_ID_PATH_AT 36
+
+void ks_perf_images_init(struct ks_perf_images *images, const struct ks_input *input,
+			 struct ks_notes *notes, const char *symfs, const char *kallsyms)
+{
+	*images = (struct ks_perf_images){
+		.input = input,
+		.notes = notes,
+		.symfs = symfs,
+		.kallsyms = kallsyms,
+		.kernel.images = images,
+		.whole_kernel = { .end = UINT64_MAX, .dso = &images->kernel.dso },
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	ks_names_init(&images->strings);
+	ks_dso_init(&images->kernel.dso, KERNEL_NAME, notes);
+	images->kernel.dso.is_kernel = true;
+	images->kernel.dso.load = ks_perf_load_kernel;
+}
+
+void ks_perf_images_deinit(struct ks_perf_images *images)
+{
+	for (size_t i = 0; i < images->by_name.capacity; i++) {
+		struct ks_perf_image *image = images->by_name.slots[i].value;
+
+		if (image)
+			ks_dso_deinit(&image->dso);
+	}
+	ks_dso_deinit(&images->kernel.dso);
+	ks_names_deinit(&images->strings);
+	ks_table_deinit(&images->build_ids);
+	ks_table_deinit(&images->by_name);
+	ks_table_deinit(&images->maps);
+	ks_arena_deinit(&images->arena);
+}
+
+static const struct ks_name *keep(struct ks_perf_images *images, const char *text)
+{
+	return ks_names_intern(&images->strings, text, strlen(text));
+}
+
+static uint64_t image_key(const struct ks_name *path, const struct ks_name *build_id)
+{
+	return (uint64_t)path->index << 32 | (build_id && build_id->size ? build_id->index + 1 : 0);
+}
+
+static struct ks_bytes text_from(struct ks_bytes record, size_t offset)
+{
+	const uint8_t *text = record.data + offset;
+
+	return (struct ks_bytes){ text, strnlen((const char *)text, record.size - offset) };
+}
+
+static bool is_module(const char *path)
+{
+	const char *base = strrchr(path, '/');
+
+	return base ? strstr(base, ".ko") != NULL
+		    : *path == '[' && !ks_text_starts_with(path, KERNEL_NAME);
+}
+
+struct ks_error *ks_perf_images_add_build_id(struct ks_perf_images *images, struct ks_bytes record,
+					     bool swap)
+{
+	unsigned misc = record_header_at(record.data, swap).misc;
+	struct ks_bytes bytes = { record.data + BUILD_ID_AT, BUILD_ID_SIZE };
+	const struct ks_name *path;
+	const struct ks_name *id;
+	struct ks_perf_image *image;
+	struct ks_build_id build_id;
+	KS_LOCKED(&images->lock);
+
+	if (record.size <= BUILD_ID_PATH_AT)
+		return ks_error_input("a build id's entry is too short");
+	if ((misc & MISC_CPU_MODE) > KS_CPU_MODE_USER)
+		return NULL;
+	if (misc & MISC_BUILD_ID_SIZE)
+		bytes.size = KS_MIN(bytes.data[BUILD_ID_SIZE], BUILD_ID_SIZE);
+	build_id = ks_build_id_from_bytes(bytes);
+	bytes = text_from(record, BUILD_ID_PATH_AT);
+	KS_TRY_ALLOC(id = keep(images, build_id.hex));
+	KS_TRY_ALLOC(path = ks_names_intern(&images->strings, bytes.data, bytes.size));
+	/* In a pipe the id follows the mapping, but precedes the first sample in it. */
+	if ((misc & MISC_CPU_MODE) == KS_CPU_MODE_KERNEL && !is_module(path->text) &&
+	    (strchr(path->text, '/') || *path->text == '['))
+		image = &images->kernel;
+	else
+		image = ks_table_find(&images->by_name, image_key(path, NULL));
+	if (image && !*image->dso.build_id)
+		image->dso.build_id = id->text;
+	KS_TRY_ALLOC(ks_table_set(&images->build_ids, path->index, (void *)id));
+	return NULL;
+}
+
+bool ks_perf_mapping_parse(struct ks_perf_mapping *mapping, struct ks_bytes record, bool swap)
+{
+	struct record_header header = record_header_at(record.data, swap);
+	struct ks_cursor cursor = ks_cursor_on_memory(record.data, record.size, swap);
+	uint8_t file_id[24];
+
+	*mapping = (struct ks_perf_mapping){
+		.is_executable = !(header.misc & MISC_MMAP_DATA),
+		.is_in_kernel = (header.misc & MISC_CPU_MODE) == KS_CPU_MODE_KERNEL,
+	};
+	ks_cursor_skip(&cursor, RECORD_HEADER_SIZE);
+	mapping->pid = (int32_t)ks_cursor_number(&cursor, 4);
+	mapping->tid = (int32_t)ks_cursor_number(&cursor, 4);
+	mapping->start = ks_cursor_number(&cursor, 8);
+	mapping->size = ks_cursor_number(&cursor, 8);
+	mapping->file_offset = ks_cursor_number(&cursor, 8);
+	if (header.type == RECORD_MMAP2) {
+		ks_cursor_read(&cursor, file_id, sizeof(file_id));
+		if (header.misc & MISC_MMAP_BUILD_ID)
+			mapping->build_id = ks_build_id_from_bytes((struct ks_bytes){
+				file_id + 4, KS_MIN(file_id[0], BUILD_ID_SIZE) });
+		mapping->is_executable = ks_cursor_number(&cursor, 4) & PROT_EXEC;
+		ks_cursor_skip(&cursor, 4);
+	}
+	if (!cursor.failed)
+		mapping->name = text_from(record, cursor.position);
+	return !cursor.failed;
+}
+
+struct ks_error *ks_perf_images_anchor_kernel(struct ks_perf_images *images,
+					      const struct ks_perf_mapping *mapping)
+{
+	const struct ks_name *name =
+		ks_names_intern(&images->strings, mapping->name.data, mapping->name.size);
+	const struct ks_name *id = keep(images, mapping->build_id.hex);
+
+	KS_TRY_ALLOC(name && id);
+	if (!ks_text_starts_with(name->text, KERNEL_NAME))
+		return NULL;
+	images->anchor_name = name->text + strlen(KERNEL_NAME);
+	images->anchor_address = mapping->file_offset;
+	if (id->size)
+		images->kernel.dso.build_id = id->text;
+	return NULL;
+}
+
+static struct ks_error *load_binary(struct ks_dso *dso)
+{
+	return ks_dso_add_binary(dso, ks_perf_image_of(dso)->images->symfs);
+}
+
+static struct ks_error *load_jit_map(struct ks_dso *dso)
+{
+	return ks_dso_add_jit_map(dso, ks_perf_image_of(dso)->images->symfs);
+}
+
+static struct ks_error *load_one_function(struct ks_dso *dso)
+{
+	struct ks_symbol symbol = { .end = ks_perf_image_of(dso)->size, .name = dso->name };
+
+	KS_TRY_ALLOC(KS_PUSH(&dso->symbols, symbol));
+	return NULL;
+}
+
+/* "/lib/modules/6.1/kernel/dm-mod.ko.xz" is "[dm_mod]" in kallsyms. */
+static struct ks_error *name_module(struct ks_perf_images *images, struct ks_dso *dso)
+{
+	const char *base = dso->short_name;
+	const char *extension = strstr(base, ".ko");
+	const struct ks_name *kept;
+	char name[NAME_MAX + 3];
+
+	if (!extension)
+		return NULL;
+	snprintf(name, sizeof(name), "[%.*s]", (int)(extension - base), base);
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	KS_TRY_ALLOC(kept = keep(images, name));
+	dso->name = dso->short_name = kept->text;
+	return NULL;
+}
+
+static struct ks_error *find_image(struct ks_perf_images *images,
+				   const struct ks_perf_mapping *mapping,
+				   const struct ks_name *path,
+				   struct ks_error *(*load)(struct ks_dso *), struct ks_dso **dso)
+{
+	const struct ks_name *id = keep(images, mapping->build_id.hex);
+	struct ks_perf_image *image;
+	KS_LOCKED(&images->lock);
+
+	KS_TRY_ALLOC(id);
+	if (!id->size)
+		id = ks_table_find(&images->build_ids, path->index);
+	image = ks_table_find(&images->by_name, image_key(path, id));
+	if (!image) {
+		KS_TRY_ALLOC(image = ks_arena_alloc(&images->arena, sizeof(*image)));
+		*image = (struct ks_perf_image){ .images = images,
+						 .start = mapping->start,
+						 .size = mapping->size };
+		ks_dso_init(&image->dso, path->text, images->notes);
+		image->dso.build_id = id ? id->text : "";
+		image->dso.load = load;
+		if (load == ks_perf_load_module)
+			KS_TRY(name_module(images, &image->dso));
+		KS_TRY_ALLOC(ks_table_set(&images->by_name, image_key(path, id), image));
+	}
+	*dso = &image->dso;
+	return NULL;
+}
+
+static bool is_anonymous(const char *name)
+{
+	static const char *const prefixes[] = {
+		"//anon", "/dev/zero", "/anon_hugepage", "[anon:", "[stack", "/SYSV", "[heap]",
+	};
+
+	for (size_t i = 0; i < KS_COUNT(prefixes); i++)
+		if (ks_text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+static struct ks_error *place_in_kernel(struct ks_perf_images *images,
+					const struct ks_perf_mapping *mapping,
+					const struct ks_name *path, struct ks_map *map)
+{
+	if (mapping->is_one_function || is_module(path->text) || *path->text == '/') {
+		map->bias = map->start;
+		return find_image(images, mapping, path,
+				  mapping->is_one_function ? load_one_function
+							   : ks_perf_load_module,
+				  &map->dso);
+	}
+	/* Where kernel addresses are hidden, perf records a kernel of no size. */
+	if (!map->end)
+		map->end = UINT64_MAX;
+	map->dso = &images->kernel.dso;
+	return NULL;
+}
+
+static struct ks_error *place_in_process(struct ks_perf_images *images,
+					 const struct ks_perf_mapping *mapping,
+					 const struct ks_name *path, struct ks_map *map)
+{
+	char jit_path[32];
+
+	if (!is_anonymous(path->text)) {
+		if (strcmp(path->text, "[vdso]") == 0)
+			map->file_offset = 0;
+		map->bias = map->start - map->file_offset;
+		return find_image(images, mapping, path, load_binary, &map->dso);
+	}
+	if (!mapping->is_executable)
+		return find_image(images, mapping, path, NULL, &map->dso);
+	snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", mapping->pid);
+	KS_TRY_ALLOC(path = keep(images, jit_path));
+	return find_image(images, mapping, path, load_jit_map, &map->dso);
+}
+
+struct ks_error *ks_perf_images_map(struct ks_perf_images *images,
+				    const struct ks_perf_mapping *mapping,
+				    const struct ks_map **kept)
+{
+	const struct ks_name *path =
+		ks_names_intern(&images->strings, mapping->name.data, mapping->name.size);
+	struct ks_map map = { .start = mapping->start, .file_offset = mapping->file_offset };
+
+	KS_TRY_ALLOC(path);
+	if (__builtin_add_overflow(mapping->start, mapping->size, &map.end))
+		map.end = UINT64_MAX;
+	if (mapping->is_in_kernel)
+		KS_TRY(place_in_kernel(images, mapping, path, &map));
+	else
+		KS_TRY(place_in_process(images, mapping, path, &map));
+	KS_TRY_ALLOC(*kept = ks_perf_images_intern(images, map));
+	return NULL;
+}
+
+const struct ks_map *ks_perf_images_intern(struct ks_perf_images *images, struct ks_map map)
+{
+	uint64_t words[] = { map.start, map.end, map.file_offset, (uintptr_t)map.dso };
+	uint64_t key = ks_hash_bytes(words, sizeof(words));
+	struct ks_map *kept;
+	KS_LOCKED(&images->lock);
+
+	/* Maps with the same hash take the following keys. */
+	for (; (kept = ks_table_find(&images->maps, key)); key++)
+		if (kept->start == map.start && kept->end == map.end &&
+		    kept->file_offset == map.file_offset && kept->dso == map.dso)
+			return kept;
+	kept = ks_arena_copy(&images->arena, &map, sizeof(map));
+	return kept && ks_table_set(&images->maps, key, kept) ? kept : NULL;
+}

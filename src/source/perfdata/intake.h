@@ -1,0 +1,61 @@
+/*
+ * Walks through the input once, in the order of its bytes. It unpacks, steps over damage, hands the
+ * wanted records to the order, and learns from perf's rounds up to which time all have been seen.
+ */
+#pragma once
+
+#include "source/perfdata/order.h"
+#include "source/perfdata/recording.h"
+
+struct ks_perf_lane {
+	struct ks_perf_feed feed;
+	uint64_t bytes_to_skip; /* of a payload behind a record */
+	bool is_astray;		/* after damage, until the next good record is found */
+	uint64_t astray_since;
+};
+
+struct ks_perf_intake {
+	struct ks_perf_recording *recording;
+	const struct ks_perf_selection *selection;
+	struct ks_perf_order *order;
+	struct ks_perf_lane input;
+	bool is_starved; /* the input's window holds no whole record */
+
+	struct ks_perf_lane unpacked;
+	struct ZSTD_DCtx_s *zstd;
+	struct ks_bytes packed; /* what is left of one compressed record */
+	uint64_t packed_position;
+	bool is_unpacking;
+	bool cannot_unpack;
+
+	bool copies_records;  /* they cannot be read again from the file */
+	bool lends_times;     /* only samples have one */
+	uint64_t latest_time; /* of all records so far */
+	uint64_t last_time;   /* of the last one */
+	uint64_t round_time;  /* `latest_time` when the last round ended */
+	uint64_t round_position;
+
+	uint64_t complete_until; /* no record to come should be earlier */
+	bool has_ended;
+};
+
+/* `intake` is zeroed. Deinit it even if this fails. */
+struct ks_error *ks_perf_intake_init(struct ks_perf_intake *intake,
+				     struct ks_perf_recording *recording,
+				     const struct ks_perf_selection *selection,
+				     struct ks_perf_order *order);
+void ks_perf_intake_deinit(struct ks_perf_intake *intake);
+
+/* Takes one window's worth. `is_idle` tells that a pipe brought nothing in `milliseconds`. */
+struct ks_error *ks_perf_intake_step(struct ks_perf_intake *intake, int milliseconds,
+				     bool *is_idle);
+
+/* The bytes walked through, unpacked ones included. */
+static inline uint64_t ks_perf_intake_position(const struct ks_perf_intake *intake)
+{
+	return intake->input.feed.position + intake->unpacked.feed.position;
+}
+
+/* Notes damage to the record at an entry's position: "the record at byte 8 " and then `problem`. */
+void ks_perf_intake_note(const struct ks_perf_intake *intake, uint64_t position,
+			 const char *problem);

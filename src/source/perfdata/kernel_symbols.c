@@ -1,0 +1,154 @@
+/* The symbols of the kernel that was recorded, which need not be the one that runs. */
+#include <sys/utsname.h>
+
+#include "kstrace/base/file.h"
+#include "source/perfdata/images.h"
+
+static bool is_running(const struct ks_perf_images *images)
+{
+	const char *build_id = images->kernel.dso.build_id;
+	const struct ks_input *input = images->input;
+	KS_AUTO(ks_error) *error = NULL;
+	KS_AUTOBUFFER notes = { 0 };
+	struct ks_build_id running;
+	struct utsname system;
+
+	/* A pipe has no build ids. */
+	if (!*build_id)
+		return input->kernel && input->host && uname(&system) == 0 &&
+		       strcmp(input->kernel, system.release) == 0 &&
+		       strcmp(input->host, system.nodename) == 0;
+	error = ks_file_load("/sys/kernel/notes", &notes);
+	running = ks_build_id_from_notes((struct ks_bytes){ (uint8_t *)notes.data, notes.size });
+	return ks_build_id_matches(build_id, running.hex);
+}
+
+/* The symbol table keeps one name for an address, so the text is searched. 0 if it is absent. */
+static uint64_t address_in_kallsyms(const char *text, const char *name)
+{
+	for (const char *at = text; (at = strstr(at, name)); at++) {
+		const char *line;
+
+		if (at == text || at[-1] != ' ' || at[strlen(name)] != '\n')
+			continue;
+		line = memrchr(text, '\n', (size_t)(at - text));
+		return strtoull(line ? line + 1 : text, NULL, 16);
+	}
+	return 0;
+}
+
+/* Symbols from another boot: the kernel moves as a whole, but its modules land anywhere. */
+static void move_symbols(struct ks_dso *dso, uint64_t anchor_now, uint64_t anchor_then)
+{
+	size_t kept = 0;
+
+	if (!anchor_now || !anchor_then || anchor_now == anchor_then)
+		return;
+	for (size_t i = 0; i < dso->symbols.count; i++) {
+		struct ks_symbol symbol = dso->symbols.items[i];
+
+		symbol.start += anchor_then - anchor_now;
+		symbol.end += anchor_then - anchor_now;
+		if (!symbol.module)
+			dso->symbols.items[kept++] = symbol;
+	}
+	dso->symbols.count = kept;
+	ks_dso_sort_symbols(dso);
+}
+
+static bool has_anchor(const struct ks_perf_images *images)
+{
+	return images->anchor_name && *images->anchor_name;
+}
+
+static struct ks_error *load_kallsyms(struct ks_perf_images *images, const char *path)
+{
+	struct ks_dso *dso = &images->kernel.dso;
+	KS_AUTOBUFFER text = { 0 };
+
+	KS_TRY(ks_file_load(path, &text));
+	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size));
+	if (!dso->symbols.count)
+		return ks_error_input("%s shows no addresses (see kernel.kptr_restrict)", path);
+	if (has_anchor(images))
+		move_symbols(dso, address_in_kallsyms(ks_buffer_string(&text), images->anchor_name),
+			     images->anchor_address);
+	return NULL;
+}
+
+static bool open_if_recorded(const struct ks_perf_images *images, struct ks_buffer *path,
+			     struct ks_elf *elf)
+{
+	if (ks_elf_open(elf, ks_buffer_string(path)) && ks_elf_has_full_symbols(elf) &&
+	    ks_build_id_matches(images->kernel.dso.build_id, elf->build_id.hex))
+		return true;
+	ks_elf_close(elf);
+	return false;
+}
+
+static bool find_vmlinux(const struct ks_perf_images *images, struct ks_elf *elf)
+{
+	static const char *const places[][2] = {
+		{ "/usr/lib/debug/boot/vmlinux-", "" },
+		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
+		{ "/lib/modules/", "/build/vmlinux" },
+		{ "/boot/vmlinux-", "" },
+	};
+	KS_AUTOBUFFER path = { 0 };
+
+	ks_build_id_cache_path(&path, images->symfs, images->kernel.dso.build_id, "elf");
+	if (open_if_recorded(images, &path, elf))
+		return true;
+	for (size_t i = 0; images->input->kernel && i < KS_COUNT(places); i++) {
+		path.size = 0;
+		ks_buffer_printf(&path, "%s%s%s%s", images->symfs, places[i][0],
+				 images->input->kernel, places[i][1]);
+		if (open_if_recorded(images, &path, elf))
+			return true;
+	}
+	return false;
+}
+
+struct ks_error *ks_perf_load_kernel(struct ks_dso *dso)
+{
+	struct ks_perf_images *images = ks_perf_image_of(dso)->images;
+	KS_CLEANUP(ks_elf_close) struct ks_elf vmlinux = { 0 };
+	KS_AUTOBUFFER cached = { 0 };
+
+	if (images->kallsyms)
+		return load_kallsyms(images, images->kallsyms);
+	ks_build_id_cache_path(&cached, images->symfs, dso->build_id, "kallsyms");
+	if (access(ks_buffer_string(&cached), R_OK) == 0)
+		return load_kallsyms(images, cached.data);
+	if (is_running(images))
+		return load_kallsyms(images, "/proc/kallsyms");
+	if (!find_vmlinux(images, &vmlinux))
+		return ks_error_input("another kernel is running; give the recorded one's symbols "
+				      "with --kallsyms");
+	KS_TRY(ks_dso_add_elf_symbols(dso, &vmlinux, NULL));
+	ks_dso_sort_symbols(dso);
+	if (has_anchor(images))
+		move_symbols(dso, ks_elf_symbol_address(&vmlinux, images->anchor_name),
+			     images->anchor_address);
+	return NULL;
+}
+
+/* A module's symbols count from its start. */
+struct ks_error *ks_perf_load_module(struct ks_dso *dso)
+{
+	const struct ks_perf_image *image = ks_perf_image_of(dso);
+	struct ks_dso *kernel = &image->images->kernel.dso;
+
+	ks_dso_load(kernel);
+	for (size_t i = 0; i < kernel->symbols.count; i++) {
+		struct ks_symbol symbol = kernel->symbols.items[i];
+
+		if (!symbol.module || symbol.start - image->start >= image->size ||
+		    strcmp(symbol.module, dso->name) != 0)
+			continue;
+		symbol.start -= image->start;
+		symbol.end -= image->start;
+		KS_TRY_ALLOC(KS_PUSH(&dso->symbols, symbol));
+	}
+	return NULL;
+}

@@ -1,0 +1,236 @@
+#include "source/perfdata/reader.h"
+
+/* One call goes through so many bytes at most, which takes milliseconds. */
+#define BYTES_PER_CALL (8 << 20)
+#define PIPE_PATIENCE_MS 50
+
+struct ks_error *ks_perf_add_gap(struct ks_perf_reader *reader, struct ks_batch *batch,
+				 struct ks_record place, int64_t count)
+{
+	struct ks_perf_thread *thread = ks_perf_threads_get(&reader->threads, place.pid, place.tid);
+
+	KS_TRY_ALLOC(thread);
+	place.comm = thread->comm.name;
+	place.ts = KS_MAX(place.ts, reader->time);
+	return ks_batch_add_gap(batch, &place, count, reader->time_by_cpu[place.cpu + 1]);
+}
+
+static bool has_possible_cpu(const struct ks_perf_entry *entry)
+{
+	return entry->cpu >= KS_NO_CPU && entry->cpu < KS_MAX_CPUS;
+}
+
+static struct ks_error *add_gap_for_damage(struct ks_perf_reader *reader, struct ks_batch *batch,
+					   int64_t count)
+{
+	struct ks_record place = ks_perf_record(reader, KS_RECORD_GAP, -1, -1);
+
+	if (!has_possible_cpu(reader->entry))
+		place.cpu = KS_NO_CPU;
+	return ks_perf_add_gap(reader, batch, place, count);
+}
+
+static void follow_time(struct ks_perf_reader *reader, uint32_t type)
+{
+	if (reader->entry->time >= reader->time)
+		reader->time = reader->entry->time;
+	else if (type == RECORD_SAMPLE && reader->entry->time)
+		ks_perf_note(reader->recording, KS_NOTE_WARNING,
+			     "some events were written so late that they come out of time order");
+}
+
+static struct ks_error *take_record(struct ks_perf_reader *reader, struct ks_batch *batch)
+{
+	uint32_t type = ks_load32(reader->record, reader->swap);
+	struct ks_error *error;
+
+	follow_time(reader, type);
+	if (KS_UNLIKELY(!has_possible_cpu(reader->entry)))
+		error = ks_error_input("names the impossible CPU %d", reader->entry->cpu);
+	else if (type == RECORD_SAMPLE)
+		error = ks_perf_take_sample(reader, batch);
+	else if (type == RECORD_DAMAGE)
+		error = add_gap_for_damage(reader, batch, KS_UNKNOWN_COUNT);
+	else if (type >= RECORD_FIRST_OF_TOOL)
+		error = ks_perf_take_stat_record(reader, batch);
+	else
+		error = ks_perf_take_side_record(reader, batch);
+	if (!error || error->kind != KS_ERROR_INPUT)
+		return error;
+	ks_perf_intake_note(&reader->intake, reader->entry->position, error->message);
+	ks_error_destroy(error);
+	reader->is_unfinished = false;
+	return type == RECORD_SAMPLE ? add_gap_for_damage(reader, batch, 1) : NULL;
+}
+
+/* The kernel tells of a loss with the next record, so the last loss is only in perf's sum. */
+static struct ks_error *add_last_gap(struct ks_perf_reader *reader, struct ks_batch *batch)
+{
+	struct ks_perf_entry end = { .position = ks_perf_intake_position(&reader->intake),
+				     .cpu = KS_NO_CPU };
+	uint64_t count = reader->lost_in_all - reader->lost_in_gaps;
+	struct ks_record place;
+
+	if (reader->lost_in_all <= reader->lost_in_gaps)
+		return NULL;
+	reader->lost_in_gaps = reader->lost_in_all;
+	reader->entry = &end;
+	place = ks_perf_record(reader, KS_RECORD_GAP, -1, -1);
+	reader->entry = NULL;
+	return ks_perf_add_gap(reader, batch, place,
+			       count <= INT64_MAX ? (int64_t)count : KS_UNKNOWN_COUNT);
+}
+
+static void select_samples(struct ks_perf_reader *reader)
+{
+	const struct ks_perf_attrs *attrs = &reader->recording->attrs;
+
+	for (size_t i = 0; i < attrs->list.count; i++) {
+		const struct ks_perf_attr *attr = attrs->list.items[i];
+		uint8_t want = attr->type ? reader->plan->wants[attr->type->index] : 0;
+
+		/* Such a sample speaks for its whole group, and the next one builds on it. */
+		reader->selection.wants_samples[i] =
+			attr->parts & SAMPLE_READ ? KS_WANT_EVERYTHING : want;
+	}
+}
+
+static void select_other_records(struct ks_perf_reader *reader)
+{
+	bool *wants_type = reader->selection.wants_type;
+	unsigned kinds = reader->plan->other_kinds;
+	bool wants_maps = false;
+
+	for (size_t i = 0; i < reader->recording->attrs.list.count; i++)
+		if (reader->selection.wants_samples[i] & (KS_WANT_CALLCHAIN | KS_WANT_SAMPLE))
+			wants_maps = true;
+	wants_type[RECORD_COMM] = wants_type[RECORD_FORK] = wants_type[RECORD_EXIT] = true;
+	wants_type[RECORD_LOST] = wants_type[RECORD_LOST_SAMPLES] = true;
+	wants_type[RECORD_MMAP] = wants_type[RECORD_MMAP2] = wants_type[RECORD_KSYMBOL] =
+		wants_maps;
+	wants_type[RECORD_SWITCH] = wants_type[RECORD_SWITCH_CPU_WIDE] =
+		kinds & KS_RECORD_BIT(KS_RECORD_SWITCH);
+	wants_type[RECORD_THROTTLE] = wants_type[RECORD_UNTHROTTLE] =
+		kinds & KS_RECORD_BIT(KS_RECORD_THROTTLE);
+	wants_type[RECORD_THREAD_MAP] = wants_type[RECORD_STAT_CONFIG] = wants_type[RECORD_STAT] =
+		wants_type[RECORD_STAT_ROUND] = kinds & (KS_RECORD_BIT(KS_RECORD_STAT) |
+							 KS_RECORD_BIT(KS_RECORD_STAT_INTERVAL));
+}
+
+static uint64_t work_done(const struct ks_perf_reader *reader)
+{
+	return ks_perf_intake_position(&reader->intake) + reader->order.bytes_read;
+}
+
+static double progress_of(const struct ks_perf_reader *reader)
+{
+	const struct ks_perf_order *order = &reader->order;
+	double merged = (double)order->bytes_merged / (double)(order->bytes_added + 1);
+
+	if (reader->recording->is_pipe)
+		return -1;
+	return KS_MIN(merged, 1) * (double)reader->intake.input.feed.position /
+	       (double)reader->recording->data_end;
+}
+
+/* Takes released records until the batch is full, enough work is done, or none is left. */
+static struct ks_error *take_released(struct ks_perf_reader *reader, struct ks_batch *batch,
+				      uint64_t most_work)
+{
+	do {
+		if (!reader->is_unfinished) {
+			KS_TRY(ks_perf_order_take(&reader->order, &reader->entry, &reader->record));
+			reader->parts_done = 0;
+			if (!reader->record)
+				return NULL;
+		}
+		KS_TRY(take_record(reader, batch));
+	} while (!ks_batch_is_full(batch) && work_done(reader) < most_work);
+	return NULL;
+}
+
+static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batch, bool *ended)
+{
+	struct ks_perf_reader *reader = KS_CONTAINER_OF(base, struct ks_perf_reader, base);
+	uint64_t most_work = work_done(reader) + BYTES_PER_CALL;
+	int patience = PIPE_PATIENCE_MS;
+	bool is_idle = false;
+
+	*ended = false;
+	select_samples(reader);
+	while (!is_idle && work_done(reader) < most_work) {
+		KS_TRY(take_released(reader, batch, most_work));
+		if (reader->record)
+			break;
+		if (reader->intake.has_ended) {
+			*ended = true;
+			KS_TRY(add_last_gap(reader, batch));
+			break;
+		}
+		KS_TRY(ks_perf_intake_step(&reader->intake, batch->count ? 0 : patience, &is_idle));
+		KS_TRY(ks_perf_order_release(&reader->order, reader->intake.complete_until));
+		patience = 0;
+	}
+	batch->progress = progress_of(reader);
+	return NULL;
+}
+
+static void destroy_reader(struct ks_reader *base)
+{
+	struct ks_perf_reader *reader = KS_CONTAINER_OF(base, struct ks_perf_reader, base);
+
+	ks_perf_intake_deinit(&reader->intake);
+	ks_perf_order_deinit(&reader->order);
+	ks_perf_threads_deinit(&reader->threads);
+	ks_perf_space_deinit(&reader->kernel_space);
+	ks_perf_stat_deinit(&reader->stat);
+	ks_table_deinit(&reader->totals);
+	ks_arena_deinit(&reader->arena);
+	free(reader->selection.wants_samples);
+	free(reader->time_by_cpu);
+	free(reader);
+}
+
+static struct ks_error *prepare(struct ks_perf_reader *reader)
+{
+	struct ks_perf_recording *recording = reader->recording;
+	struct ks_perf_selection *selection = &reader->selection;
+	const struct ks_perf_attrs *attrs = &recording->attrs;
+	uint64_t flags = 0;
+
+	KS_TRY(ks_perf_order_init(&reader->order, selection, recording->fd));
+	*selection = (struct ks_perf_selection){ .attrs = attrs, .swap = recording->swap };
+	if (attrs->list.count > 1) {
+		selection->sample_id_place = attrs->list.items[0]->in_sample.id;
+		selection->trailer_id_place = attrs->list.items[0]->in_trailer.id;
+	}
+	KS_TRY_ALLOC(selection->wants_samples = calloc(attrs->list.count + 1, 1));
+	KS_TRY_ALLOC(reader->time_by_cpu = calloc(KS_MAX_CPUS + 1, sizeof(uint64_t)));
+	select_samples(reader);
+	select_other_records(reader);
+	for (size_t i = 0; i < attrs->list.count; i++)
+		flags |= attrs->list.items[i]->flags;
+	KS_TRY(ks_perf_threads_init(&reader->threads, &recording->catalog->names,
+				    recording->input->index, flags & ATTR_COMM_EXEC));
+	KS_TRY(ks_perf_space_copy(&reader->kernel_space, &recording->kernel_space));
+	return ks_perf_intake_init(&reader->intake, recording, selection, &reader->order);
+}
+
+struct ks_error *ks_perf_reader_start(struct ks_source *source, const struct ks_plan *plan,
+				      struct ks_reader **started)
+{
+	struct ks_perf_reader *reader = calloc(1, sizeof(*reader));
+	struct ks_error *error;
+
+	KS_TRY_ALLOC(reader);
+	reader->base = (struct ks_reader){ .read = read_batch, .destroy = destroy_reader };
+	reader->recording = KS_CONTAINER_OF(source, struct ks_perf_recording, source);
+	reader->plan = plan;
+	reader->swap = reader->recording->swap;
+	error = prepare(reader);
+	if (error)
+		destroy_reader(&reader->base);
+	else
+		*started = &reader->base;
+	return error;
+}

@@ -1,0 +1,71 @@
+/* One pass over a recording: the state that its records change as they come in time order. */
+#pragma once
+
+#include "source/perfdata/intake.h"
+#include "source/perfdata/threads.h"
+
+/* What `perf stat record` has told so far. */
+struct ks_perf_stat {
+	bool is_summed; /* over CPUs and threads */
+	KS_VECTOR(int32_t) tids;
+	struct ks_table by_place;
+	KS_VECTOR(struct ks_perf_counter *) counters;
+	struct ks_arena arena;
+};
+
+struct ks_perf_reader {
+	struct ks_reader base;
+	struct ks_perf_recording *recording;
+	const struct ks_plan *plan;
+	bool swap;
+	struct ks_perf_selection selection;
+	struct ks_perf_intake intake;
+	struct ks_perf_order order;
+
+	/* The record at hand. One that yields many may have to go on in the next batch. */
+	const struct ks_perf_entry *entry;
+	const uint8_t *record;
+	size_t parts_done;
+	bool is_unfinished;
+
+	uint64_t time;
+	uint64_t *time_by_cpu; /* of its last event; CPU -1 is at index 0 */
+	struct ks_perf_threads threads;
+	struct ks_perf_space kernel_space;
+	struct ks_table totals; /* each counter's last read value */
+	struct ks_arena arena;
+	struct ks_perf_stat stat;
+	uint64_t lost_in_gaps;
+	uint64_t lost_in_all; /* as perf sums it up when it stops */
+};
+
+/* A record of `kind` for the entry at hand, with no type, payload or detail. */
+static inline struct ks_record ks_perf_record(const struct ks_perf_reader *reader,
+					      enum ks_record_kind kind, int32_t pid, int32_t tid)
+{
+	const struct ks_perf_recording *recording = reader->recording;
+
+	return (struct ks_record){
+		.kind = kind,
+		.ts = reader->entry->time,
+		.key = ks_record_key(recording->input->index, reader->entry->position),
+		.cpu = reader->entry->cpu,
+		.pid = pid,
+		.tid = tid,
+		.instance = recording->instance->index,
+	};
+}
+
+/*
+ * Each acts on the record at hand. A KS_ERROR_INPUT says what is wrong with that record, in words
+ * that follow "the record at byte 8".
+ */
+struct ks_error *ks_perf_take_sample(struct ks_perf_reader *reader, struct ks_batch *batch);
+struct ks_error *ks_perf_take_side_record(struct ks_perf_reader *reader, struct ks_batch *batch);
+struct ks_error *ks_perf_take_stat_record(struct ks_perf_reader *reader, struct ks_batch *batch);
+
+/* `place` gives the time, CPU and task. */
+struct ks_error *ks_perf_add_gap(struct ks_perf_reader *reader, struct ks_batch *batch,
+				 struct ks_record place, int64_t count);
+
+void ks_perf_stat_deinit(struct ks_perf_stat *stat);

@@ -1,0 +1,49 @@
+/* An open perf.data: all that is known before its first event. */
+#pragma once
+
+#include "kstrace/source/source.h"
+#include "source/perfdata/attr.h"
+#include "source/perfdata/feed.h"
+#include "source/perfdata/space.h"
+
+#define MAX_TRACING_DATA (256 << 20)
+
+struct ks_perf_recording {
+	struct ks_source source;
+	struct ks_catalog *catalog;
+	struct ks_input *input;
+	const struct ks_instance *instance;
+	int fd;
+	bool swap;
+
+	uint64_t data_start; /* of the records that the readers take */
+	uint64_t data_end;
+	bool is_pipe;
+	struct ks_perf_feed pipe; /* until the one reader takes it */
+	atomic_bool is_pipe_taken;
+
+	struct ks_perf_attrs attrs;
+	struct ks_buffer tracing_data; /* only while opening */
+	struct ks_perf_images images;
+	struct ks_perf_space kernel_space; /* when recording began */
+};
+
+/* Tells the user, with the input's path in front. */
+void ks_perf_note(const struct ks_perf_recording *recording, enum ks_note_kind kind,
+		  const char *format, ...) KS_PRINTF(3, 4);
+void ks_perf_note_hardware_trace(const struct ks_perf_recording *recording);
+
+/* Takes one of the header's optional sections. Damage to it becomes a note. */
+struct ks_error *ks_perf_read_feature(struct ks_perf_recording *recording, uint64_t feature,
+				      struct ks_cursor section);
+
+/* Takes the records at the feed's start that describe the recording; in a pipe, all of its header.
+ */
+struct ks_error *ks_perf_read_prelude(struct ks_perf_recording *recording,
+				      struct ks_perf_feed *feed);
+
+/* Gives each attr its event type. */
+struct ks_error *ks_perf_add_types(struct ks_perf_recording *recording);
+
+struct ks_error *ks_perf_reader_start(struct ks_source *source, const struct ks_plan *plan,
+				      struct ks_reader **reader);

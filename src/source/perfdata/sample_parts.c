@@ -1,0 +1,150 @@
+#include "source/perfdata/sample_parts.h"
+
+#define FIXED_PARTS                                                                           \
+	(SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR | SAMPLE_ID | \
+	 SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_PERIOD)
+#define COMMON_PARTS (FIXED_PARTS | SAMPLE_CALLCHAIN | SAMPLE_RAW)
+
+/* As struct ks_cursor, but cheap enough for every sample, and it lends what it passes. */
+struct scanner {
+	struct ks_bytes rest;
+	bool swap;
+	bool failed;
+};
+
+static inline struct ks_perf_list scan_list(struct scanner *scanner, uint64_t count,
+					    size_t item_size)
+{
+	struct ks_perf_list list = { scanner->rest.data, count };
+
+	if (KS_UNLIKELY(count > MAX_RECORD_SIZE || count * item_size > scanner->rest.size)) {
+		scanner->failed = true;
+		list.count = 0;
+	}
+	scanner->rest.data += list.count * item_size;
+	scanner->rest.size -= list.count * item_size;
+	return list;
+}
+
+static inline uint64_t scan_number(struct scanner *scanner, size_t size)
+{
+	struct ks_perf_list list = scan_list(scanner, 1, size);
+
+	return list.count ? ks_load(list.data, size, scanner->swap) : 0;
+}
+
+static uint64_t scan_word_if(struct scanner *scanner, bool is_present)
+{
+	return is_present ? scan_number(scanner, 8) : 0;
+}
+
+static size_t size_of_words(uint64_t present_ones)
+{
+	return 8 * (size_t)__builtin_popcountll(present_ones);
+}
+
+/* A group has its times before its values; a single counter has them between value and id. */
+static void scan_values(struct scanner *scanner, uint64_t parts, struct ks_perf_rare_parts *rare)
+{
+	size_t tail_size = size_of_words(parts & (READ_ID | READ_LOST));
+	struct ks_perf_list first = { scanner->rest.data, 1 };
+	uint64_t count_or_value = scan_number(scanner, 8);
+
+	rare->time_enabled = scan_word_if(scanner, parts & READ_TIME_ENABLED);
+	rare->time_running = scan_word_if(scanner, parts & READ_TIME_RUNNING);
+	if (parts & READ_GROUP) {
+		rare->values = scan_list(scanner, count_or_value, 8 + tail_size);
+	} else {
+		scan_list(scanner, 1, tail_size);
+		rare->values = first;
+	}
+}
+
+struct ks_read_value ks_perf_value_at(const struct ks_perf_attr *attr, struct ks_perf_list values,
+				      size_t index, bool swap)
+{
+	uint64_t parts = attr->read_parts;
+	const uint8_t *next =
+		values.data + index * (8 + size_of_words(parts & (READ_ID | READ_LOST)));
+	struct ks_read_value value = { .value = ks_load64(next, swap) };
+
+	if (!(parts & READ_GROUP))
+		next += size_of_words(parts & (READ_TIME_ENABLED | READ_TIME_RUNNING));
+	if (parts & READ_ID)
+		value.id = ks_load64(next += 8, swap);
+	if (parts & READ_LOST)
+		value.lost = ks_load64(next + 8, swap);
+	return value;
+}
+
+static struct ks_perf_list scan_branches(struct scanner *scanner, uint64_t options)
+{
+	uint64_t count = scan_number(scanner, 8);
+	struct ks_perf_list branches;
+
+	scan_word_if(scanner, options & BRANCH_HARDWARE_INDEX);
+	branches = scan_list(scanner, count, BRANCH_SIZE);
+	if (options & BRANCH_COUNTERS)
+		scan_list(scanner, count, 8);
+	return branches;
+}
+
+/* The first word is the registers' ABI, or 0 if there are none, as in a kernel thread. */
+static struct ks_perf_list scan_registers(struct scanner *scanner, uint64_t mask)
+{
+	return scan_list(scanner, scan_number(scanner, 8) ? __builtin_popcountll(mask) : 0, 8);
+}
+
+static void scan_behind_raw(struct scanner *scanner, const struct ks_perf_attr *attr,
+			    struct ks_perf_rare_parts *rare)
+{
+	uint64_t parts = attr->parts;
+
+	if (parts & SAMPLE_BRANCH_STACK)
+		rare->branches = scan_branches(scanner, attr->branch_options);
+	if (parts & SAMPLE_REGS_USER)
+		rare->registers[KS_REGISTERS_USER] = scan_registers(scanner, attr->user_registers);
+	if (parts & SAMPLE_STACK_USER)
+		scan_word_if(scanner, scan_list(scanner, scan_number(scanner, 8), 1).count);
+	rare->weight = scan_word_if(scanner, parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
+	if (parts & SAMPLE_DATA_SRC)
+		rare->data_source = scan_number(scanner, 8);
+	rare->transaction = scan_word_if(scanner, parts & SAMPLE_TRANSACTION);
+	if (parts & SAMPLE_REGS_INTR)
+		rare->registers[KS_REGISTERS_INTERRUPT] =
+			scan_registers(scanner, attr->interrupt_registers);
+	rare->physical_address = scan_word_if(scanner, parts & SAMPLE_PHYS_ADDR);
+	scan_list(scanner, 1,
+		  size_of_words(parts &
+				(SAMPLE_CGROUP | SAMPLE_DATA_PAGE_SIZE | SAMPLE_CODE_PAGE_SIZE)));
+	if (parts & SAMPLE_AUX)
+		scan_list(scanner, scan_number(scanner, 8), 1);
+}
+
+bool ks_perf_find_parts(struct ks_perf_parts *parts, const struct ks_perf_attr *attr,
+			struct ks_bytes record, bool swap)
+{
+	static const struct ks_perf_rare_parts none = { .data_source = KS_NO_DATA_SOURCE };
+	size_t fixed_size = attr->in_sample.size;
+	struct scanner scanner = { { record.data + fixed_size, record.size - fixed_size },
+				   swap,
+				   false };
+	bool has_rare_parts = attr->parts & ~(uint64_t)COMMON_PARTS;
+	struct ks_perf_list raw;
+
+	parts->rare = &none;
+	if (has_rare_parts) {
+		parts->rare_storage = none;
+		parts->rare = &parts->rare_storage;
+	}
+	if (attr->parts & SAMPLE_READ)
+		scan_values(&scanner, attr->read_parts, &parts->rare_storage);
+	parts->callchain = scan_list(
+		&scanner, attr->parts & SAMPLE_CALLCHAIN ? scan_number(&scanner, 8) : 0, 8);
+	raw = scan_list(&scanner, attr->parts & SAMPLE_RAW ? scan_number(&scanner, 4) : 0, 1);
+	parts->raw = (struct ks_bytes){ raw.data, raw.count };
+	if (has_rare_parts)
+		scan_behind_raw(&scanner, attr, &parts->rare_storage);
+	return !scanner.failed &&
+	       (scanner.rest.size < 8 || (attr->parts & ~(uint64_t)SAMPLE_KNOWN_PARTS));
+}

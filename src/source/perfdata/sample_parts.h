@@ -1,0 +1,40 @@
+/* Finds the parts of a sample record whose places depend on its content. */
+#pragma once
+
+#include "kstrace/model/sample.h"
+#include "source/perfdata/attr.h"
+
+#define BRANCH_SIZE 24
+
+/* Items in the file's byte order, all within the record. */
+struct ks_perf_list {
+	const uint8_t *data;
+	size_t count;
+};
+
+/* Those that few recordings have. */
+struct ks_perf_rare_parts {
+	struct ks_perf_list values; /* see ks_perf_value_at() */
+	struct ks_perf_list branches;
+	struct ks_perf_list registers[KS_REGISTER_SETS];
+	uint64_t time_enabled;
+	uint64_t time_running;
+	uint64_t weight;
+	uint64_t data_source;
+	uint64_t transaction;
+	uint64_t physical_address;
+};
+
+struct ks_perf_parts {
+	struct ks_perf_list callchain;
+	struct ks_bytes raw;
+	const struct ks_perf_rare_parts *rare; /* never NULL */
+	struct ks_perf_rare_parts rare_storage;
+};
+
+/* False unless the parts fill the record. It is as long as the attr's fixed parts, at least. */
+bool ks_perf_find_parts(struct ks_perf_parts *parts, const struct ks_perf_attr *attr,
+			struct ks_bytes record, bool swap);
+
+struct ks_read_value ks_perf_value_at(const struct ks_perf_attr *attr, struct ks_perf_list values,
+				      size_t index, bool swap);

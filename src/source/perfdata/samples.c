@@ -1,0 +1,295 @@
+/* From a sample record to events. */
+#include "source/perfdata/reader.h"
+#include "source/perfdata/sample_parts.h"
+
+#define SOFTWARE_PAGE_FAULTS 2
+#define SOFTWARE_MINOR_FAULTS 5
+#define SOFTWARE_MAJOR_FAULTS 6
+#define HARDWARE_BRANCHES 4
+
+struct sample {
+	struct ks_perf_reader *reader;
+	const struct ks_perf_attr *attr;
+	const struct ks_perf_thread *thread;
+	int32_t pid;
+	int32_t tid;
+	struct ks_perf_parts parts;
+};
+
+/* A sample that read several counters is an event of each. */
+struct share {
+	const struct ks_perf_attr *attr;
+	uint64_t id;
+	uint64_t period;
+};
+
+static uint64_t word_at(const struct sample *sample, uint8_t place, uint64_t otherwise)
+{
+	return place ? ks_load64(sample->reader->record + place, sample->reader->swap) : otherwise;
+}
+
+static uint64_t word_in(const struct sample *sample, struct ks_perf_list list, size_t index)
+{
+	return ks_load64(list.data + 8 * index, sample->reader->swap);
+}
+
+static struct ks_frame locate(const struct sample *sample, unsigned cpu_mode, uint64_t ip)
+{
+	struct ks_frame frame = { .ip = ip };
+
+	if (cpu_mode == KS_CPU_MODE_KERNEL)
+		frame.map = ks_perf_space_find(&sample->reader->kernel_space, ip);
+	else if (cpu_mode == KS_CPU_MODE_USER)
+		frame.map = ks_perf_space_find(&sample->thread->main->space, ip);
+	return frame;
+}
+
+/* For an address that need not be on the side where the sample was taken. */
+static struct ks_frame locate_anywhere(const struct sample *sample, uint64_t ip)
+{
+	struct ks_frame frame = locate(sample, KS_CPU_MODE_USER, ip);
+
+	return frame.map ? frame : locate(sample, KS_CPU_MODE_KERNEL, ip);
+}
+
+static unsigned cpu_mode_of_context(uint64_t context)
+{
+	if (context == CONTEXT_KERNEL)
+		return KS_CPU_MODE_KERNEL;
+	return context == CONTEXT_USER ? KS_CPU_MODE_USER : KS_CPU_MODE_UNKNOWN;
+}
+
+/* With --call-graph lbr, the processor's record of calls stands for the user's stack. */
+static void add_recorded_calls(const struct sample *sample, struct ks_callchain *chain, size_t most)
+{
+	struct ks_perf_list calls = sample->parts.rare->branches;
+
+	if (chain->depth < most)
+		chain->frames[chain->depth++] =
+			locate(sample, KS_CPU_MODE_USER, word_in(sample, calls, 1));
+	for (size_t i = 0; i < calls.count && chain->depth < most; i++)
+		chain->frames[chain->depth++] =
+			locate(sample, KS_CPU_MODE_USER, word_in(sample, calls, 3 * i));
+}
+
+static const struct ks_callchain *make_callchain(const struct sample *sample,
+						 struct ks_arena *arena)
+{
+	struct ks_perf_list ips = sample->parts.callchain;
+	size_t calls = sample->attr->branch_options & BRANCH_CALL_STACK
+			       ? sample->parts.rare->branches.count
+			       : 0;
+	size_t most = KS_MIN(ips.count + calls, sample->reader->plan->max_stack);
+	struct ks_callchain *chain =
+		ks_arena_alloc(arena, sizeof(*chain) + most * sizeof(struct ks_frame));
+	unsigned cpu_mode = KS_CPU_MODE_USER;
+
+	if (!chain)
+		return NULL;
+	chain->depth = 0;
+	for (size_t i = 0; i < ips.count && chain->depth < most; i++) {
+		uint64_t ip = word_in(sample, ips, i);
+
+		if (ip == CONTEXT_USER && calls) {
+			add_recorded_calls(sample, chain, most);
+			break;
+		}
+		if (ip >= CONTEXT_FIRST)
+			cpu_mode = cpu_mode_of_context(ip);
+		else
+			chain->frames[chain->depth++] = locate(sample, cpu_mode, ip);
+	}
+	return chain;
+}
+
+static struct ks_branch branch_at(const struct sample *sample, size_t index)
+{
+	struct ks_perf_list branches = sample->parts.rare->branches;
+	bool big_endian = sample->reader->recording->input->big_endian;
+	uint64_t flags = word_in(sample, branches, 3 * index + 2);
+
+	return (struct ks_branch){
+		.from = locate_anywhere(sample, word_in(sample, branches, 3 * index)),
+		.to = locate_anywhere(sample, word_in(sample, branches, 3 * index + 1)),
+		.is_mispredicted = bit_field(flags, 0, 1, big_endian),
+		.is_predicted = bit_field(flags, 1, 1, big_endian),
+		.is_in_transaction = bit_field(flags, 2, 1, big_endian),
+		.is_abort = bit_field(flags, 3, 1, big_endian),
+		.cycles = (uint16_t)bit_field(flags, 4, 16, big_endian),
+	};
+}
+
+static void fill_lists(const struct sample *sample, struct ks_sample *detail)
+{
+	const struct ks_perf_rare_parts *rare = sample->parts.rare;
+	const uint64_t masks[] = { [KS_REGISTERS_INTERRUPT] = sample->attr->interrupt_registers,
+				   [KS_REGISTERS_USER] = sample->attr->user_registers };
+	struct ks_read_value *value = (struct ks_read_value *)ks_sample_values(detail);
+	struct ks_branch *branch = (struct ks_branch *)ks_sample_branches(detail);
+	uint64_t *registers = (uint64_t *)ks_sample_registers(detail, KS_REGISTERS_INTERRUPT);
+
+	for (size_t i = 0; i < rare->values.count; i++)
+		value[i] = ks_perf_value_at(sample->attr, rare->values, i, sample->reader->swap);
+	for (size_t i = 0; i < rare->branches.count; i++)
+		branch[i] = branch_at(sample, i);
+	for (size_t set = 0; set < KS_REGISTER_SETS; set++) {
+		detail->register_masks[set] = rare->registers[set].count ? masks[set] : 0;
+		for (size_t i = 0; i < rare->registers[set].count; i++)
+			*registers++ = word_in(sample, rare->registers[set], i);
+	}
+}
+
+/* Page faults, and Intel's branch trace store, which samples every branch. */
+static bool has_target(const struct ks_perf_attr *attr)
+{
+	if (!(attr->parts & SAMPLE_ADDR))
+		return false;
+	if (attr->kind == ATTR_SOFTWARE)
+		return attr->config == SOFTWARE_PAGE_FAULTS ||
+		       attr->config == SOFTWARE_MINOR_FAULTS ||
+		       attr->config == SOFTWARE_MAJOR_FAULTS;
+	return attr->kind == ATTR_HARDWARE && attr->config == HARDWARE_BRANCHES &&
+	       attr->period == 1;
+}
+
+static const struct ks_sample *make_detail(const struct sample *sample, const struct share *share,
+					   struct ks_arena *arena)
+{
+	const struct ks_perf_reader *reader = sample->reader;
+	const struct ks_perf_rare_parts *rare = sample->parts.rare;
+	const struct ks_perf_attr *attr = sample->attr;
+	unsigned cpu_mode = record_header_at(reader->record, reader->swap).misc & MISC_CPU_MODE;
+	bool is_weight_split = attr->parts & SAMPLE_WEIGHT_STRUCT;
+	size_t lists_size =
+		rare->values.count * sizeof(struct ks_read_value) +
+		rare->branches.count * sizeof(struct ks_branch) +
+		(rare->registers[0].count + rare->registers[1].count) * sizeof(uint64_t);
+	struct ks_sample *detail = ks_arena_alloc(arena, sizeof(*detail) + lists_size);
+
+	if (!detail)
+		return NULL;
+	*detail = (struct ks_sample){
+		.size = (uint32_t)(sizeof(*detail) + lists_size),
+		.cpu_mode = (uint8_t)cpu_mode,
+		.has_time_enabled = share->attr->read_parts & READ_TIME_ENABLED,
+		.has_time_running = share->attr->read_parts & READ_TIME_RUNNING,
+		.has_target = has_target(share->attr),
+		.value_count = (uint16_t)rare->values.count,
+		.branch_count = (uint16_t)rare->branches.count,
+		.instruction_latency = is_weight_split ? (uint16_t)(rare->weight >> 32) : 0,
+		.at = locate(sample, cpu_mode, word_at(sample, attr->in_sample.ip, 0)),
+		.period = share->period,
+		.address = word_at(sample, attr->in_sample.address, 0),
+		.physical_address = rare->physical_address,
+		.weight = is_weight_split ? (uint32_t)rare->weight : rare->weight,
+		.transaction = rare->transaction,
+		.data_source = rare->data_source,
+		.id = share->id,
+		.stream_id = word_at(sample, attr->in_sample.stream_id, 0),
+		.time_enabled = rare->time_enabled,
+		.time_running = rare->time_running,
+		.who = ks_perf_identity(&reader->threads, sample->thread),
+	};
+	if (detail->has_target)
+		detail->target_map = locate_anywhere(sample, detail->address).map;
+	if (lists_size)
+		fill_lists(sample, detail);
+	return detail;
+}
+
+static inline struct ks_error *add_event(const struct sample *sample, const struct share *share,
+					 struct ks_batch *batch)
+{
+	struct ks_perf_reader *reader = sample->reader;
+	const struct ks_event_type *type = share->attr->type;
+	unsigned want = type ? reader->plan->wants[type->index] : 0;
+	struct ks_record *record = &batch->records[batch->count];
+	struct ks_bytes raw = sample->parts.raw;
+
+	/* A tracepoint in a group has samples of its own, with its own fields. */
+	if (!want || (type->is_tracepoint && share->attr != sample->attr))
+		return NULL;
+	if (KS_UNLIKELY(!ks_event_type_fits(type, raw.data, raw.size)))
+		return ks_error_input("is too short for the fields of %s", type->full_name);
+	*record = ks_perf_record(reader, KS_RECORD_EVENT, sample->pid, sample->tid);
+	record->key += reader->parts_done;
+	record->type = type;
+	record->comm = sample->thread->comm.name;
+	record->size = (uint32_t)raw.size;
+	KS_TRY_ALLOC(record->payload = ks_arena_copy(&batch->arena, raw.data, raw.size));
+	if ((want & KS_WANT_CALLCHAIN) && sample->parts.callchain.count && reader->plan->max_stack)
+		KS_TRY_ALLOC(record->callchain = make_callchain(sample, &batch->arena));
+	if (want & KS_WANT_SAMPLE)
+		KS_TRY_ALLOC(record->sample = make_detail(sample, share, &batch->arena));
+	reader->time_by_cpu[record->cpu + 1] = record->ts;
+	ks_batch_add(batch);
+	return NULL;
+}
+
+/* A counter's period is what it has gained since it was last read. */
+static struct ks_error *share_of_value(const struct sample *sample, struct ks_read_value value,
+				       struct share *share)
+{
+	struct ks_perf_reader *reader = sample->reader;
+	/* An inherited counter counts for each thread apart. */
+	uint64_t thread = sample->attr->flags & ATTR_INHERIT ? (uint32_t)sample->tid : 0;
+	uint64_t key = value.id ^ thread << 32;
+	uint64_t *total = ks_table_find(&reader->totals, key);
+
+	*share = (struct share){ ks_table_find(&reader->recording->attrs.by_id, value.id), value.id,
+				 0 };
+	if (!share->attr)
+		return ks_error_input("reads a counter that the header does not describe");
+	if (!total) {
+		KS_TRY_ALLOC(total = ks_arena_zalloc(&reader->arena, sizeof(*total)));
+		KS_TRY_ALLOC(ks_table_set(&reader->totals, key, total));
+	}
+	share->period = value.value - *total;
+	*total = value.value;
+	return NULL;
+}
+
+static struct ks_error *add_event_of_each_counter(const struct sample *sample,
+						  struct ks_batch *batch)
+{
+	struct ks_perf_reader *reader = sample->reader;
+	struct ks_perf_list values = sample->parts.rare->values;
+
+	for (; reader->parts_done < values.count && !ks_batch_is_full(batch);
+	     reader->parts_done++) {
+		struct share share;
+
+		KS_TRY(share_of_value(
+			sample,
+			ks_perf_value_at(sample->attr, values, reader->parts_done, reader->swap),
+			&share));
+		if (share.period)
+			KS_TRY(add_event(sample, &share, batch));
+	}
+	reader->is_unfinished = reader->parts_done < values.count;
+	return NULL;
+}
+
+struct ks_error *ks_perf_take_sample(struct ks_perf_reader *reader, struct ks_batch *batch)
+{
+	const struct ks_perf_attr *attr = reader->entry->attr;
+	const struct ks_perf_places *places = &attr->in_sample;
+	struct ks_bytes record = { reader->record, reader->entry->size };
+	struct sample sample;
+	struct share whole;
+
+	sample.reader = reader;
+	sample.attr = attr;
+	if (KS_UNLIKELY(!ks_perf_find_parts(&sample.parts, attr, record, reader->swap)))
+		return ks_error_input("is a sample whose parts do not add up to its size");
+	sample.pid =
+		places->task ? (int32_t)ks_load32(record.data + places->task, reader->swap) : -1;
+	sample.tid = places->task ? (int32_t)ks_load32(record.data + places->task + 4, reader->swap)
+				  : -1;
+	KS_TRY_ALLOC(sample.thread = ks_perf_threads_get(&reader->threads, sample.pid, sample.tid));
+	if ((attr->parts & SAMPLE_READ) && (attr->read_parts & READ_ID))
+		return add_event_of_each_counter(&sample, batch);
+	whole = (struct share){ attr, word_at(&sample, places->id, 0),
+				word_at(&sample, places->period, attr->period) };
+	return add_event(&sample, &whole, batch);
+}

@@ -1,0 +1,203 @@
+/* The kernel's records other than samples: tasks, maps, switches, throttling and losses. */
+#include "source/perfdata/reader.h"
+
+#define KSYMBOL_UNREGISTERED 1
+
+struct side_record {
+	struct record_header header;
+	struct ks_bytes bytes; /* without the trailer */
+	struct ks_cursor body;
+	int32_t pid; /* from the trailer */
+	int32_t tid;
+};
+
+static int32_t read_id(struct side_record *side)
+{
+	return (int32_t)ks_cursor_number(&side->body, 4);
+}
+
+static struct ks_bytes rest_as_text(const struct side_record *side)
+{
+	const uint8_t *text = side->bytes.data + side->body.position;
+
+	return (struct ks_bytes){ text, strnlen((const char *)text, ks_cursor_left(&side->body)) };
+}
+
+static struct ks_error *check(const struct side_record *side)
+{
+	return side->body.failed ? ks_error_input("is too short") : NULL;
+}
+
+static struct ks_error *take_comm(struct ks_perf_reader *reader, struct side_record *side)
+{
+	int32_t pid = read_id(side);
+	int32_t tid = read_id(side);
+	struct ks_perf_thread *thread;
+
+	KS_TRY(check(side));
+	KS_TRY_ALLOC(thread = ks_perf_threads_get(&reader->threads, pid, tid));
+	return ks_perf_threads_rename(&reader->threads, thread, rest_as_text(side),
+				      reader->entry->time, side->header.misc & MISC_COMM_EXEC);
+}
+
+static struct ks_error *take_fork_or_exit(struct ks_perf_reader *reader, struct side_record *side)
+{
+	/* perf makes up forks for the tasks that it finds running, and lists their maps itself. */
+	struct ks_perf_fork fork = { .time = reader->entry->time,
+				     .inherits_maps = !(side->header.misc & MISC_FORK_EXEC) };
+
+	fork.pid = read_id(side);
+	fork.parent_pid = read_id(side);
+	fork.tid = read_id(side);
+	fork.parent_tid = read_id(side);
+	KS_TRY(check(side));
+	if (side->header.type == RECORD_FORK)
+		return ks_perf_threads_fork(&reader->threads, &fork);
+	ks_perf_threads_exit(&reader->threads, fork.tid);
+	return NULL;
+}
+
+static struct ks_error *take_mapping(struct ks_perf_reader *reader, const struct side_record *side)
+{
+	struct ks_perf_images *images = &reader->recording->images;
+	struct ks_perf_mapping mapping;
+	struct ks_perf_thread *thread;
+
+	if (!ks_perf_mapping_parse(&mapping, side->bytes, reader->swap))
+		return ks_error_input("is too short");
+	if (mapping.is_in_kernel)
+		return ks_perf_space_add(&reader->kernel_space, images, &mapping);
+	if ((side->header.misc & MISC_CPU_MODE) > KS_CPU_MODE_USER)
+		return NULL;
+	KS_TRY_ALLOC(thread = ks_perf_threads_get(&reader->threads, mapping.pid, mapping.tid));
+	return ks_perf_space_add(&thread->main->space, images, &mapping);
+}
+
+/* Code that the kernel generated, such as a BPF program. */
+static struct ks_error *take_kernel_symbol(struct ks_perf_reader *reader, struct side_record *side)
+{
+	struct ks_perf_mapping mapping = { .is_in_kernel = true, .is_one_function = true };
+	struct ks_perf_images *images = &reader->recording->images;
+	uint64_t flags;
+
+	mapping.start = ks_cursor_number(&side->body, 8);
+	mapping.size = ks_cursor_number(&side->body, 4);
+	ks_cursor_skip(&side->body, 2);
+	flags = ks_cursor_number(&side->body, 2);
+	KS_TRY(check(side));
+	mapping.name = rest_as_text(side);
+	if (flags & KSYMBOL_UNREGISTERED)
+		return ks_perf_space_clear(&reader->kernel_space, images, mapping.start,
+					   mapping.start + mapping.size);
+	return ks_perf_space_add(&reader->kernel_space, images, &mapping);
+}
+
+static struct ks_error *take_switch(struct ks_perf_reader *reader, struct side_record *side,
+				    struct ks_batch *batch)
+{
+	struct ks_record record = ks_perf_record(reader, KS_RECORD_SWITCH, side->pid, side->tid);
+	struct ks_switch detail = { .size = sizeof(detail), .other_pid = -1, .other_tid = -1 };
+	struct ks_perf_threads *threads = &reader->threads;
+	struct ks_perf_thread *thread;
+
+	detail.is_out = side->header.misc & MISC_SWITCH_OUT;
+	detail.is_preempted = detail.is_out && (side->header.misc & MISC_SWITCH_PREEMPTED);
+	if (side->header.type == RECORD_SWITCH_CPU_WIDE) {
+		detail.other_pid = read_id(side);
+		detail.other_tid = read_id(side);
+		KS_TRY(check(side));
+	}
+	if (detail.other_tid != -1) {
+		KS_TRY_ALLOC(
+			thread = ks_perf_threads_get(threads, detail.other_pid, detail.other_tid));
+		detail.other = ks_perf_identity(threads, thread);
+	}
+	KS_TRY_ALLOC(thread = ks_perf_threads_get(threads, side->pid, side->tid));
+	detail.who = ks_perf_identity(threads, thread);
+	record.comm = thread->comm.name;
+	record.task_switch = &detail;
+	return ks_batch_add_copy(batch, &record);
+}
+
+static struct ks_error *take_throttle(struct ks_perf_reader *reader, struct side_record *side,
+				      struct ks_batch *batch)
+{
+	struct ks_record record = ks_perf_record(reader, KS_RECORD_THROTTLE, side->pid, side->tid);
+	struct ks_throttle detail = { .size = sizeof(detail),
+				      .is_throttled = side->header.type == RECORD_THROTTLE };
+
+	detail.time = ks_cursor_number(&side->body, 8);
+	detail.id = ks_cursor_number(&side->body, 8);
+	detail.stream_id = ks_cursor_number(&side->body, 8);
+	KS_TRY(check(side));
+	record.throttle = &detail;
+	return ks_batch_add_copy(batch, &record);
+}
+
+static struct ks_error *take_loss(struct ks_perf_reader *reader, struct side_record *side,
+				  struct ks_batch *batch)
+{
+	bool is_overrun = side->header.type == RECORD_LOST;
+	uint64_t count;
+
+	ks_cursor_skip(&side->body, is_overrun ? 8 : 0);
+	count = ks_cursor_number(&side->body, 8);
+	KS_TRY(check(side));
+	if (!count || (!is_overrun && (side->header.misc & MISC_LOST_TO_FILTER)))
+		return NULL;
+	/* Without a time it is perf's own sum, which counts the overruns again. */
+	if (!is_overrun && !reader->entry->time) {
+		reader->lost_in_all += count;
+		return NULL;
+	}
+	reader->lost_in_gaps += is_overrun ? count : 0;
+	return ks_perf_add_gap(reader, batch,
+			       ks_perf_record(reader, KS_RECORD_GAP, side->pid, side->tid),
+			       count <= INT64_MAX ? (int64_t)count : KS_UNKNOWN_COUNT);
+}
+
+static struct side_record open_record(const struct ks_perf_reader *reader)
+{
+	const struct ks_perf_places *trailer = &reader->entry->attr->in_trailer;
+	const uint8_t *end = reader->record + reader->entry->size;
+	struct side_record side = {
+		.header = record_header_at(reader->record, reader->swap),
+		.bytes = { reader->record, reader->entry->size - trailer->size },
+		.pid = trailer->task ? (int32_t)ks_load32(end - trailer->task, reader->swap) : -1,
+		.tid = trailer->task ? (int32_t)ks_load32(end - trailer->task + 4, reader->swap)
+				     : -1,
+	};
+
+	side.body = ks_cursor_on_memory(side.bytes.data, side.bytes.size, reader->swap);
+	ks_cursor_skip(&side.body, RECORD_HEADER_SIZE);
+	return side;
+}
+
+struct ks_error *ks_perf_take_side_record(struct ks_perf_reader *reader, struct ks_batch *batch)
+{
+	struct side_record side = open_record(reader);
+
+	switch (side.header.type) {
+	case RECORD_COMM:
+		return take_comm(reader, &side);
+	case RECORD_FORK:
+	case RECORD_EXIT:
+		return take_fork_or_exit(reader, &side);
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		return take_mapping(reader, &side);
+	case RECORD_KSYMBOL:
+		return take_kernel_symbol(reader, &side);
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		return take_switch(reader, &side, batch);
+	case RECORD_THROTTLE:
+	case RECORD_UNTHROTTLE:
+		return take_throttle(reader, &side, batch);
+	case RECORD_LOST:
+	case RECORD_LOST_SAMPLES:
+		return take_loss(reader, &side, batch);
+	default:
+		return NULL;
+	}
+}

@@ -1,0 +1,143 @@
+/* An event type for each event that perf recorded. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "kstrace/base/text.h"
+#include "source/perfdata/recording.h"
+#include "source/tracing_data.h"
+
+#define SOFTWARE_DUMMY 9
+
+/* For a file without names, perf's own for the events that every kernel has. */
+static const char *standard_name(const struct ks_perf_attr *attr)
+{
+	static const char *const hardware[] = {
+		"cycles",
+		"instructions",
+		"cache-references",
+		"cache-misses",
+		"branches",
+		"branch-misses",
+		"bus-cycles",
+		"stalled-cycles-frontend",
+		"stalled-cycles-backend",
+		"ref-cycles",
+	};
+	static const char *const software[] = {
+		"cpu-clock",	    "task-clock",	"page-faults",
+		"context-switches", "cpu-migrations",	"minor-faults",
+		"major-faults",	    "alignment-faults", "emulation-faults",
+	};
+
+	if (attr->kind == ATTR_HARDWARE && attr->config < KS_COUNT(hardware))
+		return hardware[attr->config];
+	if (attr->kind == ATTR_SOFTWARE && attr->config < KS_COUNT(software))
+		return software[attr->config];
+	return NULL;
+}
+
+static struct ks_error *describe_counter(struct ks_perf_recording *recording,
+					 const struct ks_perf_attr *attr,
+					 struct ks_event_type *type)
+{
+	const char *name = attr->name ? attr->name : standard_name(attr);
+	char made_up[64];
+
+	if (attr->kind == ATTR_TRACEPOINT)
+		snprintf(made_up, sizeof(made_up), "tracepoint-%" PRIu64, attr->config);
+	else
+		snprintf(made_up, sizeof(made_up), "event-%u-%#" PRIx64, attr->kind, attr->config);
+	*type = (struct ks_event_type){ .input = recording->input };
+	return ks_event_type_set_names(type, "", name ? name : made_up, &recording->catalog->arena);
+}
+
+/* One that is only counted, by `perf stat` or for a group's leader, has no fields to show. */
+static bool has_fields(const struct ks_perf_attr *attr)
+{
+	return attr->kind == ATTR_TRACEPOINT && (attr->parts & SAMPLE_RAW) &&
+	       (attr->period || !(attr->parts & SAMPLE_READ));
+}
+
+static struct ks_error *describe_tracepoint(struct ks_perf_recording *recording,
+					    const struct ks_perf_attr *attr,
+					    const struct ks_table *formats,
+					    struct ks_event_type *type)
+{
+	const struct ks_format_text *format = ks_table_find(formats, attr->config);
+
+	if (!format)
+		return ks_error_input("the format of tracepoint %" PRIu64 " is missing",
+				      attr->config);
+	return ks_event_type_parse(type, recording->input, format->system, format->text,
+				   &recording->catalog->arena);
+}
+
+static struct ks_error *add_type(struct ks_perf_recording *recording, struct ks_perf_attr *attr,
+				 const struct ks_table *formats)
+{
+	struct ks_catalog *catalog = recording->catalog;
+	struct ks_event_type type;
+	struct ks_error *error;
+
+	if (attr->kind == ATTR_SOFTWARE && attr->config == SOFTWARE_DUMMY)
+		return NULL;
+	error = has_fields(attr) ? describe_tracepoint(recording, attr, formats, &type) : NULL;
+	if (error || !has_fields(attr)) {
+		KS_TRY(ks_notes_absorb(&catalog->notes, recording->input->path,
+				       ks_error_wrap(error, "events come without their fields")));
+		KS_TRY(describe_counter(recording, attr, &type));
+	}
+	type.attr = attr->bytes;
+	return ks_catalog_add_type(catalog, &type, &attr->type);
+}
+
+static uint32_t long_size_of(const char *architecture)
+{
+	static const char *const narrow[] = { "i386", "i486", "i586", "i686", "armv", "riscv32" };
+
+	if (!architecture)
+		return 8;
+	for (size_t i = 0; i < KS_COUNT(narrow); i++)
+		if (ks_text_starts_with(architecture, narrow[i]))
+			return 4;
+	return strstr(architecture, "64") || strcmp(architecture, "s390x") == 0 ? 8 : 4;
+}
+
+static struct ks_error *parse_tracing_data(struct ks_perf_recording *recording,
+					   struct ks_tracing_data *data)
+{
+	struct ks_cursor cursor = ks_cursor_on_memory(recording->tracing_data.data,
+						      recording->tracing_data.size, false);
+	struct ks_input *input = recording->input;
+
+	KS_TRY(ks_tracing_data_parse(data, &cursor));
+	input->long_size = data->long_size;
+	input->page_size = data->page_size;
+	KS_TRY_ALLOC(input->printk_formats =
+			     ks_arena_string(&recording->catalog->arena, data->printk_formats,
+					     strlen(data->printk_formats)));
+	return NULL;
+}
+
+struct ks_error *ks_perf_add_types(struct ks_perf_recording *recording)
+{
+	KS_CLEANUP(ks_tracing_data_deinit) struct ks_tracing_data data = { 0 };
+	KS_CLEANUP(ks_table_deinit) struct ks_table formats = { 0 };
+
+	recording->input->long_size = long_size_of(recording->input->architecture);
+	if (recording->tracing_data.size)
+		KS_TRY(ks_notes_absorb(
+			&recording->catalog->notes, recording->input->path,
+			ks_error_wrap(parse_tracing_data(recording, &data), "its event formats")));
+	for (size_t i = 0; i < data.formats.count; i++) {
+		const char *id = strstr((const char *)data.formats.items[i].text.data, "\nID: ");
+
+		if (id)
+			KS_TRY_ALLOC(ks_table_set(&formats,
+						  strtoull(id + strlen("\nID: "), NULL, 10),
+						  &data.formats.items[i]));
+	}
+	for (size_t i = 0; i < recording->attrs.list.count; i++)
+		KS_TRY(add_type(recording, recording->attrs.list.items[i], &formats));
+	return NULL;
+}
