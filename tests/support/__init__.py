@@ -11,4 +11,5 @@ tracedat      writes trace.dat
 layouts       a varied trace, in each layout of trace.dat
 oracle        reads trace.dat through libtracecmd
 handlers      runs a script that reports all that handlers get
+babeltrace    reads CTF through babeltrace2
 """

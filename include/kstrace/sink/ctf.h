@@ -1,0 +1,10 @@
+/* Writes a trace in the Common Trace Format 1.8, with the names that perf's converter uses. */
+#pragma once
+
+#include "kstrace/source/stream.h"
+
+/* Fills the empty folder that is open as `folder`. After a failure its content is of no use. */
+struct ks_error *ks_write_ctf(struct ks_trace *trace, int folder, struct ks_observer *observer);
+
+/* Whether ks_write_ctf() or perf would give a file this name. */
+bool ks_is_ctf_file_name(const char *name);

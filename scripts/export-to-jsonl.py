@@ -1,0 +1,94 @@
+"""Print every event as one line of JSON.
+
+    kstrace script -s export-to-jsonl trace.dat > trace.jsonl
+
+Each line is an object whose "type" is one of:
+
+    header  first: the host, the kernel, the clock, ...
+    format  before the first event of its name: the fields and their C types
+    event   a tracepoint's event or a counter's sample
+    lost    a gap; its count is null if unknown
+
+Times are integers in the trace's clock, and byte arrays are strings of hex digits.
+Copy this script to write a format of your own.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+import sys
+from typing import Any
+
+encode = json.JSONEncoder(separators=(",", ":"), default=bytearray.hex).encode
+
+
+def write(**line: Any) -> None:
+    sys.stdout.write(encode(line) + "\n")
+
+
+def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:
+    return {"ip": frame["ip"], "symbol": frame.get("sym", {}).get("name"), "dso": frame.get("dso")}
+
+
+def trace_begin() -> None:
+    if sys.argv[1:]:
+        print("export-to-jsonl takes no arguments; redirect its output to a file", file=sys.stderr)
+        sys.exit(2)
+
+
+def trace_header(info: dict[str, Any]) -> None:
+    write(type="header", **info)
+
+
+def event_format(event_name: str, fields: list[Any]) -> None:
+    write(type="format", name=event_name, fields=[field._asdict() for field in fields])
+
+
+def trace_unhandled(event_name: str, context: Any, fields: dict[str, Any]) -> None:
+    """Gets every tracepoint's event, as this script has no handler for a single one."""
+    write(
+        type="event",
+        name=event_name,
+        ts=fields.pop("common_s") * 1_000_000_000 + fields.pop("common_ns"),
+        cpu=fields.pop("common_cpu"),
+        tid=fields.pop("common_pid"),
+        comm=fields.pop("common_comm"),
+        instance=context.instance,
+        callchain=[describe_frame(frame) for frame in fields.pop("common_callchain")],
+        fields=fields,
+    )
+
+
+def process_event(event: dict[str, Any]) -> None:
+    """Gets the samples of counters, such as cpu-clock."""
+    sample = event["sample"]
+    write(
+        type="event",
+        name=handler_name(event["ev_name"]),
+        ts=sample["time"],
+        cpu=sample["cpu"],
+        tid=sample["tid"],
+        comm=event["comm"],
+        instance="",
+        callchain=[describe_frame(frame) for frame in event["callchain"]],
+        fields={},
+        sample={
+            "pid": sample["pid"],
+            "period": sample["period"],
+            "ip": sample["ip"],
+            "symbol": event.get("symbol"),
+            "dso": event.get("dso"),
+        },
+    )
+
+
+@functools.cache
+def handler_name(counter: str) -> str:
+    """The name that event_format() was given: cpu_clock for cpu-clock."""
+    return re.sub(r"^\d|\W", "_", counter, flags=re.ASCII)
+
+
+def trace_lost(cpu: int, count: int | None, ts: int) -> None:
+    write(type="lost", ts=ts, cpu=cpu, count=count)

@@ -1,0 +1,184 @@
+/* Restates what a print format takes from its event: fields, and the kernel's helper macros. */
+#include <stdio.h>
+
+#include "kstrace/model/input.h"
+#include "model/printer/c_names.h"
+#include "model/printer/restater.h"
+
+static unsigned replace_with_unknown(struct ks_restater *r, size_t start)
+{
+	r->out->size = start;
+	r->is_constant = false;
+	ks_buffer_puts(r->out, KS_UNKNOWN_ATOM);
+	return 0;
+}
+
+static const struct ks_field *take_field(struct ks_restater *r)
+{
+	struct ks_token token = take(r);
+	const struct ks_field *field = NULL;
+	char name[MAX_WORD_SIZE + 1];
+
+	if (token.kind == KS_TOKEN_NAME && token.size <= MAX_WORD_SIZE) {
+		snprintf(name, sizeof(name), "%.*s", (int)token.size, token.text);
+		field = ks_event_type_field(r->type, name);
+	}
+	if (!field)
+		fail(r);
+	r->is_constant = false;
+	return field;
+}
+
+unsigned ks_restate_field(struct ks_restater *r)
+{
+	const struct ks_field *field = take_field(r);
+
+	if (field)
+		ks_buffer_printf(r->out, "REC->%s", field->name);
+	r->fields_named++;
+	return 0;
+}
+
+/* `function` is NULL if the field itself is meant. */
+static unsigned restate_accessor(struct ks_restater *r, const char *function)
+{
+	const struct ks_field *field;
+
+	if (!function)
+		return ks_restate_field(r);
+	field = take_field(r);
+	if (!field || (field->place != KS_PLACE_DATA_LOC && field->place != KS_PLACE_REL_LOC))
+		return fail(r);
+	ks_buffer_printf(r->out, "%s(%s)", function, field->name);
+	return 0;
+}
+
+static unsigned restate_sizeof(struct ks_restater *r)
+{
+	unsigned long_size = r->type->input->long_size;
+	struct ks_c_type type = { 0 };
+
+	if (consume(r, "REC")) {
+		const struct ks_field *field;
+
+		expect(r, "->");
+		field = take_field(r);
+		type.size = field ? field->size : 0;
+	} else {
+		r->token = ks_read_c_type(r->token, long_size, &type);
+	}
+	if (!type.size && !type.is_pointer)
+		return replace_with_unknown(r, r->out->size);
+	ks_buffer_printf(r->out, "%u", type.is_pointer ? long_size : type.size);
+	return 0;
+}
+
+/* Leaves out an entry that ends the list, or whose value is not known. */
+static unsigned restate_label(struct ks_restater *r)
+{
+	size_t start = r->out->size;
+	bool is_usable = false;
+	unsigned height = 0;
+
+	pass_on(r, "{");
+	if (!ks_token_is(r->token, "}")) {
+		r->is_constant = true;
+		height = ks_restate_expression(r);
+		pass_on(r, ",");
+		is_usable = r->is_constant && r->token.kind == KS_TOKEN_STRING;
+		if (is_usable)
+			ks_restate_strings(r);
+		else
+			ks_restate_expression(r);
+	}
+	pass_on(r, "}");
+	ks_buffer_putc(r->out, ',');
+	if (!is_usable)
+		r->out->size = start;
+	return height;
+}
+
+static unsigned restate_labels(struct ks_restater *r, bool are_flags)
+{
+	unsigned fields_named = r->fields_named;
+	size_t start = r->out->size;
+	unsigned height;
+	bool has_field;
+
+	if (r->is_in_labels)
+		return fail(r);
+	r->is_in_labels = true;
+	ks_buffer_puts(r->out, are_flags ? "__print_flags(" : "__print_symbolic(");
+	height = ks_restate_expression(r);
+	has_field = r->fields_named != fields_named;
+	if (are_flags) {
+		pass_on(r, ",");
+		ks_restate_strings(r);
+	}
+	ks_buffer_putc(r->out, ',');
+	while (consume(r, ",") && ks_token_is(r->token, "{"))
+		height = higher(height, restate_label(r));
+	ks_buffer_putc(r->out, ')');
+	r->is_in_labels = r->is_constant = false;
+	/* Until it meets a field, the library keeps a global set that upsets later parsing. */
+	return has_field ? height + 1 : replace_with_unknown(r, start);
+}
+
+/* A function that the library knows is kept if it has `wanted` arguments. */
+static unsigned restate_plain_call(struct ks_restater *r, struct ks_token name, unsigned wanted)
+{
+	unsigned fields_named = r->fields_named;
+	size_t start = r->out->size;
+	unsigned height = 0;
+	unsigned count = 0;
+
+	ks_buffer_append(r->out, name.text, name.size);
+	ks_buffer_putc(r->out, '(');
+	while (!r->failed && !ks_token_is(r->token, ")")) {
+		if (count++)
+			pass_on(r, ",");
+		height = higher(height, ks_restate_expression(r));
+	}
+	ks_buffer_putc(r->out, ')');
+	r->is_constant = false;
+	if (wanted && count == wanted)
+		return height + 1;
+	r->fields_named = fields_named;
+	return replace_with_unknown(r, start);
+}
+
+static unsigned restate_expectation(struct ks_restater *r)
+{
+	unsigned height = ks_restate_expression(r);
+
+	expect(r, ",");
+	return take(r).kind == KS_TOKEN_NUMBER ? height : fail(r);
+}
+
+unsigned ks_restate_call(struct ks_restater *r, struct ks_token name)
+{
+	static const char *const accessors[][3] = {
+		{ "__get_str", "__get_rel_str", NULL },
+		{ "__get_dynamic_array", "__get_rel_dynamic_array", NULL },
+		{ "__get_sockaddr", "__get_rel_sockaddr", NULL },
+		{ "__get_dynamic_array_len", "__get_rel_dynamic_array_len",
+		  "__get_dynamic_array_len" },
+		{ "__get_bitmask", "__get_rel_bitmask", "__get_bitmask" },
+		{ "__get_cpumask", "__get_rel_cpumask", "__get_cpumask" },
+	};
+
+	for (size_t i = 0; i < KS_COUNT(accessors); i++)
+		if (ks_token_is(name, accessors[i][0]) || ks_token_is(name, accessors[i][1]))
+			return restate_accessor(r, accessors[i][2]);
+	if (ks_token_is(name, "__print_flags") || ks_token_is(name, "__print_flags_u64"))
+		return restate_labels(r, true);
+	if (ks_token_is(name, "__print_symbolic") || ks_token_is(name, "__print_symbolic_u64"))
+		return restate_labels(r, false);
+	if (ks_token_is(name, "sizeof"))
+		return restate_sizeof(r);
+	if (ks_token_is(name, "__builtin_expect"))
+		return restate_expectation(r);
+	if (ks_token_is(name, "__print_hex") || ks_token_is(name, "__print_hex_str"))
+		return restate_plain_call(r, name, 2);
+	return restate_plain_call(r, name, ks_token_is(name, "__print_array") ? 3 : 0);
+}

@@ -1,0 +1,53 @@
+/* One stream file: packets of events whose times never fall. metadata.c describes their layout. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+#include "kstrace/model/catalog.h"
+
+#define KS_CTF_STREAM_PREFIX "perf_stream_"
+
+enum ks_ctf_stream_class {
+	KS_CTF_WITH_CPU,
+	KS_CTF_WITHOUT_CPU,
+};
+
+/* Packets name their input and their instance only where there is a choice. */
+static inline bool ks_ctf_names_inputs(const struct ks_catalog *catalog)
+{
+	return catalog->inputs.count > 1;
+}
+
+static inline bool ks_ctf_names_instances(const struct ks_catalog *catalog)
+{
+	return catalog->instances.count > catalog->inputs.count;
+}
+
+/* Set the first four members and zero the rest. */
+struct ks_ctf_stream {
+	const struct ks_catalog *catalog;
+	const struct ks_instance *instance;
+	int32_t cpu;
+	int folder;
+
+	unsigned restarts;
+	bool has_file;
+	uint64_t first_time; /* of the open packet */
+	uint64_t last_time;
+	uint64_t discarded;
+	struct ks_buffer packet; /* empty if none is open */
+};
+
+/* Appends an event's header to the packet; the caller appends its members. */
+void ks_ctf_stream_begin_event(struct ks_ctf_stream *stream, uint32_t class_id, uint64_t time);
+
+/* `count` events were lost between the stream's last event and `time`. */
+struct ks_error *ks_ctf_stream_add_gap(struct ks_ctf_stream *stream, uint64_t count, uint64_t time);
+
+/* Writes the open packet, if any. No file stays open, as there may be thousands. */
+struct ks_error *ks_ctf_stream_flush(struct ks_ctf_stream *stream);
+
+/* Goes on in a new file, where time may start anew. */
+struct ks_error *ks_ctf_stream_restart(struct ks_ctf_stream *stream);
+
+/* Appends to the file `name` in `folder`, and creates it if need be. */
+struct ks_error *ks_ctf_append_to_file(int folder, const char *name, struct ks_buffer *content);
