@@ -16,6 +16,13 @@ from support.tracedat import Trace
 
 # What follows the task's name, which trace-cmd knows less well.
 HEADING = re.compile(r"-(\d+ +\[\d{3}\] +[\d.]+: (\w+): +)")
+# What trace-cmd 3.1.6 gets wrong. Other tests have the right values for each kind.
+WRONG_IN_TRACE_CMD = re.compile(
+    r"(?<= page=)\S+(?= pfn=)|(?<= age=)\S+"  # made up from the address of a kernel variable
+    r"|(?<= how=)\S+"  # the elements of a probe's array are misread
+    r"|length = (0, error = -\d+|-\d+, error = 0)"  # `ret < 0` is taken as unsigned
+    r"|(?<= idx=)(\d+) flags=\S*"  # `a & (b | c)` is taken as `a & b | c`
+)
 READ_BY_TRACE_CMD = [name for name in DAT_RECORDS if name != "x64-amdgpu-opt8.dat"]
 
 
@@ -36,12 +43,7 @@ def reported(path) -> list[tuple[str, str]]:
 
 
 def comparable(text: str) -> str:
-    """Without what trace-cmd 3.1.6 gets wrong.
-
-    It adds a page's number to the address of the variable vmemmap_base, not to its value, and it
-    misreads the elements of a probe's array.
-    """
-    return re.sub(r"\bpage=\S+(?= pfn=)|\bhow=\{\S+", "", text)
+    return WRONG_IN_TRACE_CMD.sub(r"\2", text)
 
 
 def escaped(text: str) -> str:

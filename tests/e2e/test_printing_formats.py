@@ -71,6 +71,8 @@ AS_C = {
     '"%s", __print_hex(__get_dynamic_array(blob), REC->b)': "01 ab ff",
     '"%s", __print_array(REC->list, REC->wide, sizeof(u16))': "{0x1,0x2,0x300}",
     '"%s %s", "unknown", "tab\\tand é"': "unknown tab\\tand é",
+    '"%d", REC->a & (8 | 1)': "1",
+    '"age=%lu a=%d", (jiffies - REC->wide) / 250, REC->a': "age=? a=7",
     '"%d", REC->zero && 1 / REC->zero': "0",
 }
 UNUSABLE = [

@@ -15,7 +15,9 @@ KS_DEFINE_AUTO(ks_printer)
 /*
  * Appends what `trace-cmd report -N` prints after the event's name, without the final newline.
  * The bytes are not escaped. A format that cannot be used gives "name=value" for each field, so
- * the only failure is a lack of memory. A counter's sample has no text.
+ * the only failure is a lack of memory. A counter's sample has no text. Where trace-cmd departs
+ * from C, in signs and in the grouping of operators, this follows C; a value that needs one of the
+ * kernel's variables is "?".
  */
 struct ks_error *ks_printer_append_text(struct ks_printer *printer, const struct ks_record *record,
 					struct ks_buffer *out);

@@ -11,6 +11,7 @@ struct converter {
 };
 
 static const struct ks_node unknown = { .kind = KS_NODE_UNKNOWN, .size = 8 };
+static const struct ks_node unresolved = { .kind = KS_NODE_UNRESOLVED, .size = 8 };
 static const struct ks_node zero = {
 	.kind = KS_NODE_ATOM, .size = 4, .is_signed = true, .text = ""
 };
@@ -44,6 +45,8 @@ static const struct ks_node *convert_atom(struct converter *converter, const cha
 
 	if (strcmp(atom, KS_UNKNOWN_ATOM) == 0)
 		return &unknown;
+	if (strcmp(atom, KS_UNRESOLVED_ATOM) == 0)
+		return &unresolved;
 	node.number = strtoull(atom, &suffix, 0);
 	node.size = node.number > UINT32_MAX || strpbrk(suffix, "lL") ? 8 : 4;
 	node.is_signed = node.number <= INT64_MAX && !strpbrk(suffix, "uU");

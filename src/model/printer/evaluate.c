@@ -113,6 +113,9 @@ static uint64_t evaluate_operation(const struct ks_node *node, struct ks_run *ru
 uint64_t ks_node_evaluate(const struct ks_node *node, struct ks_run *run)
 {
 	switch (node->kind) {
+	case KS_NODE_UNRESOLVED:
+		run->is_unresolved = true;
+		return 1;
 	case KS_NODE_ATOM:
 		return node->number;
 	case KS_NODE_FIELD:

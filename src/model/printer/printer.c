@@ -110,7 +110,7 @@ struct ks_error *ks_printer_append_text(struct ks_printer *printer, const struct
 					struct ks_buffer *out)
 {
 	struct input_state *input = &printer->inputs[record->type->input->index];
-	struct ks_run run = { record, &input->printk, &input->addresses, out, false };
+	struct ks_run run = { record, &input->printk, &input->addresses, out, false, false };
 	size_t start = out->size;
 	struct type_state *state;
 

@@ -5,8 +5,9 @@
 #include "model/printer/conversion.h"
 
 enum ks_node_kind {
-	KS_NODE_UNKNOWN, /* only the kernel could work it out */
-	KS_NODE_ATOM,	 /* `number` or `text`, as its place demands */
+	KS_NODE_UNKNOWN,    /* only the kernel could work it out */
+	KS_NODE_UNRESOLVED, /* a variable or an enum of the kernel's */
+	KS_NODE_ATOM,	    /* `number` or `text`, as its place demands */
 	KS_NODE_FIELD,
 	KS_NODE_LENGTH, /* of `field`, in bytes */
 	KS_NODE_CAST,
@@ -72,7 +73,8 @@ struct ks_run {
 	struct ks_printk_table *printk;
 	struct ks_address_printer *addresses;
 	struct ks_buffer *out;
-	bool failed; /* the text would be wrong: a divisor was 0, an index too large, ... */
+	bool failed;	    /* the text would be wrong: a divisor was 0, an index too large, ... */
+	bool is_unresolved; /* the value in hand depends on a KS_NODE_UNRESOLVED */
 };
 
 /* A signed value is extended to 64 bits. */

@@ -234,6 +234,22 @@ static void put_value_with_stars(const struct ks_piece *piece, struct ks_run *ru
 		put_value(&conversion, piece->value, run);
 }
 
+/* trace-cmd makes up a number where a value needs one of the kernel's variables. */
+static void put_piece_value(const struct ks_piece *piece, struct ks_run *run)
+{
+	size_t start = run->out->size;
+
+	if (piece->width || piece->precision)
+		put_value_with_stars(piece, run);
+	else
+		put_value(&piece->conversion, piece->value, run);
+	if (run->is_unresolved) {
+		run->is_unresolved = false;
+		run->out->size = start;
+		ks_buffer_putc(run->out, '?');
+	}
+}
+
 void ks_program_run(const struct ks_program *program, struct ks_run *run)
 {
 	size_t start = run->out->size;
@@ -243,10 +259,7 @@ void ks_program_run(const struct ks_program *program, struct ks_run *run)
 		ks_buffer_append(run->out, piece->literal.data, piece->literal.size);
 		if (!piece->value)
 			break;
-		if (piece->width || piece->precision)
-			put_value_with_stars(piece, run);
-		else
-			put_value(&piece->conversion, piece->value, run);
+		put_piece_value(piece, run);
 		run->failed |= run->out->size - start > KS_MAX_EVENT_TEXT;
 	}
 }

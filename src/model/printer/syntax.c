@@ -38,7 +38,7 @@ unsigned ks_restate_strings(struct ks_restater *r)
 	ks_buffer_putc(r->out, '"');
 	for (size_t i = 0; i < bytes.size; i++) {
 		uint8_t byte = (uint8_t)bytes.data[i];
-		/* No string may pass for the unknown atom. */
+		/* No string may pass for one of our two atoms, which begin alike. */
 		bool is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\' &&
 				(i || byte != KS_UNKNOWN_ATOM[0]);
 
@@ -72,10 +72,11 @@ static unsigned restate_name(struct ks_restater *r)
 	if (consume(r, "(")) {
 		height = ks_restate_call(r, name);
 		expect(r, ")");
+	} else if (constant >= 0) {
+		ks_buffer_printf(r->out, "%d", constant);
 	} else {
-		/* trace-cmd too takes the kernel's enums and variables for 0. */
-		r->is_constant &= constant >= 0;
-		ks_buffer_printf(r->out, "%d", KS_MAX(constant, 0));
+		r->is_constant = false;
+		ks_buffer_puts(r->out, KS_UNRESOLVED_ATOM);
 	}
 	return height;
 }

@@ -7,7 +7,7 @@
  *   `u64`, and to `s8_pointer` ... `u64_pointer`.
  * - Fields exist, and are written `REC->name` wherever their bytes lie.
  * - Strings hold plain characters and octal escapes.
- * - What only the kernel can work out, such as a call of one of its functions, is `unknown`.
+ * - A call of one of the kernel's functions is `unknown`, and its variables are `unresolved`.
  */
 #pragma once
 
@@ -15,6 +15,7 @@
 #include "model/printer/tokens.h"
 
 #define KS_UNKNOWN_ATOM "unknown"
+#define KS_UNRESOLVED_ATOM "unresolved"
 
 /* Appends the arguments from `first` on, each after its comma. False if they are malformed. */
 bool ks_restate_arguments(const struct ks_event_type *type, struct ks_token first,
