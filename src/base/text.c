@@ -75,6 +75,17 @@ void ks_text_append(struct ks_buffer *out, const void *bytes, size_t size, enum 
 		ks_buffer_putc(out, '"');
 }
 
+void ks_text_make_identifier(char *text)
+{
+	for (char *character = text; *character; character++) {
+		bool is_letter = (*character | 0x20) >= 'a' && (*character | 0x20) <= 'z';
+		bool is_digit = *character >= '0' && *character <= '9';
+
+		if (!is_letter && (!is_digit || character == text))
+			*character = '_';
+	}
+}
+
 size_t ks_text_distance(const char *a, const char *b, size_t limit)
 {
 	size_t a_size = strlen(a);

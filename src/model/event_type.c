@@ -1,7 +1,8 @@
 #include "kstrace/model/event_type.h"
 
-#include <ctype.h>
 #include <stdio.h>
+
+#include "kstrace/base/text.h"
 
 static char *join(struct ks_arena *arena, const char *system, const char *joint, const char *name)
 {
@@ -13,13 +14,6 @@ static char *join(struct ks_arena *arena, const char *system, const char *joint,
 	return joined;
 }
 
-static bool is_allowed_in_python_name(char character, bool is_first)
-{
-	if (character >= '0' && character <= '9')
-		return !is_first;
-	return isascii(character) && isalpha(character);
-}
-
 struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char *system,
 					 const char *name, struct ks_arena *arena)
 {
@@ -29,9 +23,7 @@ struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char 
 	type->name = ks_arena_string(arena, name, strlen(name));
 	type->full_name = join(arena, system, ":", name);
 	KS_TRY_ALLOC(handler_name && type->system && type->name && type->full_name);
-	for (char *character = handler_name; *character; character++)
-		if (!is_allowed_in_python_name(*character, character == handler_name))
-			*character = '_';
+	ks_text_make_identifier(handler_name);
 	type->handler_name = handler_name;
 	return NULL;
 }

@@ -72,6 +72,7 @@ void ks_batch_clear(struct ks_batch *batch)
 {
 	batch->count = 0;
 	batch->progress = -1;
+	batch->has_gaps = false;
 	ks_arena_reset(&batch->arena);
 }
 

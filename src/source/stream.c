@@ -57,6 +57,7 @@ static struct ks_error *fill(struct ks_stream *stream, struct ks_batch *batch, b
 	for (size_t i = 0; i < batch->count; i++) {
 		if (!passes(stream, &batch->records[i]))
 			continue;
+		batch->has_gaps |= batch->records[i].kind == KS_RECORD_GAP;
 		if (kept != i)
 			batch->records[kept] = batch->records[i];
 		kept++;

@@ -18,6 +18,9 @@ static inline void ks_text_puts(struct ks_buffer *out, const char *text, enum ks
 	ks_text_append(out, text, strlen(text), style);
 }
 
+/* Replaces with "_" what C and Python do not allow in a name, or at its start. */
+void ks_text_make_identifier(char *text);
+
 /* The number of single-character edits that turn one string into the other, at most `limit`. */
 size_t ks_text_distance(const char *a, const char *b, size_t limit);
 

@@ -46,3 +46,10 @@ static inline bool ks_input_swaps(const struct ks_input *input)
 {
 	return input->big_endian != KS_HOST_IS_BIG_ENDIAN;
 }
+
+struct ks_time_text {
+	char text[32];
+};
+
+/* "12.253968345", or the bare count if the input's clock is not time. */
+struct ks_time_text ks_input_time(const struct ks_input *input, uint64_t ts);

@@ -91,6 +91,7 @@ void ks_record_copy(struct ks_record *copy, const struct ks_record *record, void
 struct ks_batch {
 	size_t count;
 	double progress; /* the part of the input read so far, 0 to 1; negative if unknown */
+	bool has_gaps;	 /* set by the stream */
 	struct ks_arena arena;
 	struct ks_record records[KS_BATCH_RECORDS + KS_BATCH_SLACK];
 };

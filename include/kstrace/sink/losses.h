@@ -1,6 +1,7 @@
 /* The sum of a trace's gaps. A zeroed one is empty. */
 #pragma once
 
+#include "kstrace/base/buffer.h"
 #include "kstrace/model/record.h"
 
 struct ks_losses {
@@ -17,3 +18,6 @@ static inline void ks_losses_add(struct ks_losses *losses, const struct ks_gap *
 	else
 		losses->events += (uint64_t)gap->count;
 }
+
+/* "3446 events in 4 gaps", or "none". */
+void ks_losses_describe(const struct ks_losses *losses, struct ks_buffer *out);

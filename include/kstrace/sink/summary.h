@@ -1,0 +1,20 @@
+/* What a trace holds, in numbers. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+#include "kstrace/sink/losses.h"
+#include "kstrace/source/stream.h"
+
+/* Zero it. */
+struct ks_summary {
+	uint64_t events;
+	uint64_t first_ts;
+	uint64_t last_ts;
+	uint64_t *counts; /* by type index */
+	struct ks_losses losses;
+};
+
+/* Reads the whole trace. */
+struct ks_error *ks_summary_collect(struct ks_summary *summary, struct ks_trace *trace,
+				    struct ks_observer *observer);
+void ks_summary_deinit(struct ks_summary *summary);

@@ -1,0 +1,234 @@
+#include "cli/arguments.h"
+
+#include "cli/console.h"
+
+#define MAX_OPTIONS 64
+#define MAX_STACK 1000000
+
+enum {
+	OPERAND = 1,
+	OPTION_PID = 256,
+	OPTION_TID,
+	OPTION_TIME,
+	OPTION_INSTANCE,
+	OPTION_FILTER,
+	OPTION_MAX_STACK,
+	OPTION_KALLSYMS,
+	OPTION_SYMFS,
+	OPTION_READER,
+};
+
+static const char shared_letters[] = "-:hi:e:C:c:G";
+
+static const struct option shared_options[] = {
+	{ "help", no_argument, NULL, 'h' },
+	{ "input", required_argument, NULL, 'i' },
+	{ "event", required_argument, NULL, 'e' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "comms", required_argument, NULL, 'c' },
+	{ "pid", required_argument, NULL, OPTION_PID },
+	{ "tid", required_argument, NULL, OPTION_TID },
+	{ "time", required_argument, NULL, OPTION_TIME },
+	{ "instance", required_argument, NULL, OPTION_INSTANCE },
+	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "hide-call-graph", no_argument, NULL, 'G' },
+	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK },
+	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
+	{ "symfs", required_argument, NULL, OPTION_SYMFS },
+	{ "reader", required_argument, NULL, OPTION_READER },
+};
+
+static const char shared_help[] =
+	"\n"
+	"input (the default is trace.dat, then perf.data; gzip, xz and zstd files work too):\n"
+	"  -i, --input FILE       a trace, or - for standard input; repeat it to merge several\n"
+	"      --reader NAME      for trace.dat: pages (the default) or libtracecmd\n"
+	"\n"
+	"filters (lists have commas):\n"
+	"  -e, --event LIST       sched:sched_switch, 'sched:*', sched/sched_switch, sched_switch\n"
+	"  -C, --cpu LIST         0,2-3\n"
+	"      --pid LIST         processes; in trace.dat, which does not record them, threads\n"
+	"      --tid LIST         threads\n"
+	"  -c, --comms LIST       task names\n"
+	"      --time A,B         seconds, inclusive; either may be left out\n"
+	"      --instance LIST    buffers of a trace.dat; the top one is called top\n"
+	"      --filter EXPR      as in the kernel: 'prev_pid == 1 && next_comm ~ \"kworker*\"'\n"
+	"\n"
+	"callchains and symbols:\n"
+	"  -G, --hide-call-graph  no callchains\n"
+	"      --max-stack N      at most N frames (127)\n"
+	"      --kallsyms FILE    the kernel's symbols\n"
+	"      --symfs DIR        look for binaries under this folder\n"
+	"\n"
+	"examples:\n";
+
+void ks_arguments_deinit(struct ks_arguments *arguments)
+{
+	free(arguments->paths.items);
+	free(arguments->conditions.items);
+	free(arguments->operands.items);
+}
+
+static struct ks_error *add_condition(struct ks_arguments *arguments, enum ks_criterion criterion,
+				      const char *text)
+{
+	KS_TRY_ALLOC(KS_PUSH(&arguments->conditions, (struct ks_condition){ criterion, text }));
+	return NULL;
+}
+
+static struct ks_error *set_max_stack(struct ks_arguments *arguments, const char *text)
+{
+	char *end;
+	unsigned long depth = strtoul(text, &end, 10);
+
+	if (*text < '0' || *text > '9' || *end)
+		return ks_error_usage("--max-stack takes a number, not '%s'", text);
+	arguments->options.max_stack = (uint32_t)KS_MIN(depth, MAX_STACK);
+	return NULL;
+}
+
+static struct ks_error *set_reader(struct ks_arguments *arguments, const char *name)
+{
+	if (strcmp(name, "pages") == 0)
+		arguments->options.source.reader = KS_READER_PAGES;
+	else if (strcmp(name, "libtracecmd") == 0)
+		arguments->options.source.reader = KS_READER_LIBTRACECMD;
+	else
+		return ks_error_usage("--reader takes pages or libtracecmd, not '%s'", name);
+	return NULL;
+}
+
+static struct ks_error *take(struct ks_arguments *arguments, int option, const char *value,
+			     const struct ks_command_syntax *syntax, void *settings)
+{
+	switch (option) {
+	case OPERAND:
+		KS_TRY_ALLOC(KS_PUSH(&arguments->operands, value));
+		return NULL;
+	case 'i':
+		KS_TRY_ALLOC(KS_PUSH(&arguments->paths, value));
+		return NULL;
+	case 'h':
+		arguments->wants_help = true;
+		return NULL;
+	case 'G':
+		arguments->hides_callchains = true;
+		return NULL;
+	case OPTION_KALLSYMS:
+		arguments->options.source.kallsyms = value;
+		return NULL;
+	case OPTION_SYMFS:
+		arguments->options.source.symfs = value;
+		return NULL;
+	case OPTION_MAX_STACK:
+		return set_max_stack(arguments, value);
+	case OPTION_READER:
+		return set_reader(arguments, value);
+	case 'e':
+		return add_condition(arguments, KS_BY_EVENT, value);
+	case 'C':
+		return add_condition(arguments, KS_BY_CPU, value);
+	case 'c':
+		return add_condition(arguments, KS_BY_COMM, value);
+	case OPTION_PID:
+		return add_condition(arguments, KS_BY_PID, value);
+	case OPTION_TID:
+		return add_condition(arguments, KS_BY_TID, value);
+	case OPTION_TIME:
+		return add_condition(arguments, KS_BY_TIME, value);
+	case OPTION_INSTANCE:
+		return add_condition(arguments, KS_BY_INSTANCE, value);
+	case OPTION_FILTER:
+		return add_condition(arguments, KS_BY_EXPRESSION, value);
+	default:
+		return syntax->take(settings, option, value);
+	}
+}
+
+static struct ks_error *take_options(struct ks_arguments *arguments, int argc, char **argv,
+				     const struct ks_command_syntax *syntax, void *settings)
+{
+	struct option options[MAX_OPTIONS] = { 0 };
+	KS_AUTOBUFFER letters = { 0 };
+
+	memcpy(options, shared_options, sizeof(shared_options));
+	for (size_t i = 0; syntax->options[i].name; i++)
+		options[KS_COUNT(shared_options) + i] = syntax->options[i];
+	ks_buffer_printf(&letters, "%s%s", shared_letters, syntax->letters);
+	KS_TRY(ks_buffer_check(&letters));
+	for (;;) {
+		const char *word = argv[optind];
+		int option = getopt_long(argc, argv, letters.data, options, NULL);
+
+		if (option == -1)
+			return NULL;
+		if (option == ':')
+			return ks_error_usage("%s needs a value", word);
+		if (option == '?')
+			return ks_error_usage("unknown option %s%s", word,
+					      strcmp(argv[0], "script") == 0
+						      ? "; a script's own options go after --"
+						      : "");
+		KS_TRY(take(arguments, option, optarg, syntax, settings));
+	}
+}
+
+struct ks_error *ks_arguments_parse(struct ks_arguments *arguments, int argc, char **argv,
+				    const struct ks_command_syntax *syntax, void *settings)
+{
+	KS_AUTOBUFFER help = { 0 };
+
+	arguments->options.max_stack = KS_DEFAULT_MAX_STACK;
+	KS_TRY(take_options(arguments, argc, argv, syntax, settings));
+	if (!arguments->paths.count && arguments->operands.count) {
+		const char **operands = arguments->operands.items;
+
+		KS_TRY_ALLOC(KS_PUSH(&arguments->paths, operands[0]));
+		memmove(operands, operands + 1, --arguments->operands.count * sizeof(*operands));
+	}
+	for (int i = optind; i < argc; i++)
+		KS_TRY_ALLOC(KS_PUSH(&arguments->operands, argv[i]));
+	if (arguments->hides_callchains)
+		arguments->options.max_stack = 0;
+	arguments->options.conditions = arguments->conditions.items;
+	arguments->options.condition_count = arguments->conditions.count;
+	if (!arguments->wants_help)
+		return NULL;
+	ks_buffer_printf(&help, "%s%s%s", syntax->help, shared_help, syntax->examples);
+	return ks_console_print(&help);
+}
+
+struct ks_error *ks_arguments_refuse_operands(const struct ks_arguments *arguments)
+{
+	if (!arguments->operands.count)
+		return NULL;
+	return ks_error_usage("unexpected argument '%s'; several traces need an -i each",
+			      arguments->operands.items[0]);
+}
+
+static const char *default_trace(void)
+{
+	if (access("trace.dat", F_OK) == 0)
+		return "trace.dat";
+	return access("perf.data", F_OK) == 0 ? "perf.data" : NULL;
+}
+
+bool ks_arguments_have_trace(const struct ks_arguments *arguments)
+{
+	return arguments->paths.count || default_trace();
+}
+
+struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
+					 struct ks_trace **trace)
+{
+	struct ks_trace_options options = arguments->options;
+	const char *fallback = default_trace();
+
+	if (!ks_arguments_have_trace(arguments))
+		return ks_error_input(
+			"no trace was named, and there is no trace.dat or perf.data "
+			"here; record one with, say, `trace-cmd record -e sched sleep 1`");
+	options.paths = arguments->paths.count ? arguments->paths.items : &fallback;
+	options.path_count = KS_MAX(arguments->paths.count, 1);
+	return ks_trace_open(&options, trace);
+}

@@ -1,0 +1,41 @@
+/* The options and operands that every command has: which trace, and which of its records. */
+#pragma once
+
+#include <getopt.h>
+
+#include "kstrace/source/trace.h"
+
+/* A command's own options without a letter are numbered from here. */
+#define KS_FIRST_OWN_OPTION 512
+
+struct ks_arguments {
+	KS_VECTOR(const char *) paths;
+	KS_VECTOR(struct ks_condition) conditions;
+	KS_VECTOR(const char *) operands; /* all but the trace */
+	struct ks_trace_options options;
+	bool hides_callchains;
+	bool wants_help;
+};
+
+struct ks_command_syntax {
+	const char *help;	      /* up to the shared options */
+	const char *examples;	      /* after them */
+	const char *letters;	      /* as for getopt() */
+	const struct option *options; /* as for getopt_long() */
+	struct ks_error *(*take)(void *settings, int option, const char *value);
+};
+
+#define KS_AUTOARGUMENTS KS_CLEANUP(ks_arguments_deinit) struct ks_arguments
+
+/* `arguments` is zeroed. If it `wants_help` afterwards, the help has been printed. */
+struct ks_error *ks_arguments_parse(struct ks_arguments *arguments, int argc, char **argv,
+				    const struct ks_command_syntax *syntax, void *settings);
+void ks_arguments_deinit(struct ks_arguments *arguments);
+
+/* For a command that has no use for operands besides the trace. */
+struct ks_error *ks_arguments_refuse_operands(const struct ks_arguments *arguments);
+
+/* Whether a trace was named, or there is a trace.dat or perf.data here. */
+bool ks_arguments_have_trace(const struct ks_arguments *arguments);
+struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
+					 struct ks_trace **trace);

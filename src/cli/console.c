@@ -1,0 +1,50 @@
+#include "cli/console.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "kstrace/base/file.h"
+#include "kstrace/base/text.h"
+
+void ks_console_say(const char *format, ...)
+{
+	KS_AUTOBUFFER message = { 0 };
+	KS_AUTOBUFFER shown = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	ks_buffer_vprintf(&message, format, arguments);
+	va_end(arguments);
+	ks_text_append(&shown, message.data, message.size, KS_TEXT_LINES);
+	fprintf(stderr, "kstrace: %s\n",
+		message.failed || shown.failed ? "out of memory" : ks_buffer_string(&shown));
+}
+
+struct ks_error *ks_console_print(struct ks_buffer *text)
+{
+	KS_TRY(ks_buffer_check(text));
+	return ks_error_wrap(ks_file_write(STDOUT_FILENO, text->data, text->size),
+			     "standard output");
+}
+
+bool ks_console_is_closed_pipe(const struct ks_error *error)
+{
+	return error && error->kind == KS_ERROR_SYSTEM && error->number == EPIPE;
+}
+
+int ks_console_fail(const char *command, struct ks_error *error)
+{
+	KS_AUTO(ks_error) *taken = error;
+
+	if (!taken || ks_console_is_closed_pipe(taken))
+		return KS_EXIT_DONE;
+	if (taken->kind == KS_ERROR_INTERRUPTED)
+		return KS_EXIT_INTERRUPTED;
+	if (taken->kind != KS_ERROR_CALLBACK)
+		ks_console_say("%s", taken->message);
+	if (taken->kind != KS_ERROR_USAGE)
+		return KS_EXIT_FAILED;
+	fprintf(stderr, "See `kstrace %s%s--help`.\n", command ? command : "", command ? " " : "");
+	return KS_EXIT_USAGE;
+}

@@ -1,0 +1,13 @@
+/* The program's own files, which stand beside it, and the ready-made scripts among them. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+
+/* The folder of the running program, for the caller to free. */
+struct ks_error *ks_home_find(char **home);
+
+/* Finds what -s names: a file, else a script under PERF_EXEC_PATH, else a ready-made one. */
+struct ks_error *ks_home_find_script(const char *home, const char *name, struct ks_buffer *path);
+
+/* A line for each ready-made script: its name, and the first line of its docstring. */
+struct ks_error *ks_home_list_scripts(const char *home, struct ks_buffer *out);

@@ -1,0 +1,61 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "python/host/host.h"
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *purpose;
+} commands[] = {
+	{ "script", ks_command_script, "run a Python script over a trace, or print its events" },
+	{ "info", ks_command_info, "show a trace's kernel, clock, span, event counts and losses" },
+};
+
+static void describe_commands(struct ks_buffer *text)
+{
+	ks_buffer_puts(text,
+		       "usage: kstrace COMMAND [options] [TRACE]\n\n"
+		       "Runs Python scripts over Linux kernel traces: trace.dat and perf.data.\n\n"
+		       "commands:\n");
+	for (size_t i = 0; i < KS_COUNT(commands); i++)
+		ks_buffer_printf(text, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+	ks_buffer_puts(
+		text,
+		"\nexamples:\n"
+		"  kstrace info trace.dat                   see what is in it\n"
+		"  kstrace script -g python trace.dat       write a script to start from\n"
+		"  kstrace script -s handler.py trace.dat   run a script\n"
+		"  kstrace script -l                        list the ready-made scripts\n\n"
+		"`kstrace COMMAND --help` lists a command's options; `kstrace --version` gives "
+		"the version.\n");
+}
+
+int main(int argc, char **argv)
+{
+	KS_AUTOBUFFER text = { 0 };
+
+	/* A closed pipe and a file that grows too large are errors of a write, not our end. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	for (size_t i = 0; argc > 1 && i < KS_COUNT(commands); i++)
+		if (strcmp(argv[1], commands[i].name) == 0)
+			return commands[i].run(argc - 1, argv + 1);
+	if (argc < 2) {
+		describe_commands(&text);
+		fputs(ks_buffer_string(&text), stderr);
+		return KS_EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+		ks_buffer_printf(&text, "kstrace %s (Python %s)\n", KS_VERSION,
+				 ks_python_version());
+	else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+		 strcmp(argv[1], "help") == 0)
+		describe_commands(&text);
+	else
+		return ks_console_fail(NULL, ks_error_usage("unknown command '%s'", argv[1]));
+	return ks_console_fail(NULL, ks_console_print(&text));
+}

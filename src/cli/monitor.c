@@ -1,0 +1,146 @@
+#include "cli/monitor.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+
+#define FIRST_PROGRESS_SECONDS 1.0
+#define PROGRESS_SECONDS 0.2
+
+static volatile sig_atomic_t caught_signal;
+
+static void catch_signal(int number)
+{
+	caught_signal = number;
+}
+
+void ks_monitor_catch_interrupts(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	/* A second signal ends the program at once, should it be stuck in a write. */
+	struct sigaction action = { .sa_handler = catch_signal, .sa_flags = SA_RESETHAND };
+	struct sigaction before;
+
+	for (size_t i = 0; i < KS_COUNT(signals); i++)
+		if (sigaction(signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / (double)KS_NSEC_PER_SEC;
+}
+
+static void clear_progress(struct ks_monitor *monitor)
+{
+	if (monitor->is_progress_shown)
+		fputs("\033[K", stderr);
+	monitor->is_progress_shown = false;
+}
+
+/* It is short and the cursor goes back, so that a line which a script prints covers it. */
+static void show_progress(struct ks_monitor *monitor, double progress)
+{
+	if (progress < 0 || now() < monitor->next_progress_time)
+		return;
+	monitor->next_progress_time = now() + PROGRESS_SECONDS;
+	if (!isatty(STDERR_FILENO) || (monitor->prints_events && isatty(STDOUT_FILENO)))
+		return;
+	fprintf(stderr, "%s%2d%%\r",
+		isatty(STDOUT_FILENO) ? "" : "kstrace: ", (int)KS_MIN(progress * 100, 99));
+	monitor->is_progress_shown = true;
+}
+
+static void say_warnings(struct ks_monitor *monitor)
+{
+	const char *warning;
+
+	while (monitor->trace &&
+	       (warning = ks_notes_get(&monitor->trace->catalog.notes, KS_NOTE_WARNING,
+				       monitor->warnings_said))) {
+		clear_progress(monitor);
+		ks_console_say("warning: %s", warning);
+		monitor->warnings_said++;
+	}
+}
+
+static struct ks_error *observe(struct ks_observer *observer, const struct ks_batch *batch)
+{
+	struct ks_monitor *monitor = KS_CONTAINER_OF(observer, struct ks_monitor, observer);
+
+	say_warnings(monitor);
+	if (!batch) {
+		clear_progress(monitor);
+		return NULL;
+	}
+	for (size_t i = 0; batch->has_gaps && i < batch->count; i++)
+		if (batch->records[i].kind == KS_RECORD_GAP)
+			ks_losses_add(&monitor->losses, batch->records[i].gap);
+	show_progress(monitor, batch->progress);
+	return caught_signal ? ks_error_create(KS_ERROR_INTERRUPTED, "interrupted") : NULL;
+}
+
+void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace)
+{
+	monitor->observer.observe = observe;
+	monitor->trace = trace;
+	monitor->next_progress_time = now() + FIRST_PROGRESS_SECONDS;
+	say_warnings(monitor);
+}
+
+static void report(struct ks_monitor *monitor)
+{
+	KS_AUTOBUFFER losses = { 0 };
+	const char *damage;
+
+	say_warnings(monitor);
+	if (monitor->losses.gaps && !monitor->has_shown_losses) {
+		ks_losses_describe(&monitor->losses, &losses);
+		ks_console_say("warning: the recording lost %s", ks_buffer_string(&losses));
+	}
+	for (size_t i = 0;
+	     (damage = ks_notes_get(&monitor->trace->catalog.notes, KS_NOTE_DAMAGE, i)); i++)
+		ks_console_say("damaged trace: %s", damage);
+}
+
+static int finish(struct ks_monitor *monitor, struct ks_error *error, bool is_quiet)
+{
+	KS_AUTO(ks_trace) *trace = monitor->trace;
+	int status;
+
+	clear_progress(monitor);
+	is_quiet = is_quiet || ks_console_is_closed_pipe(error);
+	if (trace && !is_quiet)
+		report(monitor);
+	status = ks_console_fail(monitor->command, error);
+	if (status == KS_EXIT_INTERRUPTED && caught_signal)
+		return 128 + caught_signal;
+	if (status == KS_EXIT_DONE && trace && !is_quiet && ks_trace_is_damaged(trace))
+		return KS_EXIT_DAMAGED;
+	return status;
+}
+
+int ks_monitor_finish(struct ks_monitor *monitor, struct ks_error *error)
+{
+	return finish(monitor, error, false);
+}
+
+int ks_monitor_finish_python(struct ks_monitor *monitor, struct ks_error *error,
+			     const struct ks_python_result *result)
+{
+	int status;
+
+	monitor->has_shown_losses |= result->has_seen_losses;
+	status = finish(monitor, error, result->outcome == KS_PYTHON_STDOUT_CLOSED);
+	if (status == KS_EXIT_FAILED || result->outcome == KS_PYTHON_FAILED)
+		return KS_EXIT_FAILED;
+	if (result->outcome == KS_PYTHON_INTERRUPTED)
+		return KS_EXIT_INTERRUPTED;
+	return result->outcome == KS_PYTHON_EXITED ? result->exit_status : status;
+}

@@ -1,0 +1,31 @@
+/* Watches over one command's work: progress, warnings, Ctrl-C, and the exit status. */
+#pragma once
+
+#include "kstrace/sink/losses.h"
+#include "kstrace/source/stream.h"
+#include "python/host/host.h"
+
+/* Zero it and set `command`. */
+struct ks_monitor {
+	struct ks_observer observer;
+	const char *command;
+	struct ks_trace *trace; /* owned */
+	bool prints_events;	/* progress would get in among them on a terminal */
+	bool has_shown_losses;	/* the output or the script has them */
+
+	struct ks_losses losses;
+	size_t warnings_said;
+	double next_progress_time;
+	bool is_progress_shown;
+};
+
+/* Takes over `trace`, which may be NULL, and says the warnings that opening it brought. */
+void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace);
+
+/* From now on Ctrl-C, SIGTERM and SIGHUP make the observer stop the work. Not for Python's runs. */
+void ks_monitor_catch_interrupts(void);
+
+/* Consumes `error`, which may be NULL, reports damage and losses, and returns the exit status. */
+int ks_monitor_finish(struct ks_monitor *monitor, struct ks_error *error);
+int ks_monitor_finish_python(struct ks_monitor *monitor, struct ks_error *error,
+			     const struct ks_python_result *result);

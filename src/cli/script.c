@@ -1,0 +1,175 @@
+/* kstrace script */
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/generate.h"
+#include "cli/home.h"
+#include "kstrace/sink/text.h"
+
+enum {
+	OPTION_PERF_VALUES = KS_FIRST_OWN_OPTION
+};
+
+struct script_command {
+	struct ks_arguments arguments;
+	const char *script;
+	const char *language;
+	const char *output;
+	bool lists;
+	bool replaces;
+	bool perf_values;
+
+	char *home;
+	struct ks_monitor monitor;
+	struct ks_python_result result;
+};
+
+static struct ks_error *take(void *settings, int option, const char *value)
+{
+	struct script_command *command = settings;
+
+	if (option == 's')
+		command->script = value;
+	else if (option == 'g')
+		command->language = value;
+	else if (option == 'o')
+		command->output = value;
+	else if (option == 'l')
+		command->lists = true;
+	else if (option == 'f')
+		command->replaces = true;
+	else
+		command->perf_values = true;
+	return NULL;
+}
+
+static const struct ks_command_syntax syntax = {
+	.help = "usage: kstrace script [options] [TRACE] [script arguments]\n"
+		"\n"
+		"Runs a Python script's handlers over a trace. Without -s, prints the events.\n"
+		"\n"
+		"  -s, --script FILE      the script, or the name of a ready-made one\n"
+		"  -l, --list             list the ready-made scripts\n"
+		"  -g, --gen-script python\n"
+		"                         write a script with a handler for each event in the "
+		"trace\n"
+		"  -o, --output FILE      where -g writes it (kstrace-script.py); - prints it\n"
+		"  -f, --force            let -g replace that file\n"
+		"      --perf-values      give numbers as perf does: narrow signed fields without\n"
+		"                         their sign, numeric arrays as bytearrays\n",
+	.examples = "  kstrace script -s handler.py trace.dat\n"
+		    "  kstrace script -s handler.py trace.dat -- --top 5\n"
+		    "  kstrace script -g python -e 'sched:*' trace.dat\n"
+		    "  kstrace script -e sched_switch -C 0 --time 12.3,12.4 trace.dat\n",
+	.letters = "s:lg:o:f",
+	.options =
+		(const struct option[]){
+			{ "script", required_argument, NULL, 's' },
+			{ "list", no_argument, NULL, 'l' },
+			{ "gen-script", required_argument, NULL, 'g' },
+			{ "output", required_argument, NULL, 'o' },
+			{ "force", no_argument, NULL, 'f' },
+			{ "perf-values", no_argument, NULL, OPTION_PERF_VALUES },
+			{ 0 },
+		},
+	.take = take,
+};
+
+static struct ks_error *open_trace(struct script_command *command)
+{
+	struct ks_trace *trace;
+
+	KS_TRY(ks_arguments_open_trace(&command->arguments, &trace));
+	ks_monitor_watch(&command->monitor, trace);
+	return NULL;
+}
+
+static struct ks_error *list_scripts(struct script_command *command)
+{
+	KS_AUTOBUFFER list = { 0 };
+
+	KS_TRY(ks_home_list_scripts(command->home, &list));
+	return ks_console_print(&list);
+}
+
+static struct ks_error *generate(struct script_command *command)
+{
+	if (strcasecmp(command->language, "python") != 0 && strcmp(command->language, "py") != 0)
+		return ks_error_usage("-g writes python, not '%s'", command->language);
+	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
+	if (!ks_arguments_have_trace(&command->arguments))
+		return ks_error_input(
+			"-g python needs a trace, from which it takes the events and "
+			"their fields: name a trace.dat or perf.data, or record one with "
+			"`trace-cmd record -e sched sleep 1`");
+	KS_TRY(open_trace(command));
+	ks_monitor_catch_interrupts();
+	return ks_generate_script(&command->monitor, command->output, command->replaces);
+}
+
+static struct ks_error *print_events(struct script_command *command)
+{
+	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
+	KS_TRY(open_trace(command));
+	command->monitor.prints_events = true;
+	ks_monitor_catch_interrupts();
+	return ks_print_trace(command->monitor.trace, STDOUT_FILENO, &command->monitor.observer);
+}
+
+static bool asks_script_for_help(const struct ks_arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->operands.count; i++)
+		if (strcmp(arguments->operands.items[i], "--help") == 0 ||
+		    strcmp(arguments->operands.items[i], "-h") == 0)
+			return true;
+	return false;
+}
+
+static struct ks_error *run_script(struct script_command *command)
+{
+	const struct ks_arguments *arguments = &command->arguments;
+	KS_AUTOBUFFER path = { 0 };
+
+	KS_TRY(ks_home_find_script(command->home, command->script, &path));
+	if (!ks_arguments_have_trace(arguments) && asks_script_for_help(arguments))
+		ks_monitor_watch(&command->monitor, NULL);
+	else
+		KS_TRY(open_trace(command));
+	return ks_python_run_script(ks_buffer_string(&path),
+				    &(struct ks_python_request){
+					    .home = command->home,
+					    .trace = command->monitor.trace,
+					    .arguments = arguments->operands.items,
+					    .argument_count = arguments->operands.count,
+					    .perf_values = command->perf_values,
+					    .observer = &command->monitor.observer,
+				    },
+				    &command->result);
+}
+
+static struct ks_error *run(struct script_command *command, int argc, char **argv)
+{
+	KS_TRY(ks_arguments_parse(&command->arguments, argc, argv, &syntax, command));
+	if (command->arguments.wants_help)
+		return NULL;
+	if (command->lists + !!command->script + !!command->language > 1)
+		return ks_error_usage("-s, -g and -l exclude each other");
+	if (command->output && !command->language)
+		return ks_error_usage("-o goes with -g; a script's own options go after --");
+	KS_TRY(ks_home_find(&command->home));
+	if (command->lists)
+		return list_scripts(command);
+	if (command->language)
+		return generate(command);
+	return command->script ? run_script(command) : print_events(command);
+}
+
+int ks_command_script(int argc, char **argv)
+{
+	struct script_command command = { .monitor.command = "script" };
+	struct ks_error *error = run(&command, argc, argv);
+
+	ks_arguments_deinit(&command.arguments);
+	free(command.home);
+	return ks_monitor_finish_python(&command.monitor, error, &command.result);
+}

@@ -1,0 +1,32 @@
+#include "kstrace/model/facts.h"
+
+static struct ks_fact text(const char *key, const char *value)
+{
+	return (struct ks_fact){ key, value ? KS_FACT_TEXT : KS_FACT_UNKNOWN, value, 0 };
+}
+
+static struct ks_fact number(const char *key, bool is_known, int64_t value)
+{
+	return (struct ks_fact){ key, is_known ? KS_FACT_NUMBER : KS_FACT_UNKNOWN, NULL, value };
+}
+
+struct ks_facts ks_input_facts(const struct ks_input *input)
+{
+	return (struct ks_facts){ {
+		text("path", input->path),
+		text("format", input->format),
+		number("version", input->version, input->version),
+		text("compression", input->compression),
+		text("recorder", input->recorder),
+		text("host", input->host),
+		text("kernel", input->kernel),
+		text("architecture", input->architecture),
+		number("cpus", input->cpus, input->cpus),
+		number("long_size", input->long_size, input->long_size),
+		number("page_size", input->page_size, input->page_size),
+		text("byte_order", input->big_endian ? "big" : "little"),
+		text("clock", input->clock),
+		{ "clock_is_time", KS_FACT_TRUTH, NULL, input->clock_is_time },
+		number("wall_clock_offset", input->has_wall_clock, input->wall_clock_offset),
+	} };
+}

@@ -1,0 +1,17 @@
+#include "kstrace/model/input.h"
+
+#include <stdio.h>
+
+#include "kstrace/base/macros.h"
+
+struct ks_time_text ks_input_time(const struct ks_input *input, uint64_t ts)
+{
+	struct ks_time_text time;
+
+	if (input->clock_is_time)
+		snprintf(time.text, sizeof(time.text), "%llu.%09llu", ts / KS_NSEC_PER_SEC,
+			 ts % KS_NSEC_PER_SEC);
+	else
+		snprintf(time.text, sizeof(time.text), "%llu", (unsigned long long)ts);
+	return time;
+}

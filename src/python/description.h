@@ -1,0 +1,14 @@
+/* What `trace_header` and `event_format` are told. */
+#pragma once
+
+#include "python/py.h"
+
+#include "kstrace/model/catalog.h"
+
+bool ks_py_add_field_type(PyObject *module);
+
+/* The first input's facts, with those of every input under "inputs". */
+PyObject *ks_py_header(const struct ks_catalog *catalog);
+
+/* A list of kstrace.Field. */
+PyObject *ks_py_fields(const struct ks_event_type *type);

@@ -1,0 +1,340 @@
+/* The rules are the table in Documentation/handlers.md, in its order. */
+#include "python/host/binding.h"
+
+#include "kstrace/sink/parameters.h"
+#include "python/host/signature.h"
+
+struct binder {
+	struct ks_handler *binding;
+	const struct ks_event_type *type;
+	struct ks_signature signature;
+	const struct ks_parameter *parameters;
+};
+
+static void binder_deinit(struct binder *binder)
+{
+	ks_signature_deinit(&binder->signature);
+}
+
+static bool add(struct ks_handler *binding, struct ks_argument argument)
+{
+	if (!KS_PUSH(&binding->arguments, argument))
+		return ks_py_no_memory();
+	Py_XINCREF(argument.constant);
+	return true;
+}
+
+static bool add_kind(struct ks_handler *binding, enum ks_argument_kind kind)
+{
+	return add(binding, (struct ks_argument){ .kind = kind });
+}
+
+static bool is_name_of(const char *name, const struct ks_field *field)
+{
+	return strcmp(name, field->name) == 0 || strcmp(name, ks_parameter_name(field).text) == 0;
+}
+
+static const struct ks_field *field_named(const struct ks_event_type *type, const char *name)
+{
+	for (size_t i = 0; i < type->field_count; i++)
+		if (strcmp(name, type->fields[i].name) == 0)
+			return &type->fields[i];
+	for (size_t i = 0; i < type->field_count; i++)
+		if (is_name_of(name, &type->fields[i]))
+			return &type->fields[i];
+	return NULL;
+}
+
+/* False if the name means nothing to this event. */
+static bool resolve(const struct ks_event_type *type, const char *name,
+		    struct ks_argument *argument)
+{
+	*argument = (struct ks_argument){ KS_ARGUMENT_FIELD, field_named(type, name), NULL };
+	if (argument->field)
+		return true;
+	for (argument->kind = 0; argument->kind < KS_PERF_PARAMETERS; argument->kind++)
+		if (strcmp(name, ks_perf_parameters[argument->kind]) == 0)
+			return true;
+	argument->kind = KS_ARGUMENT_TS;
+	if (strcmp(name, "common_ts") == 0)
+		return true;
+	argument->kind = KS_ARGUMENT_SAMPLE_DICT;
+	if (strcmp(name, KS_SAMPLE_PARAMETER) == 0)
+		return true;
+	*argument =
+		(struct ks_argument){ KS_ARGUMENT_FIELD, ks_event_type_field(type, name), NULL };
+	return argument->field;
+}
+
+static bool has_field_out_of_place(const struct binder *binder, bool may_take_dict)
+{
+	const struct ks_event_type *type = binder->type;
+
+	for (size_t i = KS_PERF_PARAMETERS; i < binder->signature.positional_count; i++) {
+		const char *name = binder->parameters[i].name;
+		size_t place = i - KS_PERF_PARAMETERS;
+
+		if (place < type->field_count && is_name_of(name, &type->fields[place]))
+			continue;
+		if (field_named(type, name) ||
+		    (!may_take_dict && strcmp(name, KS_SAMPLE_PARAMETER) == 0))
+			return true;
+	}
+	return false;
+}
+
+static bool looks_like_dict(const char *name)
+{
+	static const char *const words[] = { "sample", "dict", "perf", "param", "extra", "unused" };
+	static const char *const names[] = { "sd",   "pd",   "psd",  "ev", "event",
+					     "data", "info", "rest", "kw" };
+
+	for (size_t i = 0; i < KS_COUNT(words); i++)
+		if (strcasestr(name, words[i]))
+			return true;
+	for (size_t i = 0; i < KS_COUNT(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return strlen(name) == 1 || *name == '_';
+}
+
+static bool refuse(const struct binder *binder, const char *unknown_name)
+{
+	const struct ks_event_type *type = binder->type;
+	struct ks_buffer *error = &binder->binding->error;
+
+	if (error->size)
+		return true;
+	ks_buffer_printf(error,
+			 "%s() has a parameter '%s', but %s has no such field in this trace. ",
+			 type->handler_name, unknown_name, type->full_name);
+	ks_buffer_printf(error, "Its signature is\n    def %s(", type->handler_name);
+	for (size_t i = 0; i < KS_PERF_PARAMETERS; i++)
+		ks_buffer_printf(error, "%s%s", i ? ", " : "", ks_perf_parameters[i]);
+	for (size_t i = 0; i < type->field_count; i++)
+		ks_buffer_printf(error, ", %s", ks_parameter_name(&type->fields[i]).text);
+	ks_buffer_puts(error,
+		       "):\nwith or without " KS_SAMPLE_PARAMETER " at the end, or just those "
+		       "of these names that it needs, or the one parameter 'event'.");
+	return true;
+}
+
+static bool bind_by_position(const struct binder *binder, size_t field_count)
+{
+	for (enum ks_argument_kind kind = 0; kind < KS_PERF_PARAMETERS; kind++)
+		if (!add_kind(binder->binding, kind))
+			return false;
+	for (size_t i = 0; i < field_count; i++)
+		if (!add(binder->binding,
+			 (struct ks_argument){ KS_ARGUMENT_FIELD, &binder->type->fields[i], NULL }))
+			return false;
+	return true;
+}
+
+static bool bind_with_dict(const struct binder *binder)
+{
+	const char *last = binder->parameters[binder->signature.positional_count - 1].name;
+
+	if (!looks_like_dict(last))
+		ks_buffer_printf(
+			&binder->binding->warning,
+			"%s(): its last parameter, '%s', gets the sample dict, because %s has "
+			"no such field in this trace; name it " KS_SAMPLE_PARAMETER
+			" if that is meant",
+			binder->type->handler_name, last, binder->type->full_name);
+	return bind_by_position(binder, binder->type->field_count) &&
+	       add_kind(binder->binding, KS_ARGUMENT_SAMPLE_DICT);
+}
+
+/* The first positional parameter from `start` on that has neither a meaning nor a default. */
+static const char *first_unknown(const struct binder *binder, size_t start)
+{
+	struct ks_argument unused;
+
+	for (size_t i = start; i < binder->signature.positional_count; i++)
+		if (!binder->parameters[i].default_value &&
+		    !resolve(binder->type, binder->parameters[i].name, &unused))
+			return binder->parameters[i].name;
+	return NULL;
+}
+
+static bool begins_as_perf(const struct binder *binder)
+{
+	if (binder->signature.positional_count < KS_PERF_PARAMETERS)
+		return false;
+	for (size_t i = 0; i < KS_PERF_PARAMETERS; i++)
+		if (strcmp(binder->parameters[i].name, ks_perf_parameters[i]) != 0)
+			return false;
+	return true;
+}
+
+static bool takes_every_field(const struct binder *binder)
+{
+	for (size_t field = 0; field < binder->type->field_count; field++) {
+		size_t i = KS_PERF_PARAMETERS;
+
+		while (i < binder->signature.parameters.count &&
+		       !is_name_of(binder->parameters[i].name, &binder->type->fields[field]))
+			i++;
+		if (i == binder->signature.parameters.count)
+			return false;
+	}
+	return true;
+}
+
+static bool bind_by_name(const struct binder *binder, size_t start)
+{
+	struct ks_buffer *warning = &binder->binding->warning;
+
+	for (size_t i = start; i < binder->signature.positional_count; i++) {
+		const struct ks_parameter *parameter = &binder->parameters[i];
+		struct ks_argument argument;
+
+		if (!resolve(binder->type, parameter->name, &argument))
+			argument = (struct ks_argument){ KS_ARGUMENT_CONSTANT, NULL,
+							 parameter->default_value };
+		if (argument.kind == KS_ARGUMENT_CONSTANT && !argument.constant) {
+			argument.constant = Py_None;
+			if (!warning->size)
+				ks_buffer_printf(warning,
+						 "%s(): %s lacks a field in this trace, so None is "
+						 "passed for",
+						 binder->type->handler_name,
+						 binder->type->full_name);
+			ks_buffer_printf(warning, " '%s'", parameter->name);
+		}
+		if (!add(binder->binding, argument))
+			return false;
+	}
+	return true;
+}
+
+static bool is_event_parameter(const char *name)
+{
+	return strcmp(name, "event") == 0 || strcmp(name, "ev") == 0 || strcmp(name, "e") == 0;
+}
+
+static bool bind_positional(const struct binder *binder)
+{
+	const struct ks_signature *signature = &binder->signature;
+	size_t perf_count = KS_PERF_PARAMETERS + binder->type->field_count;
+	size_t count = signature->positional_count;
+	const char *unknown = first_unknown(binder, 0);
+
+	if ((signature->takes_any_number && signature->required_count <= perf_count) ||
+	    (count == perf_count && !has_field_out_of_place(binder, false)))
+		return bind_by_position(binder, binder->type->field_count);
+	if (count == perf_count + 1 && !has_field_out_of_place(binder, true))
+		return bind_with_dict(binder);
+	if (count == 1 && is_event_parameter(binder->parameters[0].name))
+		return add_kind(binder->binding, KS_ARGUMENT_EVENT);
+	if (!unknown && !begins_as_perf(binder))
+		return bind_by_name(binder, 0);
+	if (count < KS_PERF_PARAMETERS)
+		return refuse(binder, unknown);
+	unknown = first_unknown(binder, KS_PERF_PARAMETERS);
+	/* While a field is left over, an unknown name may be that field's old one. */
+	if (unknown && !takes_every_field(binder))
+		return refuse(binder, unknown);
+	return bind_by_position(binder, 0) && bind_by_name(binder, KS_PERF_PARAMETERS);
+}
+
+static bool bind_keywords(const struct binder *binder)
+{
+	struct ks_handler *binding = binder->binding;
+	KS_AUTOREF *names = PyList_New(0);
+
+	for (size_t i = binder->signature.positional_count;
+	     names && i < binder->signature.parameters.count; i++) {
+		const struct ks_parameter *parameter = &binder->parameters[i];
+		struct ks_argument argument;
+
+		if (resolve(binder->type, parameter->name, &argument)) {
+			if (!add(binding, argument) ||
+			    PyList_Append(names, parameter->name_object) < 0)
+				return false;
+		} else if (!parameter->default_value) {
+			return refuse(binder, parameter->name);
+		}
+	}
+	return names && (!PyList_GET_SIZE(names) || (binding->keywords = PyList_AsTuple(names)));
+}
+
+static bool has_kept_messages(const struct ks_handler *binding)
+{
+	return (!binding->warning.failed && !binding->error.failed) || ks_py_no_memory();
+}
+
+bool ks_bind_handler(struct ks_handler *binding, PyObject *function,
+		     const struct ks_event_type *type)
+{
+	KS_CLEANUP(binder_deinit) struct binder binder = { .binding = binding, .type = type };
+
+	binding->function = Py_NewRef(function);
+	if (!ks_signature_read(&binder.signature, function))
+		return false;
+	binder.parameters = binder.signature.parameters.items;
+	if (!bind_positional(&binder))
+		return false;
+	binding->positional_count = binding->arguments.count;
+	return bind_keywords(&binder) && has_kept_messages(binding);
+}
+
+static bool can_take(const struct ks_signature *signature, size_t count)
+{
+	return signature->required_count <= count &&
+	       (signature->takes_any_number || signature->positional_count >= count);
+}
+
+bool ks_bind_trace_unhandled(struct ks_handler *binding, PyObject *function)
+{
+	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
+
+	binding->function = Py_NewRef(function);
+	if (!ks_signature_read(&signature, function))
+		return false;
+	binding->positional_count = signature.positional_count == 4 ? 4 : 3;
+	if (!can_take(&signature, binding->positional_count))
+		ks_buffer_puts(&binding->error,
+			       "trace_unhandled() takes three or four parameters:\n"
+			       "    def trace_unhandled(event_name, context, event_fields_dict):\n"
+			       "with or without " KS_SAMPLE_PARAMETER " at the end.");
+	return add_kind(binding, KS_ARGUMENT_EVENT_NAME) &&
+	       add_kind(binding, KS_ARGUMENT_CONTEXT) &&
+	       add_kind(binding, KS_ARGUMENT_FIELDS_DICT) &&
+	       (binding->positional_count == 3 || add_kind(binding, KS_ARGUMENT_SAMPLE_DICT)) &&
+	       has_kept_messages(binding);
+}
+
+bool ks_bind_process_event(struct ks_handler *binding, PyObject *function)
+{
+	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
+
+	binding->function = Py_NewRef(function);
+	binding->positional_count = 1;
+	if (!ks_signature_read(&signature, function))
+		return false;
+	if (!can_take(&signature, 1))
+		ks_buffer_puts(&binding->error, "process_event() takes one parameter:\n"
+						"    def process_event(" KS_SAMPLE_PARAMETER "):");
+	return add_kind(binding, KS_ARGUMENT_SAMPLE_DICT) && has_kept_messages(binding);
+}
+
+bool ks_handler_takes(const struct ks_handler *binding, enum ks_argument_kind kind)
+{
+	for (size_t i = 0; i < binding->arguments.count; i++)
+		if (binding->arguments.items[i].kind == kind)
+			return true;
+	return false;
+}
+
+void ks_handler_deinit(struct ks_handler *binding)
+{
+	for (size_t i = 0; i < binding->arguments.count; i++)
+		Py_XDECREF(binding->arguments.items[i].constant);
+	free(binding->arguments.items);
+	Py_XDECREF(binding->function);
+	Py_XDECREF(binding->keywords);
+	ks_buffer_deinit(&binding->warning);
+	ks_buffer_deinit(&binding->error);
+}

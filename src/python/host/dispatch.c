@@ -1,0 +1,225 @@
+#include "python/host/dispatch.h"
+
+#include "kstrace/base/text.h"
+#include "python/description.h"
+#include "python/host/call.h"
+#include "python/host/interrupt.h"
+#include "python/host/labels.h"
+#include "python/host/misspelling.h"
+#include "python/side_events.h"
+
+/* The way of one event type. */
+struct route {
+	bool has_begun;
+	struct ks_handler *binding; /* NULL if nothing handles it */
+	struct ks_call call;
+	struct ks_handler named; /* to the handler of its name */
+};
+
+struct ks_dispatcher {
+	struct ks_context *context;
+	struct ks_catalog *catalog;
+	PyObject *globals;
+	PyObject *event_format;
+	PyObject *trace_lost;
+	struct ks_handler trace_unhandled;
+	struct ks_handler process_event;
+	struct ks_side_handlers *side_handlers;
+	uint8_t *wants;
+	struct route routes[]; /* by type index */
+};
+
+/* perf adds a dummy event to carry names and maps. It has no samples. */
+static bool has_counter_samples(const struct ks_trace *trace)
+{
+	for (size_t i = 0; i < trace->catalog.types.count; i++) {
+		const struct ks_event_type *type = trace->catalog.types.items[i];
+
+		if (!type->is_tracepoint && !ks_text_starts_with(type->name, "dummy") &&
+		    ks_filter_selects_type(trace->filter, type))
+			return true;
+	}
+	return false;
+}
+
+static struct ks_handler *choose_binding(struct ks_dispatcher *self,
+					 const struct ks_event_type *type, bool has_counters)
+{
+	struct route *route = &self->routes[type->index];
+
+	if (route->named.function)
+		return &route->named;
+	if (type->is_tracepoint && self->trace_unhandled.function)
+		return &self->trace_unhandled;
+	if (type->is_tracepoint && has_counters)
+		return NULL;
+	return self->process_event.function ? &self->process_event : NULL;
+}
+
+static uint8_t want_of(const struct route *route)
+{
+	if (!route->binding)
+		return KS_WANT_FIRST;
+	return KS_WANT_EVENTS | KS_WANT_CALLCHAIN |
+	       (route->named.function ? KS_WANT_ALL_STACKS : 0) |
+	       (ks_handler_takes(route->binding, KS_ARGUMENT_SAMPLE_DICT) ? KS_WANT_SAMPLE : 0);
+}
+
+static PyObject *look_up(const struct ks_dispatcher *self, const char *name)
+{
+	PyObject *function = ks_py_borrow_callable(self->globals, name);
+
+	return function ? Py_NewRef(function) : NULL;
+}
+
+static bool bind_all(struct ks_dispatcher *self)
+{
+	bool has_counters = has_counter_samples(self->context->trace->trace);
+	KS_AUTOREF *trace_unhandled = look_up(self, "trace_unhandled");
+	KS_AUTOREF *process_event = look_up(self, "process_event");
+
+	self->event_format = look_up(self, "event_format");
+	self->trace_lost = look_up(self, "trace_lost");
+	if ((trace_unhandled &&
+	     !ks_bind_trace_unhandled(&self->trace_unhandled, trace_unhandled)) ||
+	    (process_event && !ks_bind_process_event(&self->process_event, process_event)))
+		return false;
+	for (size_t i = 0; i < self->catalog->types.count; i++) {
+		const struct ks_event_type *type = self->catalog->types.items[i];
+		KS_AUTOREF *handler =
+			type->is_tracepoint ? look_up(self, type->handler_name) : NULL;
+		struct route *route = &self->routes[i];
+
+		if (handler && !ks_bind_handler(&route->named, handler, type))
+			return false;
+		route->binding = choose_binding(self, type, has_counters);
+		self->wants[i] = want_of(route);
+	}
+	self->side_handlers = ks_side_handlers_create(self->context->trace, self->globals);
+	return self->side_handlers;
+}
+
+struct ks_dispatcher *ks_dispatcher_create(struct ks_context *context, PyObject *globals)
+{
+	struct ks_catalog *catalog = &context->trace->trace->catalog;
+	size_t count = catalog->types.count;
+	KS_AUTO(ks_dispatcher) *self = calloc(1, sizeof(*self) + count * sizeof(self->routes[0]));
+
+	if (!self)
+		return (void *)PyErr_NoMemory();
+	self->context = context;
+	self->catalog = catalog;
+	self->globals = globals;
+	self->wants = calloc(count + 1, 1);
+	if (!self->wants)
+		return (void *)PyErr_NoMemory();
+	return bind_all(self) ? KS_STEAL(self) : NULL;
+}
+
+void ks_dispatcher_destroy(struct ks_dispatcher *self)
+{
+	for (size_t i = 0; i < self->catalog->types.count; i++) {
+		ks_call_deinit(&self->routes[i].call);
+		ks_handler_deinit(&self->routes[i].named);
+	}
+	ks_handler_deinit(&self->trace_unhandled);
+	ks_handler_deinit(&self->process_event);
+	ks_side_handlers_destroy(self->side_handlers);
+	Py_XDECREF(self->event_format);
+	Py_XDECREF(self->trace_lost);
+	free(self->wants);
+	free(self);
+}
+
+struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *self)
+{
+	return (struct ks_stream_options){ .wants = self->wants,
+					   .other_kinds =
+						   ks_side_handlers_kinds(self->side_handlers) };
+}
+
+bool ks_dispatcher_takes_losses(const struct ks_dispatcher *self)
+{
+	return self->trace_lost;
+}
+
+/* Several inputs describe the same event, and the script need hear of it only once. */
+static bool was_described(const struct ks_dispatcher *self, const struct ks_event_type *type)
+{
+	for (size_t i = 0; i < self->catalog->types.count; i++)
+		if (self->routes[i].has_begun &&
+		    ks_event_type_is_like(self->catalog->types.items[i], type))
+			return true;
+	return false;
+}
+
+static bool describe(const struct ks_dispatcher *self, const struct ks_event_type *type)
+{
+	if (!ks_define_labels(self->context->trace, self->globals, type))
+		return false;
+	return !self->event_format ||
+	       ks_py_succeeded(PyObject_CallFunction(self->event_format, "sN", type->handler_name,
+						     ks_py_fields(type)));
+}
+
+static bool begin_route(struct ks_dispatcher *self, const struct ks_event_type *type)
+{
+	struct route *route = &self->routes[type->index];
+	struct ks_handler *binding = route->binding;
+
+	if (!was_described(self, type) && !describe(self, type))
+		return false;
+	route->has_begun = true;
+	if (type->is_tracepoint && !route->named.function)
+		ks_warn_of_misspellings(self->catalog, self->globals, type);
+	if (!binding)
+		return true;
+	if (binding->error.size) {
+		PyErr_Format(PyExc_TypeError, "%s", ks_buffer_string(&binding->error));
+		return false;
+	}
+	if (binding->warning.size)
+		ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING, "%s",
+			     ks_buffer_string(&binding->warning));
+	return ks_call_init(&route->call, binding, type);
+}
+
+static bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)
+{
+	struct route *route = &self->routes[record->type->index];
+	bool is_handled;
+
+	if (KS_UNLIKELY(!route->has_begun) && !begin_route(self, record->type))
+		return false;
+	self->context->record = record;
+	is_handled = !route->binding || ks_call_make(&route->call, self->context);
+	self->context->record = NULL;
+	return is_handled;
+}
+
+static bool handle_other(struct ks_dispatcher *self, const struct ks_record *record)
+{
+	if (record->kind != KS_RECORD_GAP)
+		return ks_side_handlers_call(self->side_handlers, record);
+	return !self->trace_lost || ks_py_succeeded(PyObject_CallFunction(
+					    self->trace_lost, "iNK", record->cpu,
+					    record->gap->count == KS_UNKNOWN_COUNT
+						    ? Py_NewRef(Py_None)
+						    : PyLong_FromLongLong(record->gap->count),
+					    (unsigned long long)record->ts));
+}
+
+bool ks_dispatcher_handle(struct ks_dispatcher *self, const struct ks_batch *batch,
+			  const struct ks_record **culprit)
+{
+	for (size_t i = 0; i < batch->count && !ks_interrupt_is_requested; i++) {
+		const struct ks_record *record = &batch->records[i];
+
+		if (record->kind == KS_RECORD_EVENT ? handle_event(self, record)
+						    : handle_other(self, record))
+			continue;
+		*culprit = record;
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,21 @@
+/* Routes a trace's records to a script's handlers. */
+#pragma once
+
+#include "python/host/context.h"
+
+#include "kstrace/source/stream.h"
+
+struct ks_dispatcher;
+
+/* Looks up and binds the handlers in the script's globals. */
+struct ks_dispatcher *ks_dispatcher_create(struct ks_context *context, PyObject *globals);
+void ks_dispatcher_destroy(struct ks_dispatcher *dispatcher);
+KS_DEFINE_AUTO(ks_dispatcher)
+
+/* Asks for just what the handlers need. Valid as long as the dispatcher. */
+struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *dispatcher);
+bool ks_dispatcher_takes_losses(const struct ks_dispatcher *dispatcher);
+
+/* Stops early on Ctrl-C. If it fails, `culprit` is the record that was being handled. */
+bool ks_dispatcher_handle(struct ks_dispatcher *dispatcher, const struct ks_batch *batch,
+			  const struct ks_record **culprit);

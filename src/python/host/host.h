@@ -1,0 +1,39 @@
+/* Runs Python inside the kstrace program. The command line sees only this header. */
+#pragma once
+
+#include "kstrace/source/stream.h"
+
+struct ks_python_request {
+	const char *home;	/* the folder with python/ and scripts/ */
+	struct ks_trace *trace; /* outlives the run; NULL only to let a script print its help */
+	const char *const *arguments;
+	size_t argument_count;
+	bool perf_values;
+	struct ks_observer *observer; /* also gets a NULL batch before anything final is printed */
+};
+
+enum ks_python_outcome {
+	KS_PYTHON_DONE,
+	KS_PYTHON_FAILED, /* and has said why on stderr */
+	KS_PYTHON_INTERRUPTED,
+	KS_PYTHON_EXITED,	 /* through sys.exit() */
+	KS_PYTHON_STDOUT_CLOSED, /* as by `| head` */
+};
+
+struct ks_python_result {
+	enum ks_python_outcome outcome;
+	int exit_status;
+	bool has_seen_losses; /* the script was told of gaps, so the user need not be */
+};
+
+/* Runs a script and its handlers. A process can do this, or the next, once. */
+struct ks_error *ks_python_run_script(const char *path, const struct ks_python_request *request,
+				      struct ks_python_result *result);
+
+/* Calls module.function(*arguments), for which the trace is kstrace.current(). */
+struct ks_error *ks_python_run_function(const char *module, const char *function,
+					const struct ks_python_request *request,
+					struct ks_python_result *result);
+
+/* "3.11.2", of the Python that is built in. */
+const char *ks_python_version(void);

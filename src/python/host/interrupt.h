@@ -1,0 +1,16 @@
+/*
+ * Ctrl-C while events are being handled. The handler that is running may finish, so that
+ * `trace_end` finds the script's state whole; one that takes more than a second, or meets a second
+ * Ctrl-C, gets a KeyboardInterrupt.
+ */
+#pragma once
+
+#include "python/py.h"
+
+extern bool ks_interrupt_is_requested;
+
+/* Does nothing if the script handles or ignores SIGINT itself. */
+bool ks_interrupt_defer(void);
+
+/* Keeps a pending exception. */
+void ks_interrupt_restore(void);

@@ -1,0 +1,198 @@
+/* A script's life: its top level, trace_begin, the events, trace_end. */
+#include "python/host/dispatch.h"
+
+#include "kstrace/base/text.h"
+#include "python/description.h"
+#include "python/host/interpreter.h"
+#include "python/host/interrupt.h"
+#include "python/host/outcome.h"
+
+struct run {
+	const struct ks_python_request *request;
+	struct ks_python_result *result;
+	struct ks_py_trace *trace;
+	PyObject *globals;
+	struct ks_context *context;
+	struct ks_error *read_error;
+	struct ks_buffer culprit; /* says which record was being handled */
+};
+
+static void close_file(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+static bool run_top_level(struct run *run, const char *path, FILE *file)
+{
+	PyObject *module = PyImport_AddModule("__main__");
+
+	run->globals = module ? PyModule_GetDict(module) : NULL;
+	return run->globals && ks_interpreter_add_script_folder(path) &&
+	       ks_py_set_named(run->globals, "__file__", PyUnicode_DecodeFSDefault(path)) &&
+	       ks_py_succeeded(PyRun_File(file, path, Py_file_input, run->globals, run->globals));
+}
+
+static bool call_without_arguments(const struct run *run, const char *name)
+{
+	PyObject *function = ks_py_borrow_callable(run->globals, name);
+
+	return !function || ks_py_succeeded(PyObject_CallNoArgs(function));
+}
+
+static bool begin(struct run *run)
+{
+	PyObject *trace_header;
+
+	run->context = ks_context_create(run->trace, run->globals);
+	if (!run->context || !call_without_arguments(run, "trace_begin"))
+		return false;
+	trace_header = ks_py_borrow_callable(run->globals, "trace_header");
+	return !trace_header ||
+	       ks_py_succeeded(PyObject_CallFunction(trace_header, "(N)",
+						     ks_py_header(&run->trace->trace->catalog)));
+}
+
+static void name_culprit(struct run *run, const struct ks_record *record)
+{
+	const struct ks_catalog *catalog = &run->trace->trace->catalog;
+
+	if (record->type)
+		ks_text_puts(&run->culprit, record->type->full_name, KS_TEXT_TERMINAL);
+	else
+		ks_buffer_puts(&run->culprit,
+			       record->kind == KS_RECORD_GAP ? "lost events" : "a record");
+	ks_buffer_printf(
+		&run->culprit, " at %s",
+		ks_input_time(catalog->instances.items[record->instance]->input, record->ts).text);
+	if (record->cpu != KS_NO_CPU)
+		ks_buffer_printf(&run->culprit, " on CPU %d", record->cpu);
+}
+
+static struct ks_error *observe(const struct run *run, const struct ks_batch *batch)
+{
+	return run->request->observer->observe(run->request->observer, batch);
+}
+
+static bool handle_batches(struct run *run, struct ks_dispatcher *dispatcher,
+			   struct ks_stream *stream)
+{
+	while (!ks_interrupt_is_requested && !run->read_error) {
+		const struct ks_record *culprit;
+		const struct ks_batch *batch;
+
+		Py_BEGIN_ALLOW_THREADS
+		run->read_error = ks_stream_next(stream, &batch);
+		Py_END_ALLOW_THREADS
+		if (!batch)
+			break;
+		if (PyErr_CheckSignals() < 0)
+			return false;
+		if (!ks_dispatcher_handle(dispatcher, batch, &culprit)) {
+			name_culprit(run, culprit);
+			return false;
+		}
+		run->read_error = observe(run, batch);
+	}
+	return true;
+}
+
+static bool read_events(struct run *run)
+{
+	KS_AUTO(ks_dispatcher) *dispatcher = ks_dispatcher_create(run->context, run->globals);
+	KS_AUTO(ks_stream) *stream = NULL;
+	struct ks_stream_options options;
+	bool is_done;
+
+	if (!dispatcher)
+		return false;
+	run->result->has_seen_losses = ks_dispatcher_takes_losses(dispatcher);
+	options = ks_dispatcher_needs(dispatcher);
+	run->read_error = ks_stream_create(run->trace->trace, &options, &stream);
+	is_done = ks_interrupt_defer() && handle_batches(run, dispatcher, stream);
+	ks_interrupt_restore();
+	return is_done;
+}
+
+static void take_exception(struct run *run)
+{
+	ks_error_destroy(observe(run, NULL));
+	ks_outcome_take_exception(run->result);
+	if (run->result->outcome == KS_PYTHON_FAILED && run->culprit.size)
+		PySys_FormatStderr("kstrace: the script failed on %s\n",
+				   ks_buffer_string(&run->culprit));
+	ks_buffer_deinit(&run->culprit);
+}
+
+static const char *status_at_end(const struct run *run)
+{
+	if (run->result->outcome == KS_PYTHON_FAILED || run->read_error)
+		return "failed";
+	if (run->result->outcome == KS_PYTHON_INTERRUPTED)
+		return "interrupted";
+	return ks_trace_is_damaged(run->trace->trace) ? "damaged" : "done";
+}
+
+static void run_handlers(struct run *run)
+{
+	struct ks_python_result *result = run->result;
+
+	if (!begin(run)) {
+		take_exception(run);
+		return;
+	}
+	if (!read_events(run))
+		take_exception(run);
+	if (result->outcome == KS_PYTHON_EXITED || result->outcome == KS_PYTHON_STDOUT_CLOSED)
+		return;
+	if (ks_interrupt_is_requested && result->outcome == KS_PYTHON_DONE)
+		result->outcome = KS_PYTHON_INTERRUPTED;
+	ks_error_destroy(observe(run, NULL));
+	run->context->status = status_at_end(run);
+	if (!call_without_arguments(run, "trace_end"))
+		take_exception(run);
+}
+
+struct ks_error *ks_python_run_script(const char *path, const struct ks_python_request *request,
+				      struct ks_python_result *result)
+{
+	KS_CLEANUP(close_file) FILE *file = fopen(path, "re");
+	struct run run = { .request = request, .result = result };
+
+	*result = (struct ks_python_result){ 0 };
+	if (!file)
+		return ks_error_system("cannot open the script %s", path);
+	KS_TRY(ks_interpreter_start(path, request, &run.trace));
+	if (!run_top_level(&run, path, file))
+		take_exception(&run);
+	else if (run.trace)
+		run_handlers(&run);
+	Py_XDECREF(run.context);
+	ks_interpreter_stop(result);
+	return run.read_error;
+}
+
+static bool call_function(const char *module_name, const char *name)
+{
+	KS_AUTOREF *module = PyImport_ImportModule(module_name);
+	KS_AUTOREF *function = module ? PyObject_GetAttrString(module, name) : NULL;
+	KS_AUTOREF *rest =
+		function ? PyList_GetSlice(PySys_GetObject("argv"), 1, PY_SSIZE_T_MAX) : NULL;
+	KS_AUTOREF *arguments = rest ? PyList_AsTuple(rest) : NULL;
+
+	return arguments && ks_py_succeeded(PyObject_Call(function, arguments, NULL));
+}
+
+struct ks_error *ks_python_run_function(const char *module, const char *function,
+					const struct ks_python_request *request,
+					struct ks_python_result *result)
+{
+	struct run run = { .request = request, .result = result };
+
+	*result = (struct ks_python_result){ 0 };
+	KS_TRY(ks_interpreter_start("kstrace", request, &run.trace));
+	if (!call_function(module, function))
+		take_exception(&run);
+	ks_interpreter_stop(result);
+	return NULL;
+}

@@ -1,0 +1,65 @@
+#include "python/module.h"
+
+#include "kstrace/model/syscalls.h"
+#include "python/description.h"
+#include "python/errors.h"
+#include "python/event.h"
+
+static struct ks_py_trace *current_trace;
+
+void ks_py_set_current_trace(struct ks_py_trace *trace)
+{
+	current_trace = trace;
+}
+
+static PyObject *current(PyObject *module KS_UNUSED, PyObject *unused KS_UNUSED)
+{
+	return Py_NewRef(current_trace ? (PyObject *)current_trace : Py_None);
+}
+
+static PyObject *syscall_name(PyObject *module KS_UNUSED, PyObject *arguments)
+{
+	const char *architecture = NULL;
+	KS_AUTOFREE char *name = NULL;
+	long long number;
+	PyObject *object;
+	int overflow;
+
+	if (!PyArg_ParseTuple(arguments, "O|z:syscall_name", &object, &architecture))
+		return NULL;
+	number = PyLong_AsLongLongAndOverflow(object, &overflow);
+	if (number == -1 && PyErr_Occurred())
+		return NULL;
+	if (!architecture && current_trace)
+		architecture = current_trace->trace->catalog.inputs.items[0]->architecture;
+	name = ks_syscall_name(architecture, number);
+	return ks_py_string(name);
+}
+
+static PyMethodDef functions[] = {
+	{ "current", current, METH_NOARGS, "The trace that the running script reads, or None." },
+	{ "syscall_name", syscall_name, METH_VARARGS,
+	  "syscall_name(number, architecture=None): the name, or None. The architecture is the "
+	  "current trace's unless given." },
+	{ 0 },
+};
+
+static struct PyModuleDef definition = {
+	.m_base = PyModuleDef_HEAD_INIT,
+	.m_name = "_kstrace",
+	.m_doc = "The C core of the kstrace package.",
+	.m_size = -1,
+	.m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__kstrace(void)
+{
+	KS_AUTOREF *module = PyModule_Create(&definition);
+
+	if (!module || PyModule_AddStringConstant(module, "VERSION", KS_VERSION) < 0 ||
+	    PyModule_AddType(module, &ks_py_trace_type) < 0 ||
+	    PyModule_AddType(module, &ks_py_event_type) < 0 || !ks_py_add_exceptions(module) ||
+	    !ks_py_add_field_type(module))
+		return NULL;
+	return KS_STEAL(module);
+}

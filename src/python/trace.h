@@ -1,0 +1,34 @@
+/* A trace as a Python object, which whatever points into the trace keeps alive. */
+#pragma once
+
+#include "python/values.h"
+
+#include "kstrace/model/printer.h"
+#include "kstrace/source/trace.h"
+
+struct ks_py_trace {
+	PyObject_HEAD
+	struct ks_trace *trace;
+	bool owns_trace;
+	struct ks_printer *printer;
+
+	/* What is made once and used for many events. The pointers are NULL until first needed. */
+	struct ks_values values;
+	struct ks_frame_cache *frames;
+	struct ks_sample_templates *samples;
+	struct ks_event_names **event_names; /* by type index */
+};
+
+extern PyTypeObject ks_py_trace_type;
+
+/* If `owns_trace` is set it takes over `trace`, also when it fails. */
+struct ks_py_trace *ks_py_trace_create(struct ks_trace *trace, bool owns_trace);
+
+/* The text of an event, as trace-cmd prints it. */
+PyObject *ks_py_trace_text(struct ks_py_trace *self, const struct ks_record *record);
+
+static inline PyObject *ks_py_trace_instance(struct ks_py_trace *self,
+					     const struct ks_record *record)
+{
+	return ks_py_string(self->trace->catalog.instances.items[record->instance]->name);
+}

@@ -1,0 +1,189 @@
+#include "kstrace/sink/info.h"
+
+#include <inttypes.h>
+
+#include "kstrace/base/text.h"
+#include "kstrace/model/facts.h"
+
+struct event_count {
+	const char *name;
+	uint64_t count;
+};
+
+typedef KS_VECTOR(struct event_count) event_counts;
+
+static void event_counts_deinit(event_counts *counts)
+{
+	free(counts->items);
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	const struct event_count *a = left;
+	const struct event_count *b = right;
+
+	return a->count == b->count ? strcmp(a->name, b->name) : a->count < b->count ? 1 : -1;
+}
+
+/* By name, over all inputs; the most frequent first. */
+static struct ks_error *list_counts(const struct ks_catalog *catalog,
+				    const struct ks_summary *summary, event_counts *counts)
+{
+	for (size_t i = 0; i < catalog->types.count; i++) {
+		struct event_count entry = { catalog->types.items[i]->full_name, 0 };
+		size_t place = 0;
+
+		if (!summary->counts[i])
+			continue;
+		while (place < counts->count && strcmp(counts->items[place].name, entry.name) != 0)
+			place++;
+		KS_TRY_ALLOC(place < counts->count || KS_PUSH(counts, entry));
+		counts->items[place].count += summary->counts[i];
+	}
+	if (counts->count)
+		qsort(counts->items, counts->count, sizeof(*counts->items), compare_counts);
+	return NULL;
+}
+
+static void put_label(struct ks_buffer *out, const char *label)
+{
+	ks_buffer_printf(out, "%-14s", label);
+}
+
+static void put_line(struct ks_buffer *out, const char *label, const char *text, const char *more)
+{
+	put_label(out, label);
+	ks_text_puts(out, text ? text : "not recorded", KS_TEXT_TERMINAL);
+	ks_buffer_printf(out, "%s\n", more);
+}
+
+static void put_instances(struct ks_buffer *out, const struct ks_catalog *catalog,
+			  const struct ks_input *input, bool as_json)
+{
+	const char *separator = "";
+
+	for (size_t i = 0; i < catalog->instances.count; i++) {
+		const struct ks_instance *instance = catalog->instances.items[i];
+
+		if (instance->input != input)
+			continue;
+		ks_buffer_puts(out, separator);
+		ks_text_puts(out, *instance->name || as_json ? instance->name : "top",
+			     as_json ? KS_TEXT_QUOTED : KS_TEXT_TERMINAL);
+		separator = ", ";
+	}
+}
+
+static void put_input(struct ks_buffer *out, const struct ks_catalog *catalog,
+		      const struct ks_input *input)
+{
+	put_line(out, "file", input->path, "");
+	put_label(out, "format");
+	ks_buffer_printf(out, "%s version %u, %s, %u-bit, %s-endian\n", input->format,
+			 input->version, input->compression ? input->compression : "not compressed",
+			 8 * input->long_size, input->big_endian ? "big" : "little");
+	put_line(out, "recorder", input->recorder, "");
+	put_line(out, "host", input->host, "");
+	put_line(out, "kernel", input->kernel, "");
+	put_line(out, "architecture", input->architecture, "");
+	put_line(out, "clock", input->clock, input->clock_is_time ? "" : " (counts, not time)");
+	put_label(out, "CPUs");
+	ks_buffer_printf(out, "%u\n", input->cpus);
+	if (catalog->instances.count > catalog->inputs.count) {
+		put_label(out, "instances");
+		put_instances(out, catalog, input, false);
+		ks_buffer_putc(out, '\n');
+	}
+}
+
+struct ks_error *ks_info_as_text(struct ks_trace *trace, const struct ks_summary *summary,
+				 struct ks_buffer *out)
+{
+	const struct ks_catalog *catalog = &trace->catalog;
+	const struct ks_input *first = catalog->inputs.items[0];
+	KS_CLEANUP(event_counts_deinit) event_counts counts = { 0 };
+
+	KS_TRY(list_counts(catalog, summary, &counts));
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
+		put_input(out, catalog, catalog->inputs.items[i]);
+		ks_buffer_puts(out, catalog->inputs.count > 1 ? "\n" : "");
+	}
+	if (summary->events) {
+		put_label(out, "span");
+		ks_buffer_printf(out, "%s %s, from %s to %s\n",
+				 ks_input_time(first, summary->last_ts - summary->first_ts).text,
+				 first->clock_is_time ? "s" : "counts",
+				 ks_input_time(first, summary->first_ts).text,
+				 ks_input_time(first, summary->last_ts).text);
+	}
+	put_label(out, "lost");
+	ks_losses_describe(&summary->losses, out);
+	ks_buffer_putc(out, '\n');
+	put_label(out, "events");
+	ks_buffer_printf(out, "%" PRIu64 "\n%s", summary->events, counts.count ? "\n" : "");
+	for (size_t i = 0; i < counts.count; i++) {
+		ks_buffer_printf(out, "%12" PRIu64 "  ", counts.items[i].count);
+		ks_text_puts(out, counts.items[i].name, KS_TEXT_TERMINAL);
+		ks_buffer_putc(out, '\n');
+	}
+	return ks_buffer_check(out);
+}
+
+/* Members of an object, without a comma after the last. */
+static void put_json_input(struct ks_buffer *out, const struct ks_catalog *catalog,
+			   const struct ks_input *input, const char *indent)
+{
+	struct ks_facts facts = ks_input_facts(input);
+
+	for (const struct ks_fact *fact = facts.items; fact < facts.items + KS_FACT_COUNT; fact++) {
+		ks_buffer_printf(out, "%s\"%s\": ", indent, fact->key);
+		if (fact->kind == KS_FACT_TEXT)
+			ks_text_puts(out, fact->text, KS_TEXT_QUOTED);
+		else if (fact->kind == KS_FACT_NUMBER)
+			ks_buffer_printf(out, "%" PRId64, fact->number);
+		else if (fact->kind == KS_FACT_TRUTH)
+			ks_buffer_puts(out, fact->number ? "true" : "false");
+		else
+			ks_buffer_puts(out, "null");
+		ks_buffer_puts(out, ",\n");
+	}
+	ks_buffer_printf(out, "%s\"instances\": [", indent);
+	put_instances(out, catalog, input, true);
+	ks_buffer_putc(out, ']');
+}
+
+struct ks_error *ks_info_as_json(struct ks_trace *trace, const struct ks_summary *summary,
+				 struct ks_buffer *out)
+{
+	const struct ks_catalog *catalog = &trace->catalog;
+	KS_CLEANUP(event_counts_deinit) event_counts counts = { 0 };
+
+	KS_TRY(list_counts(catalog, summary, &counts));
+	ks_buffer_puts(out, "{\n");
+	put_json_input(out, catalog, catalog->inputs.items[0], "  ");
+	ks_buffer_puts(out, ",\n  \"inputs\": [");
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
+		ks_buffer_puts(out, i ? ", {\n" : "{\n");
+		put_json_input(out, catalog, catalog->inputs.items[i], "    ");
+		ks_buffer_puts(out, "\n  }");
+	}
+	ks_buffer_printf(out, "],\n  \"events\": %" PRIu64 ",\n", summary->events);
+	if (summary->events)
+		ks_buffer_printf(out, "  \"first_ts\": %" PRIu64 ",\n  \"last_ts\": %" PRIu64 ",\n",
+				 summary->first_ts, summary->last_ts);
+	else
+		ks_buffer_puts(out, "  \"first_ts\": null,\n  \"last_ts\": null,\n");
+	ks_buffer_puts(out, "  \"event_counts\": {");
+	for (size_t i = 0; i < counts.count; i++) {
+		ks_buffer_puts(out, i ? ",\n    " : "\n    ");
+		ks_text_puts(out, counts.items[i].name, KS_TEXT_QUOTED);
+		ks_buffer_printf(out, ": %" PRIu64, counts.items[i].count);
+	}
+	ks_buffer_printf(out,
+			 "\n  },\n  \"lost\": {\"gaps\": %" PRIu64 ", \"events\": %" PRIu64
+			 ", \"gaps_of_unknown_size\": %" PRIu64 "},\n  \"damaged\": %s\n}\n",
+			 summary->losses.gaps, summary->losses.events,
+			 summary->losses.gaps_of_unknown_size,
+			 ks_trace_is_damaged(trace) ? "true" : "false");
+	return ks_buffer_check(out);
+}
