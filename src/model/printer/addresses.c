@@ -82,12 +82,14 @@ static void print_event(struct tep_handle *tep, struct made_up_event *event, str
 	struct trace_seq text;
 
 	trace_seq_init(&text);
-	if (text.buffer)
-		tep_print_event(tep, &text, &record, "%s", TEP_PRINT_INFO);
+	if (!text.buffer) {
+		out->failed = true;
+		return;
+	}
+	tep_print_event(tep, &text, &record, "%s", TEP_PRINT_INFO);
 	out->failed |= text.state != TRACE_SEQ__GOOD;
 	ks_buffer_append(out, text.buffer, text.len);
-	if (text.buffer)
-		trace_seq_destroy(&text);
+	trace_seq_destroy(&text);
 }
 
 void ks_put_address(struct ks_run *run, const char *extension, struct ks_bytes address)

@@ -41,5 +41,5 @@ void ks_conversion_fit_text(const struct ks_conversion *conversion, size_t start
 
 static inline uint64_t ks_low_bytes(uint64_t value, unsigned size)
 {
-	return value & UINT64_MAX >> (64 - 8 * size);
+	return size < 8 ? value & ((1ULL << 8 * size) - 1) : value;
 }
