@@ -116,8 +116,6 @@ def test_event_format():
         "test:all", "int a; char b[16]; __data_loc char[] c; u8 d[4]; s16 e[2]; u32 f[]"
     )
     fields = dump(Trace().add(event(), ts=1).write()).formats["test__all"]
-    keys = ["name", "type", "offset", "size", "signed", "length", "kind", "element_size"]
-    assert [list(field) for field in fields] == [keys] * 6
     types = [field.pop("type") for field in fields]
     assert [tuple(field.values()) for field in fields] == [
         ("a", 8, 4, True, None, "integer", 4),
@@ -129,6 +127,14 @@ def test_event_format():
     ]
     assert types[0] == "int"
     assert all(base in text for base, text in zip(["char", "char", "u8", "s16", "u32"], types[1:]))
+
+
+def test_a_field_is_a_named_tuple():
+    source = "def event_format(name, fields): print(*fields[0]._asdict()); print(*fields[0])"
+    assert run_script(source, Trace().add(TICK(), ts=1).write()).lines == [
+        "name type offset size signed length kind element_size",
+        "n int 8 4 True None integer 4",
+    ]
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import sys
 from perf_trace_context import common_flags
 
 WITH_SAMPLE, WITH_TEXT = "sample" in sys.argv[1:], "text" in sys.argv[1:]
+FIELD = ("name", "type", "offset", "size", "signed", "length", "kind", "element_size")
 encode = json.JSONEncoder(default=lambda raw: {f"${type(raw).__name__}": raw.hex()}).encode
 
 
@@ -25,7 +26,7 @@ def trace_header(info):
 
 
 def event_format(event_name, fields):
-    emit("event_format", event_name, [field._asdict() for field in fields])
+    emit("event_format", event_name, [{key: getattr(f, key) for key in FIELD} for f in fields])
 
 
 def trace_lost(cpu, count, ts):
