@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
 	{ "script", ks_command_script, "run a Python script over a trace, or print its events" },
 	{ "info", ks_command_info, "show a trace's kernel, clock, span, event counts and losses" },
+	{ "convert", ks_command_convert, "write a trace as CTF or Parquet" },
 };
 
 static void describe_commands(struct ks_buffer *text)

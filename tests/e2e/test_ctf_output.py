@@ -104,5 +104,5 @@ def test_an_interrupt_leaves_no_folder(number):
     assert os.listdir() not in ([], ["out"])
     process.send_signal(number)
     process.wait(TIMEOUT)
-    finish(process, status=130)
+    finish(process, status=128 + number)
     assert os.listdir() == []

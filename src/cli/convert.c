@@ -1,0 +1,183 @@
+/* kstrace convert */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/home.h"
+#include "cli/monitor.h"
+#include "kstrace/base/output.h"
+#include "kstrace/sink/ctf.h"
+
+enum {
+	OPTION_TO = KS_FIRST_OWN_OPTION,
+	OPTION_TO_CTF,
+	OPTION_FORCE
+};
+
+struct convert_command {
+	const struct format *format;
+	const char *folder;
+	bool replaces;
+	struct ks_monitor monitor;
+	struct ks_python_result result;
+};
+
+struct format {
+	const char *name;
+	struct ks_error *(*write)(struct convert_command *command);
+	bool (*has_file_named)(const char *name);
+};
+
+static struct ks_error *write_ctf(struct convert_command *command)
+{
+	struct ks_observer *observer = &command->monitor.observer;
+	KS_AUTO(ks_output) *output = NULL;
+
+	ks_monitor_catch_interrupts();
+	KS_TRY(ks_output_create(command->folder, true, command->replaces, &output));
+	KS_TRY(ks_error_wrap(ks_write_ctf(command->monitor.trace, output->fd, observer),
+			     "%s was not written", output->path));
+	return ks_output_commit(output);
+}
+
+static struct ks_error *write_parquet(struct convert_command *command)
+{
+	KS_AUTO(ks_output) *output = NULL;
+	KS_AUTOFREE char *home = NULL;
+
+	KS_TRY(ks_home_find(&home));
+	KS_TRY(ks_output_create(command->folder, true, command->replaces, &output));
+	KS_TRY(ks_python_run_function("kstrace._parquet", "convert",
+				      &(struct ks_python_request){
+					      .home = home,
+					      .trace = command->monitor.trace,
+					      .arguments = (const char *[]){ output->draft_path },
+					      .argument_count = 1,
+					      .observer = &command->monitor.observer,
+				      },
+				      &command->result));
+	return command->result.outcome == KS_PYTHON_DONE ? ks_output_commit(output) : NULL;
+}
+
+static bool is_parquet_file_name(const char *name)
+{
+	return fnmatch("*.parquet", name, 0) == 0;
+}
+
+static const struct format formats[] = {
+	{ "ctf", write_ctf, ks_is_ctf_file_name },
+	{ "parquet", write_parquet, is_parquet_file_name },
+};
+
+static struct ks_error *choose_format(struct convert_command *command, const char *name)
+{
+	for (size_t i = 0; i < KS_COUNT(formats); i++) {
+		if (strcmp(name, formats[i].name) == 0) {
+			command->format = &formats[i];
+			return NULL;
+		}
+	}
+	return ks_error_usage("--to takes ctf or parquet, not '%s'", name);
+}
+
+static struct ks_error *take(void *settings, int option, const char *value)
+{
+	struct convert_command *command = settings;
+
+	if (option == OPTION_FORCE)
+		command->replaces = true;
+	if (option == 'o' || option == OPTION_TO_CTF)
+		command->folder = value;
+	if (option == OPTION_TO || option == OPTION_TO_CTF)
+		return choose_format(command, option == OPTION_TO ? value : "ctf");
+	return NULL;
+}
+
+static const struct ks_command_syntax syntax = {
+	.help = "usage: kstrace convert --to ctf|parquet -o DIR [options] [TRACE]\n"
+		"\n"
+		"Writes a trace's events to a new folder: as CTF for Babeltrace and Trace "
+		"Compass,\n"
+		"or as one Parquet table for each type of event.\n"
+		"\n"
+		"      --to FORMAT        ctf or parquet\n"
+		"  -o, --output DIR       the folder to write\n"
+		"      --to-ctf DIR       perf's spelling of --to ctf -o DIR\n"
+		"      --force            replace an earlier output\n",
+	.examples = "  kstrace convert --to ctf -o trace.ctf trace.dat\n"
+		    "  kstrace convert --to parquet -o tables -e 'sched:*' perf.data\n",
+	.letters = "o:",
+	.options = (const struct option[]){ { "to", required_argument, NULL, OPTION_TO },
+					    { "to-ctf", required_argument, NULL, OPTION_TO_CTF },
+					    { "output", required_argument, NULL, 'o' },
+					    { "force", no_argument, NULL, OPTION_FORCE },
+					    { 0 } },
+	.take = take,
+};
+
+static void close_folder(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+static bool may_be_removed(const struct format *format, DIR *folder, const char *name)
+{
+	struct stat status;
+
+	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+		return true;
+	return format->has_file_named(name) &&
+	       fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(status.st_mode);
+}
+
+/* Replacing removes a whole tree, which a slip such as `-o ~ --force` must never do. */
+static struct ks_error *check_replaceable(const struct convert_command *command)
+{
+	KS_CLEANUP(close_folder) DIR *folder = opendir(command->folder);
+
+	if (!folder && (errno == ENOENT || errno == ENOTDIR))
+		return NULL;
+	if (!folder)
+		return ks_error_system("cannot look into %s", command->folder);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (!may_be_removed(command->format, folder, entry->d_name))
+			return ks_error_create(KS_ERROR_SYSTEM,
+					       "%s holds %s, so it is no earlier %s output and is "
+					       "not replaced; name a new folder",
+					       command->folder, entry->d_name,
+					       command->format->name);
+	return NULL;
+}
+
+static struct ks_error *run(struct convert_command *command, int argc, char **argv)
+{
+	KS_AUTOARGUMENTS arguments = { 0 };
+	struct ks_trace *trace;
+
+	KS_TRY(ks_arguments_parse(&arguments, argc, argv, &syntax, command));
+	if (arguments.wants_help)
+		return NULL;
+	if (!command->format)
+		return ks_error_usage("choose a format: --to ctf or --to parquet");
+	if (!command->folder || !*command->folder)
+		return ks_error_usage("name the folder to write: -o DIR");
+	KS_TRY(ks_arguments_refuse_operands(&arguments));
+	KS_TRY(check_replaceable(command));
+	KS_TRY(ks_arguments_open_trace(&arguments, &trace));
+	ks_monitor_watch(&command->monitor, trace);
+	return command->format->write(command);
+}
+
+int ks_command_convert(int argc, char **argv)
+{
+	struct convert_command command = { .monitor.command = "convert" };
+	struct ks_error *error = run(&command, argc, argv);
+
+	return ks_monitor_finish_python(&command.monitor, error, &command.result);
+}
