@@ -96,6 +96,19 @@ void ks_dso_sort_symbols(struct ks_dso *dso)
 	dso->symbols.count = kept;
 }
 
+static void measure_symbols(struct ks_dso *dso)
+{
+	for (size_t i = 0; i < dso->symbols.count; i++) {
+		const struct ks_symbol *symbol = &dso->symbols.items[i];
+
+		if (symbol->module)
+			continue;
+		if (!dso->symbols_end)
+			dso->symbols_start = symbol->start;
+		dso->symbols_end = symbol->end;
+	}
+}
+
 void ks_dso_load(struct ks_dso *dso)
 {
 	KS_AUTO(ks_error) *error = NULL;
@@ -109,6 +122,7 @@ void ks_dso_load(struct ks_dso *dso)
 			     error->message);
 		dso->symbols.count = 0;
 	}
+	measure_symbols(dso);
 	atomic_store(&dso->is_loaded, true);
 }
 

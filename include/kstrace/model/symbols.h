@@ -42,6 +42,8 @@ struct ks_dso {
 	atomic_bool is_loaded;
 	KS_VECTOR(struct ks_symbol) symbols; /* by start, which is unique */
 	struct ks_arena arena;		     /* for their names */
+	uint64_t symbols_start; /* where those outside modules begin and end; 0 without any */
+	uint64_t symbols_end;
 };
 
 /* A part of a dso in an address space. It never changes, and lives as long as its trace. */
