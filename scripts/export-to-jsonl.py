@@ -21,6 +21,8 @@ import re
 import sys
 from typing import Any
 
+FIELD_KEYS = ("name", "type", "offset", "size", "signed", "length", "kind", "element_size")
+
 encode = json.JSONEncoder(separators=(",", ":"), default=bytearray.hex).encode
 
 
@@ -43,7 +45,8 @@ def trace_header(info: dict[str, Any]) -> None:
 
 
 def event_format(event_name: str, fields: list[Any]) -> None:
-    write(type="format", name=event_name, fields=[field._asdict() for field in fields])
+    described = [{key: getattr(field, key) for key in FIELD_KEYS} for field in fields]
+    write(type="format", name=event_name, fields=described)
 
 
 def trace_unhandled(event_name: str, context: Any, fields: dict[str, Any]) -> None:
