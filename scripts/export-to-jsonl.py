@@ -30,6 +30,11 @@ def write(**line: Any) -> None:
     sys.stdout.write(encode(line) + "\n")
 
 
+def known_cpu(cpu: int) -> int | None:
+    """perf gives -1, signed or not, where it recorded no CPU."""
+    return None if cpu in (-1, 0xFFFFFFFF) else cpu
+
+
 def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:
     return {"ip": frame["ip"], "symbol": frame.get("sym", {}).get("name"), "dso": frame.get("dso")}
 
@@ -55,7 +60,7 @@ def trace_unhandled(event_name: str, context: Any, fields: dict[str, Any]) -> No
         type="event",
         name=event_name,
         ts=fields.pop("common_s") * 1_000_000_000 + fields.pop("common_ns"),
-        cpu=fields.pop("common_cpu"),
+        cpu=known_cpu(fields.pop("common_cpu")),
         tid=fields.pop("common_pid"),
         comm=fields.pop("common_comm"),
         instance=context.instance,
@@ -71,7 +76,7 @@ def process_event(event: dict[str, Any]) -> None:
         type="event",
         name=handler_name(event["ev_name"]),
         ts=sample["time"],
-        cpu=sample["cpu"],
+        cpu=known_cpu(sample["cpu"]),
         tid=sample["tid"],
         comm=event["comm"],
         instance="",
@@ -94,4 +99,4 @@ def handler_name(counter: str) -> str:
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    write(type="lost", ts=ts, cpu=cpu, count=count)
+    write(type="lost", ts=ts, cpu=known_cpu(cpu), count=count)

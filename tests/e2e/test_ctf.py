@@ -51,7 +51,7 @@ def by_stream(rows) -> list:
 
 def tracepoint_row(record):
     fields = {
-        name: list(value) if isinstance(value, bytearray) else value
+        name.removeprefix("_"): list(value) if isinstance(value, bytearray) else value
         for name, value in record.fields.items()
     }
     return (record.instance, record.cpu), record.ts, record.name, record.pid, record.ips, fields
@@ -78,7 +78,14 @@ def assert_has_tracepoints(events, records):
 
 def assert_has_samples(events, samples):
     got = [
-        (e.cpu, e.ts, e.name, e.fields["perf_ip"], e.fields["perf_tid"], e.fields["perf_pid"])
+        (
+            e.cpu % 2**32,
+            e.ts,
+            e.name,
+            e.fields["perf_ip"],
+            e.fields["perf_tid"],
+            e.fields["perf_pid"],
+        )
         for e in events
         if "common_pid" not in e.fields
     ]
@@ -104,13 +111,14 @@ def test_a_recording_has_the_events_that_handlers_get(name):
 def test_the_readings_of_perf_stat_become_events():
     path = recording("stat.perf.data")
     printed = subprocess.run(["perf", "script", "-f", "-i", path], capture_output=True, text=True)
-    expected = defaultdict(int)
-    for row in map(str.split, printed.stdout.splitlines()[1:]):
-        expected[row[-1]] += int(row[2])
-    got = defaultdict(int)
+    totals = defaultdict(int)  # perf prints each CPU's running total, and we each interval's gain
+    for *_, value, _, _, ts, name in map(str.split, printed.stdout.splitlines()[1:]):
+        totals[name, int(ts)] += int(value)
+    sums, got = defaultdict(int), {}
     for event in read_ctf(convert(path)):
-        got[event.name] += event.fields["value"]
-    assert got == expected != {}
+        sums[event.name] += event.fields["value"]
+        got[event.name, event.ts] = sums[event.name]
+    assert got == totals != {}
 
 
 @pytest.mark.parametrize("name", ["sched.perf.data", "syscalls.perf.data"])
@@ -146,13 +154,20 @@ def test_integers_keep_their_size_and_sign():
 def test_keywords_and_clashing_names_are_escaped():
     event = EventFormat(
         "test:names",
-        "int event; int string; int align; int uint32_t; int _x; int x; int perf_tid;"
+        "int event; int string; int align; int uint32_t; int __x; int x; int perf_tid;"
         "__data_loc u8[] data; int data_size",
     )
-    values = {"event": 1, "string": 2, "align": 3, "uint32_t": 4, "_x": 5, "data_size": 8}
-    trace = Trace().add(event(**values, x=6, perf_tid=7, data=b"ab"), ts=1, pid=99)
+    values = {"event": 1, "string": 2, "align": 3, "uint32_t": 4, "data_size": 8}
+    trace = Trace().add(event(**values, __x=5, x=6, perf_tid=7, data=b"ab"), ts=1, pid=99)
     [got] = read_ctf(convert(trace.write()))
-    expected = {**values, "x_dupl_1": 6, "perf_tid": 99, "perf_tid_dupl_1": 7, "data_size_dupl_1": 2}
+    expected = {
+        **values,
+        "_x": 5,
+        "x_dupl_1": 6,
+        "perf_tid": 99,
+        "perf_tid_dupl_1": 7,
+        "data_size_dupl_1": 2,
+    }
     assert {name: got.fields[name] for name in expected} == expected
     assert got.fields["data"] == [97, 98]
 

@@ -58,6 +58,7 @@ def test_counter_samples():
     events = of_type(lines, "event")
     assert [line["name"] for line in of_type(lines, "format")] == ["cpu_clock"]
     assert [(e["name"], e["sample"]["period"]) for e in events] == [("cpu_clock", 1001001)] * 62
+    assert {event["cpu"] for event in events} == {None}
 
 
 def test_an_argument_is_refused_not_ignored():

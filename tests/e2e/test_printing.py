@@ -89,7 +89,11 @@ def test_gaps_stand_where_they_happened():
     trace = Trace().add(TICK(n=1), ts=1)
     trace.ring(3).lose(None)
     lines = kstrace("script", trace.add(TICK(n=2), ts=2, cpu=3).write()).lines
-    assert [line.split("  ")[-1].strip() for line in lines] == ["n=1", "CPU:3 [EVENTS DROPPED]", "n=2"]
+    assert [line.split("  ")[-1].strip() for line in lines] == [
+        "n=1",
+        "CPU:3 [EVENTS DROPPED]",
+        "n=2",
+    ]
 
 
 def test_counts_are_not_shown_as_seconds():

@@ -1,6 +1,5 @@
 #include "sink/ctf/event_class.h"
 
-#include <ctype.h>
 #include <linux/perf_event.h>
 
 #include "kstrace/base/text.h"
@@ -54,7 +53,8 @@ static void add_field(struct ks_ctf_class *class, const struct ks_field *field)
 	bool is_address = strchr(field->c_type, '*') || strstr(field->c_type, "long");
 
 	class->members[class->member_count++] = (struct ks_ctf_member){
-		.name = field->name,
+		/* Readers of perf's output see `__syscall_nr` as `_syscall_nr`. */
+		.name = field->name + (field->name[0] == '_' && field->name[1]),
 		.field = field,
 		.size = field->element_size,
 		.is_signed = field->is_signed && !is_bytes,
@@ -85,9 +85,9 @@ static struct ks_error *claim_name(struct ks_table *taken, struct ks_arena *aren
 	size_t stem_size;
 	char *copy;
 
-	for (const char *rest = *name; *rest; rest++)
-		ks_buffer_putc(&text, isascii(*rest) && isalnum(*rest) ? *rest : '_');
-	ks_buffer_puts(&text, suffix);
+	ks_buffer_printf(&text, "%s%s", *name, suffix);
+	KS_TRY(ks_buffer_check(&text));
+	ks_text_make_identifier(text.data);
 	stem_size = text.size;
 	for (unsigned i = 1;
 	     !text.failed && ks_table_find(taken, ks_hash_bytes(text.data, text.size)); i++) {
