@@ -106,9 +106,13 @@ def test_trace_header_has_none_for_what_is_unknown():
 
 @pytest.mark.parametrize("version", [6, 7])
 def test_trace_header_tells_of_the_clock(version):
-    header = dump(Trace(version, clock="counter").date(5).add(TICK(), ts=1).write()).header
+    header = dump(Trace(version, clock="counter").add(TICK(), ts=1).write()).header
     assert (header["clock"], header["clock_is_time"]) == ("counter", False)
-    assert header["wall_clock_offset"] == 5000
+
+
+def test_a_timestamp_plus_the_wall_clock_offset_is_the_time_of_day():
+    result = dump(Trace().date(1_700_000_000_000_000).add(TICK(), ts=1).write())
+    assert result.events[0].ts + result.header["wall_clock_offset"] == 17 * 10**17 + 1
 
 
 def test_event_format():

@@ -67,9 +67,9 @@ def test_wrong_usage(arguments, named, path):
     [
         (lambda file: None, "No such file"),
         (lambda file: file.touch(), "empty"),
-        (lambda file: file.mkdir(), "directory"),
+        (lambda file: file.mkdir(), "folder"),
         (lambda file: file.write_text("some notes\n" * 50), "trace.dat"),
-        (lambda file: file.write_bytes(b"\x17\x08Dtracing9\0" + bytes(99)), "version"),
+        (lambda file: file.write_bytes(Trace().to_bytes().replace(b"ing7", b"ing9")), "version"),
         (lambda file: file.write_bytes(Trace().to_bytes().replace(b"none", b"lzzz")), "lzzz"),
         (
             lambda file: file.write_bytes(Trace(6).to_bytes().replace(b"flyrecord", b"latency  ")),

@@ -195,9 +195,9 @@ def run_stock_script(name, trace):
 def test_perfs_syscall_counts():
     path = recording("syscalls.dat")
     entries = [event for event in library_events(path) if event.name == "raw_syscalls:sys_enter"]
-    writes = sum(event.fields["id"] == 1 for event in entries)
+    futexes = sum(event.fields["id"] == 202 for event in entries)
     rows = [line.split() for line in run_stock_script("syscall-counts.py", path).lines]
-    assert ["write", str(writes)] in rows
+    assert ["futex", str(futexes)] in rows
 
 
 def test_perfs_failed_syscalls_by_pid():

@@ -339,7 +339,9 @@ class PerfData:
     def to_bytes(self, pipe=False, packing=None, chunk_size=1000) -> bytes:
         """`packing` is the generation of compressed records: 1 or 2."""
         data = self._packed(packing, chunk_size) if packing else b"".join(self.records)
-        head, tail = (self.pipe_header(packing), b"") if pipe else self._file_parts(len(data), packing)
+        head, tail = (
+            (self.pipe_header(packing), b"") if pipe else self._file_parts(len(data), packing)
+        )
         self.offsets = [len(head)]
         for record in self.records:
             self.offsets.append(self.offsets[-1] + len(record))

@@ -35,7 +35,13 @@ class RingBuffer:
             self._append(ts, _LONG_RECORD, self.abi.pack("I", len(data) + 4) + data, absolute)
 
     def discard(self, ts: int, size=12):
-        """Appends what the kernel leaves of a record that a filter refused."""
+        """Appends what the kernel leaves of a record that a filter refused.
+
+        Its delta is never 0, which would mean that the rest of the page is padding.
+        """
+        assert not self._page_is_open or ts > self._now
+        if not self._page_is_open or (ts - self._now) >> _DELTA_BITS:
+            self._append(ts - 1, _TIME_EXTEND, bytes(4), False)
         self._append(ts, _PADDING, self.abi.pack("I", size).ljust(size, b"\xee"), False)
 
     def lose(self, count: int | None):
