@@ -16,9 +16,11 @@ SOURCE = """
 
 
 def make(target, **variables):
-    variables["BUILD"] = os.path.relpath(BUILD, ROOT)
+    """Takes the build as it is: other tests are using it."""
+    build = variables["BUILD"] = os.path.relpath(BUILD, ROOT)
+    command = ["make", "-s", "-C", ROOT, "-o", "all", "-o", f"{build}/python.mk", target]
     assignments = [f"{name}={value}" for name, value in variables.items()]
-    subprocess.run(["make", "-s", "-C", ROOT, target, *assignments], check=True, timeout=600)
+    subprocess.run([*command, *assignments], check=True, timeout=600)
 
 
 def check_installed(binary, prefix):

@@ -2,16 +2,17 @@
 
 import pytest
 from support.recordings import SHARED
-from support.runner import BINARY, run_script
+from support.runner import run_script, sanitizer_libraries
 
 BIG = SHARED / "bench" / "big.dat"
 
 SOURCE = """
     events = last = 0
-    def trace_unhandled(name, context, fields, top):
+    def trace_unhandled(name, context, fields):
         global events, last
-        assert top["sample"]["time"] >= last
-        events, last = events + 1, top["sample"]["time"]
+        now = fields["common_s"] * 1_000_000_000 + fields["common_ns"]
+        assert now >= last
+        events, last = events + 1, now
     def trace_end():
         status = dict(line.split(":", 1) for line in open("/proc/self/status"))
         print(events, int(status["VmHWM"].split()[0]) * 1024)
@@ -20,8 +21,8 @@ SOURCE = """
 
 @pytest.mark.skipif(not BIG.exists(), reason="needs ../shared/bench/big.dat")
 def test_all_events_in_order_within_100_mb():
-    if b"__asan_init" in BINARY.read_bytes():
-        pytest.skip("AddressSanitizer's own memory would be counted")
+    if sanitizer_libraries():
+        pytest.skip("the sanitizer's own memory would be counted")
     events, peak = map(int, run_script(SOURCE, BIG).stdout.split())
     assert events == 3_911_730
     assert peak <= 100_000_000

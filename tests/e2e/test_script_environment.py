@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.events import SCHED_WAKING, TICK
-from support.runner import TIMEOUT, kstrace, run_script, write_script
+from support.runner import TIMEOUT, kstrace, python, run_script, write_script
 from support.tracedat import Trace
 
 
@@ -82,6 +82,10 @@ def test_another_python_on_the_path_is_not_used(path, tmp_path):
 def test_sys_executable_is_a_python(path):
     source = "import subprocess, sys\nsubprocess.run([sys.executable, '-c', 'print(6 * 7)'])"
     assert run_script(source, path).lines == ["42"]
+
+
+def test_a_plain_python_imports_the_extension():
+    assert python("-c", "import _kstrace; print(_kstrace.__name__)").lines == ["_kstrace"]
 
 
 def test_threads_run_beside_handlers(path):

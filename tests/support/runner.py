@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import subprocess
+import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +36,15 @@ class Result:
         return self.stdout.splitlines()
 
 
+@functools.cache
+def sanitizer_libraries() -> list[str]:
+    """What a plain Python must preload to import a sanitized build; nothing for other builds."""
+    linked = subprocess.run(["ldd", BINARY], capture_output=True, text=True, timeout=TIMEOUT).stdout
+    runtime = re.findall(r"/\S+/lib[at]san\.so\S*", linked)
+    # Without libstdc++ at the start, the runtime fails on the first C++ exception of any module.
+    return runtime and runtime + re.findall(r"/\S+/libstdc\+\+\.so\S*", linked)
+
+
 def environment(extra=None) -> dict[str, str]:
     """The environment for a run. In `extra`, None removes a variable."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
@@ -41,6 +52,8 @@ def environment(extra=None) -> dict[str, str]:
     # CPython does not free everything when it ends.
     env["ASAN_OPTIONS"] = ":".join(filter(None, [env.get("ASAN_OPTIONS"), "detect_leaks=0"]))
     env.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
+    if sanitizer_libraries():
+        env["PYTHONMALLOC"] = "malloc"  # so that the misuse of a Python object shows, too
     env.update(extra or {})
     return {k: str(v) for k, v in env.items() if v is not None}
 
@@ -77,6 +90,18 @@ def kstrace(*args, status=0, input=None, timeout=TIMEOUT, **options) -> Result:
     if input is not None:
         options["stdin"] = subprocess.PIPE
     return finish(start(*args, **options), status, input, timeout)
+
+
+def python_environment() -> dict[str, str | None]:
+    """The extra variables with which a plain Python can `import kstrace` from the build."""
+    preload = " ".join(sanitizer_libraries()) or None
+    return {"PYTHONPATH": str(BUILD / "python"), "LD_PRELOAD": preload}
+
+
+def python(*args, env=None, **options) -> Result:
+    """Runs `python3 ARGS` in that environment; the options are those of kstrace()."""
+    env = {**python_environment(), **(env or {})}
+    return kstrace(*args, binary=sys.executable, env=env, **options)
 
 
 def write_script(source: str, name="handler.py") -> Path:

@@ -1,0 +1,29 @@
+# make check              the tests; TESTS='tests/e2e/test_info.py -x' picks some
+# make check-sanitizers   the same under AddressSanitizer and UndefinedBehaviorSanitizer
+# make bench              the benchmark; tests/bench/run.py lists its variables
+#
+# Other makefiles add to the package lists, so only recipes may read them.
+
+CHECK_PACKAGES += python3-pytest python3-pytest-xdist python3-venv python3-zstandard trace-cmd
+BENCH_PACKAGES += linux-perf trace-cmd zstd
+
+BUILD_ALL = $(MAKE) --no-print-directory -j$$(nproc) all
+# A Python other than the distribution's may have pytest without xdist.
+PYTEST_JOBS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto)
+
+.PHONY: check check-sanitizers bench install-check-packages
+
+install-check-packages:
+	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(CHECK_PACKAGES))
+
+check: install-check-packages
+	@+$(BUILD_ALL)
+	KSTRACE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_JOBS) $(TESTS)
+
+check-sanitizers:
+	@$(MAKE) --no-print-directory check BUILD=build-asan SANITIZE=address,undefined
+
+bench:
+	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(BENCH_PACKAGES))
+	@+$(BUILD_ALL)
+	@KSTRACE_BUILD=$(BUILD) $(PYTHON) tests/bench/run.py
