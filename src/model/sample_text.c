@@ -4,10 +4,10 @@
 
 #include "kstrace/base/text.h"
 
-#define X86_REGISTERS \
-	"AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS R8 R9 R10 R11 R12 R13 R14 R15 " \
+#define X86_REGISTERS                                                                            \
+	"AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS R8 R9 R10 R11 R12 R13 R14 R15 "      \
 	"? ? ? ? ? ? ? ? XMM0 XMM0 XMM1 XMM1 XMM2 XMM2 XMM3 XMM3 XMM4 XMM4 XMM5 XMM5 XMM6 XMM6 " \
-	"XMM7 XMM7 XMM8 XMM8 XMM9 XMM9 XMM10 XMM10 XMM11 XMM11 XMM12 XMM12 XMM13 XMM13 " \
+	"XMM7 XMM7 XMM8 XMM8 XMM9 XMM9 XMM10 XMM10 XMM11 XMM11 XMM12 XMM12 XMM13 XMM13 "         \
 	"XMM14 XMM14 XMM15 XMM15"
 
 /* The names in the order of the kernel's asm/perf_regs.h; "?" for a number that is not in use. */
@@ -110,11 +110,22 @@ static const char *first_name(uint64_t bits, const char *const *names)
 static void describe_level(struct ks_buffer *out, uint64_t source)
 {
 	static const char *const levels[] = {
-		"L1", "LFB/MAB", "L2", "L3", "Local RAM", "Remote RAM (1 hop)", "Remote RAM (2 hops)",
-		"Remote Cache (1 hop)", "Remote Cache (2 hops)", "I/O", "Uncached", NULL,
+		"L1",
+		"LFB/MAB",
+		"L2",
+		"L3",
+		"Local RAM",
+		"Remote RAM (1 hop)",
+		"Remote RAM (2 hops)",
+		"Remote Cache (1 hop)",
+		"Remote Cache (2 hops)",
+		"I/O",
+		"Uncached",
+		NULL,
 	};
 	static const char *const numbered[16] = {
-		NULL, "L1", "L2", "L3", "L4", "L5", "L6", "L7", "L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
+		NULL, "L1",  "L2",  "L3",	 "L4",	    "L5",  "L6",   "L7",
+		"L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
 	};
 	static const char *const hops[8] = {
 		NULL, "core, same node ", "node, same socket ", "socket, same board ", "board ",
@@ -149,7 +160,8 @@ static void describe_tlb(struct ks_buffer *out, uint64_t source)
 	static const char *const places[] = { "L1", "L2", "Walker", "Fault", NULL };
 	size_t start = out->size;
 
-	add_alternatives(out, start, source >> TLB & NOT_AVAILABLE, (const char *const[]){ "N/A", NULL });
+	add_alternatives(out, start, source >> TLB & NOT_AVAILABLE,
+			 (const char *const[]){ "N/A", NULL });
 	add_alternatives(out, start, source >> (TLB + 3), places);
 	end_list(out, start, source >> TLB);
 }

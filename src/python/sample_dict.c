@@ -1,41 +1,68 @@
 #include "python/sample_dict.h"
 
 #include "python/callchain.h"
-#include "python/template.h"
+#include "python/reused_dict.h"
+#include "python/sample_lists.h"
 
-/* clang-format off */
-enum { EV_NAME, ATTR, SAMPLE, RAW_BUF, COMM, CALLCHAIN, BRSTACK, BRSTACKSYM, IREGS, UREGS };
-static const char *const top_keys[] = {
-	"ev_name", "attr", "sample", "raw_buf", "comm", "callchain", "brstack", "brstacksym",
-	"iregs", "uregs",
+#define PERF_6_1_ATTR_SIZE 128
+
+/* How much is known of an address decides which keys a dict has. */
+enum knowledge {
+	UNMAPPED,
+	MAPPED,
+	RESOLVED,
+	KINDS_OF_KNOWLEDGE,
 };
 
-enum {
-	PID, TID, CPU, IP, TIME, PERIOD, PHYS_ADDR, ADDR, VALUES, WEIGHT, TRANSACTION, DATASRC,
-	DATASRC_DECODE, CPUMODE,
+struct place {
+	struct ks_frame frame;
+	const struct ks_symbol *symbol;
 };
-static const char *const sample_keys[] = {
-	"pid", "tid", "cpu", "ip", "time", "period", "phys_addr", "addr", "values", "weight",
-	"transaction", "datasrc", "datasrc_decode", "cpumode",
-};
-/* clang-format on */
 
-#define NO_DATA_SOURCE_TEXT "|OP N/A|LVL N/A|SNP N/A|TLB N/A|LCK N/A|BLK  N/A"
+struct place_keys {
+	const char *dso, *build_id, *start, *end, *file_offset, *symbol, *offset;
+};
+
+struct dicts {
+	struct ks_reused_dict outer;
+	struct ks_reused_dict inner;
+};
+
+struct type_dicts {
+	struct place last_place; /* a tracepoint mostly has just one */
+	struct dicts *by_knowledge[KINDS_OF_KNOWLEDGE * KINDS_OF_KNOWLEDGE]; /* of ip and target */
+};
 
 struct ks_sample_templates {
-	struct ks_template sample;
 	PyObject *no_value; /* the tuple of a sample without read values */
 	size_t type_count;
-	struct ks_template tops[]; /* by type index */
+	struct type_dicts types[]; /* by index */
+};
+
+struct filling {
+	struct ks_py_trace *trace;
+	const struct ks_record *record;
+	const struct ks_sample *sample;
+	bool as_perf; /* only what perf 6.1 gives */
+	struct place at;
+	struct place target;
 };
 
 void ks_sample_templates_destroy(struct ks_sample_templates *templates)
 {
 	if (!templates)
 		return;
-	for (size_t i = 0; i < templates->type_count; i++)
-		ks_template_deinit(&templates->tops[i]);
-	ks_template_deinit(&templates->sample);
+	for (size_t i = 0; i < templates->type_count; i++) {
+		for (size_t k = 0; k < KS_COUNT(templates->types[i].by_knowledge); k++) {
+			struct dicts *dicts = templates->types[i].by_knowledge[k];
+
+			if (!dicts)
+				continue;
+			ks_reused_dict_deinit(&dicts->outer);
+			ks_reused_dict_deinit(&dicts->inner);
+			free(dicts);
+		}
+	}
 	Py_XDECREF(templates->no_value);
 	free(templates);
 }
@@ -43,107 +70,202 @@ void ks_sample_templates_destroy(struct ks_sample_templates *templates)
 static bool create_templates(struct ks_py_trace *trace)
 {
 	size_t count = trace->trace->catalog.types.count;
-	struct ks_sample_templates *templates =
-		calloc(1, sizeof(*templates) + count * sizeof(templates->tops[0]));
+	KS_AUTOFREE struct ks_sample_templates *templates =
+		calloc(1, sizeof(*templates) + count * sizeof(templates->types[0]));
 
 	if (!templates)
 		return ks_py_no_memory();
 	templates->type_count = count;
-	if ((templates->no_value = Py_BuildValue("(iii)", 0, 0, 0)) &&
-	    ks_template_add_all(&templates->sample, sample_keys, KS_COUNT(sample_keys)) &&
-	    ks_template_set(&templates->sample, DATASRC_DECODE, ks_py_string(NO_DATA_SOURCE_TEXT)))
-		trace->samples = templates;
-	else
-		ks_sample_templates_destroy(templates);
-	return trace->samples;
-}
-
-static bool prepare_top(struct ks_template *top, const struct ks_event_type *type)
-{
-	if (ks_template_add_all(top, top_keys, KS_COUNT(top_keys)) &&
-	    ks_template_set(top, EV_NAME, ks_py_string(type->full_name)) &&
-	    ks_template_set(top, ATTR,
-			    PyBytes_FromStringAndSize((const char *)type->attr.data,
-						      (Py_ssize_t)type->attr.size)) &&
-	    ks_template_set(top, IREGS, ks_py_string("")) &&
-	    ks_template_set(top, UREGS, ks_py_string("")))
-		return true;
-	ks_template_deinit(top);
-	return false;
-}
-
-static PyObject *read_values(const struct ks_sample_templates *templates)
-{
-	PyObject *list = PyList_New(1);
-
-	if (list)
-		PyList_SET_ITEM(list, 0, Py_NewRef(templates->no_value));
-	return list;
-}
-
-static PyObject *inner_dict(struct ks_py_trace *trace, const struct ks_record *record,
-			    const struct ks_sample *sample)
-{
-	struct ks_template *template = &trace->samples->sample;
-	struct ks_values *values = &trace->values;
-	KS_AUTOREF *dict = NULL;
-
-	if (!ks_template_set(template, PID, ks_values_signed(values, record->pid)) ||
-	    !ks_template_set(template, TID, ks_values_signed(values, record->tid)) ||
-	    !ks_template_set(template, CPU, ks_values_unsigned(values, (uint32_t)record->cpu)) ||
-	    !ks_template_set(template, IP, ks_values_unsigned(values, sample->at.ip)) ||
-	    !ks_template_set(template, TIME, PyLong_FromUnsignedLongLong(record->ts)) ||
-	    !ks_template_set(template, PERIOD, ks_values_unsigned(values, sample->period)) ||
-	    !ks_template_set(template, PHYS_ADDR,
-			     ks_values_unsigned(values, sample->physical_address)) ||
-	    !ks_template_set(template, ADDR, ks_values_unsigned(values, sample->address)) ||
-	    !ks_template_set(template, WEIGHT, ks_values_unsigned(values, sample->weight)) ||
-	    !ks_template_set(template, TRANSACTION,
-			     ks_values_unsigned(values, sample->transaction)) ||
-	    !ks_template_set(template, DATASRC, ks_values_unsigned(values, sample->data_source)) ||
-	    !ks_template_set(template, CPUMODE, ks_values_unsigned(values, sample->cpu_mode)) ||
-	    !(dict = ks_template_copy(template)) ||
-	    !ks_template_set_own(template, dict, VALUES, read_values(trace->samples)))
-		return NULL;
-	return KS_STEAL(dict);
-}
-
-static bool add_location(PyObject *dict, struct ks_frame at)
-{
-	const struct ks_symbol *symbol = ks_frame_symbol(at);
-
-	if (!ks_py_set_named(dict, "dso", ks_py_string(ks_frame_dso_name(at, symbol))) ||
-	    !ks_py_set_named(dict, "dso_bid", ks_py_string(at.map->dso->build_id)) ||
-	    !ks_py_set_named(dict, "dso_map_start", PyLong_FromUnsignedLongLong(at.map->start)) ||
-	    !ks_py_set_named(dict, "dso_map_end", PyLong_FromUnsignedLongLong(at.map->end)))
+	if (!(templates->no_value = Py_BuildValue("(iii)", 0, 0, 0)))
 		return false;
-	return !symbol ||
-	       (ks_py_set_named(dict, "symbol", ks_py_string(symbol->name)) &&
-		ks_py_set_named(dict, "symoff",
-				PyLong_FromUnsignedLongLong(ks_frame_offset(at, symbol))));
+	trace->samples = KS_STEAL(templates);
+	return true;
+}
+
+static inline bool set_number(struct ks_reused_dict *dict, const char *key, uint64_t value)
+{
+	return KS_REUSED_DICT_SET(dict, key, value, PyLong_FromUnsignedLongLong(value));
+}
+
+/* `text` lives as long as the trace. */
+static inline bool set_text(struct ks_reused_dict *dict, const char *key, const char *text)
+{
+	return KS_REUSED_DICT_SET(dict, key, (uintptr_t)text, ks_py_string(text));
+}
+
+/* A pid or a CPU, which is -1 if unknown. */
+static inline bool set_id(const struct filling *filling, struct ks_reused_dict *dict,
+			  const char *key, int32_t id)
+{
+	int64_t value = filling->as_perf ? (int64_t)(uint32_t)id : id;
+
+	return KS_REUSED_DICT_SET(dict, key, value,
+				  ks_values_signed(&filling->trace->values, value));
+}
+
+static enum knowledge knowledge_of(struct place place)
+{
+	if (place.symbol)
+		return RESOLVED;
+	return place.frame.map ? MAPPED : UNMAPPED;
+}
+
+static bool set_place(const struct filling *filling, struct ks_reused_dict *dict,
+		      const struct place_keys *keys, struct place place)
+{
+	const struct ks_map *map = place.frame.map;
+	bool spans_symbols = map && map->dso->is_kernel && map->dso->symbols_end;
+
+	if (!map)
+		return true;
+	if (!set_text(dict, keys->dso, ks_frame_dso_name(place.frame, place.symbol)) ||
+	    !set_text(dict, keys->build_id, map->dso->build_id) ||
+	    !set_number(dict, keys->start, spans_symbols ? map->dso->symbols_start : map->start) ||
+	    !set_number(dict, keys->end, spans_symbols ? map->dso->symbols_end : map->end) ||
+	    (!filling->as_perf && !set_number(dict, keys->file_offset, map->file_offset)))
+		return false;
+	return !place.symbol ||
+	       (set_text(dict, keys->symbol, place.symbol->name) &&
+		set_number(dict, keys->offset, ks_frame_offset(place.frame, place.symbol)));
+}
+
+static bool set_read_values(const struct filling *filling, struct ks_reused_dict *dict)
+{
+	const struct ks_sample *sample = filling->sample;
+
+	if ((sample->has_time_enabled && !set_number(dict, "time_enabled", sample->time_enabled)) ||
+	    (sample->has_time_running && !set_number(dict, "time_running", sample->time_running)))
+		return false;
+	if (sample->value_count)
+		return ks_reused_dict_put(dict, "values", 0, ks_py_read_values(sample));
+	return ks_reused_dict_put_list(dict, "values", filling->trace->samples->no_value);
+}
+
+static bool set_target(const struct filling *filling, struct ks_reused_dict *dict)
+{
+	static const struct place_keys keys = {
+		"addr_dso",	  "addr_dso_bid", "addr_dso_map_start", "addr_dso_map_end",
+		"addr_map_pgoff", "addr_symbol",  "addr_symoff",
+	};
+
+	return KS_REUSED_DICT_SET(dict, "addr_correlates_sym", true, Py_NewRef(Py_True)) &&
+	       set_place(filling, dict, &keys, filling->target);
+}
+
+static PyObject *fill_inner(const struct filling *filling, struct ks_reused_dict *dict)
+{
+	const struct ks_record *record = filling->record;
+	const struct ks_sample *sample = filling->sample;
+
+	if (!ks_reused_dict_begin(dict, true) || !set_id(filling, dict, "pid", record->pid) ||
+	    !set_id(filling, dict, "tid", record->tid) ||
+	    !set_id(filling, dict, "cpu", record->cpu) || !set_number(dict, "ip", sample->at.ip) ||
+	    !set_number(dict, "time", record->ts) || !set_number(dict, "period", sample->period) ||
+	    !set_number(dict, "phys_addr", sample->physical_address) ||
+	    !set_number(dict, "addr", sample->address) || !set_read_values(filling, dict) ||
+	    !set_number(dict, "weight", sample->weight) ||
+	    !set_number(dict, "transaction", sample->transaction) ||
+	    !set_number(dict, "datasrc", sample->data_source) ||
+	    !KS_REUSED_DICT_SET(dict, "datasrc_decode", sample->data_source,
+				ks_py_data_source(sample->data_source)) ||
+	    !set_number(dict, "cpumode", sample->cpu_mode))
+		return NULL;
+	if (!filling->as_perf && (!set_number(dict, "id", sample->id) ||
+				  !set_number(dict, "stream_id", sample->stream_id) ||
+				  !set_number(dict, "ins_lat", sample->instruction_latency)))
+		return NULL;
+	if (sample->has_target && !set_target(filling, dict))
+		return NULL;
+	return ks_reused_dict_finish(dict);
+}
+
+static PyObject *attr_bytes(const struct filling *filling)
+{
+	struct ks_bytes attr = filling->record->type->attr;
+
+	if (filling->as_perf)
+		attr.size = KS_MIN(attr.size, PERF_6_1_ATTR_SIZE);
+	return PyBytes_FromStringAndSize((const char *)attr.data, (Py_ssize_t)attr.size);
+}
+
+static bool set_stacks(const struct filling *filling, struct ks_reused_dict *dict)
+{
+	const struct ks_callchain *callchain = filling->record->callchain;
+	const struct ks_sample *sample = filling->sample;
+
+	if (callchain ? !ks_reused_dict_put(dict, "callchain", 0,
+					    ks_py_frames(filling->trace, callchain))
+		      : !ks_reused_dict_put_list(dict, "callchain", NULL))
+		return false;
+	if (!sample->branch_count)
+		return ks_reused_dict_put_list(dict, "brstack", NULL) &&
+		       ks_reused_dict_put_list(dict, "brstacksym", NULL);
+	return ks_reused_dict_put(dict, "brstack", 0, ks_py_branches(sample)) &&
+	       ks_reused_dict_put(dict, "brstacksym", 0, ks_py_branch_symbols(sample));
+}
+
+static inline bool set_registers(const struct filling *filling, struct ks_reused_dict *dict,
+				 const char *key, enum ks_register_set set)
+{
+	const char *architecture = filling->record->type->input->architecture;
+
+	if (!filling->sample->register_masks[set])
+		return set_text(dict, key, "");
+	return ks_reused_dict_put(dict, key, 0,
+				  ks_py_registers(filling->sample, set, architecture));
+}
+
+static PyObject *fill(const struct filling *filling, struct dicts *dicts)
+{
+	static const struct place_keys keys = {
+		"dso", "dso_bid", "dso_map_start", "dso_map_end", "map_pgoff", "symbol", "symoff",
+	};
+	const struct ks_record *record = filling->record;
+	struct ks_reused_dict *dict = &dicts->outer;
+
+	if (!ks_reused_dict_begin(dict, false) ||
+	    !set_text(dict, "ev_name", record->type->full_name) ||
+	    !KS_REUSED_DICT_SET(dict, "attr", 0, attr_bytes(filling)) ||
+	    !ks_reused_dict_put(dict, "sample", 0, fill_inner(filling, &dicts->inner)) ||
+	    !ks_reused_dict_put(
+		    dict, "raw_buf", 0,
+		    PyBytes_FromStringAndSize((const char *)record->payload, record->size)) ||
+	    !KS_REUSED_DICT_SET(dict, "comm", record->comm->index,
+				ks_values_name(&filling->trace->values, record->comm)) ||
+	    !set_place(filling, dict, &keys, filling->at) || !set_stacks(filling, dict) ||
+	    !set_registers(filling, dict, "iregs", KS_REGISTERS_INTERRUPT) ||
+	    !set_registers(filling, dict, "uregs", KS_REGISTERS_USER))
+		return NULL;
+	return ks_reused_dict_finish(dict);
+}
+
+static struct place resolve(struct ks_frame frame)
+{
+	return (struct place){ frame, ks_frame_symbol(frame) };
 }
 
 PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *record)
 {
 	struct ks_sample neutral;
 	const struct ks_sample *sample = ks_record_sample(record, &neutral);
-	struct ks_template *top;
-	KS_AUTOREF *dict = NULL;
+	struct filling filling = {
+		.trace = trace, .record = record, .sample = sample, .as_perf = trace->values.as_perf
+	};
+	struct type_dicts *type;
+	struct dicts **dicts;
 
 	if (!trace->samples && !create_templates(trace))
 		return NULL;
-	top = &trace->samples->tops[record->type->index];
-	if ((!top->master && !prepare_top(top, record->type)) ||
-	    !ks_template_set(top, COMM, ks_values_name(&trace->values, record->comm)) ||
-	    !ks_template_set(
-		    top, RAW_BUF,
-		    PyBytes_FromStringAndSize((const char *)record->payload, record->size)) ||
-	    !(dict = ks_template_copy(top)) ||
-	    !ks_template_set_own(top, dict, SAMPLE, inner_dict(trace, record, sample)) ||
-	    !ks_template_set_own(top, dict, CALLCHAIN, ks_py_callchain(trace, record->callchain)) ||
-	    !ks_template_set_own(top, dict, BRSTACK, PyList_New(0)) ||
-	    !ks_template_set_own(top, dict, BRSTACKSYM, PyList_New(0)) ||
-	    (sample->at.map && !add_location(dict, sample->at)))
-		return NULL;
-	return KS_STEAL(dict);
+	type = &trace->samples->types[record->type->index];
+	if (type->last_place.frame.ip != sample->at.ip ||
+	    type->last_place.frame.map != sample->at.map)
+		type->last_place = resolve(sample->at);
+	filling.at = type->last_place;
+	if (sample->has_target)
+		filling.target = resolve((struct ks_frame){ sample->address, sample->target_map });
+	dicts = &type->by_knowledge[knowledge_of(filling.at) * KINDS_OF_KNOWLEDGE +
+				    knowledge_of(filling.target)];
+	if (!*dicts && !(*dicts = calloc(1, sizeof(**dicts))))
+		return PyErr_NoMemory();
+	return fill(&filling, *dicts);
 }

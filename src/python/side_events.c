@@ -105,7 +105,7 @@ bool ks_side_handlers_call(struct ks_side_handlers *handlers, const struct ks_re
 			    record->task_switch->is_preempted ? Py_True : Py_False, 0, -1);
 	case KS_RECORD_THROTTLE:
 		return call(functions[record->throttle->is_throttled ? THROTTLE : UNTHROTTLE],
-			    "(KKKiii)", ts, (wide)record->throttle->id,
+			    "(KKKiii)", (wide)record->throttle->time, (wide)record->throttle->id,
 			    (wide)record->throttle->stream_id, record->cpu, record->pid,
 			    record->tid);
 	case KS_RECORD_STAT:

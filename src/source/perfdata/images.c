@@ -183,7 +183,10 @@ static struct ks_error *name_module(struct ks_perf_images *images, struct ks_dso
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
 	KS_TRY_ALLOC(kept = keep(images, name));
-	dso->name = dso->short_name = kept->text;
+	dso->short_name = kept->text;
+	/* perf keeps the path as the name of a module whose build id it has recorded. */
+	if (!*dso->build_id)
+		dso->name = kept->text;
 	return NULL;
 }
 

@@ -61,7 +61,7 @@ static struct ks_error *mark_damage(struct ks_perf_intake *intake, uint64_t posi
 						     : RECORD_DAMAGE };
 	struct ks_perf_entry entry = { .time = intake->last_time,
 				       .position = position,
-				       .cpu = KS_NO_CPU,
+				       .cpu = intake->last_cpu,
 				       .size = sizeof(mark) };
 
 	return ks_perf_order_add_copy(intake->order, &entry, (const uint8_t *)mark);
@@ -211,9 +211,12 @@ static struct ks_error *obey(struct ks_perf_intake *intake, struct ks_perf_lane 
 static inline struct ks_error *keep(struct ks_perf_intake *intake, struct ks_perf_entry *entry,
 				    const uint8_t *record)
 {
-	if (KS_UNLIKELY(intake->lends_times && !entry->time))
+	if (KS_UNLIKELY(intake->lends_times && !entry->time)) {
 		entry->time = intake->last_time;
+		entry->cpu = intake->last_cpu;
+	}
 	intake->last_time = entry->time;
+	intake->last_cpu = entry->cpu;
 	intake->latest_time = KS_MAX(intake->latest_time, entry->time);
 	if (intake->copies_records)
 		return ks_perf_order_add_copy(intake->order, entry, record);

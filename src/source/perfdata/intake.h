@@ -32,7 +32,8 @@ struct ks_perf_intake {
 	bool lends_times;     /* only samples have one */
 	uint64_t latest_time; /* of all records so far */
 	uint64_t last_time;   /* of the last one */
-	uint64_t round_time;  /* `latest_time` when the last round ended */
+	int32_t last_cpu;
+	uint64_t round_time; /* `latest_time` when the last round ended */
 	uint64_t round_position;
 
 	uint64_t complete_until; /* no record to come should be earlier */

@@ -144,8 +144,9 @@ struct ks_error *ks_perf_load_module(struct ks_dso *dso)
 		struct ks_symbol symbol = kernel->symbols.items[i];
 
 		if (!symbol.module || symbol.start - image->start >= image->size ||
-		    strcmp(symbol.module, dso->name) != 0)
+		    strcmp(symbol.module, dso->short_name) != 0)
 			continue;
+		symbol.module = NULL;
 		symbol.start -= image->start;
 		symbol.end -= image->start;
 		KS_TRY_ALLOC(KS_PUSH(&dso->symbols, symbol));

@@ -25,7 +25,7 @@ static struct ks_error *add_gap_for_damage(struct ks_perf_reader *reader, struct
 {
 	struct ks_record place = ks_perf_record(reader, KS_RECORD_GAP, -1, -1);
 
-	if (!has_possible_cpu(reader->entry))
+	if (count == KS_UNKNOWN_COUNT || !has_possible_cpu(reader->entry))
 		place.cpu = KS_NO_CPU;
 	return ks_perf_add_gap(reader, batch, place, count);
 }
@@ -45,12 +45,12 @@ static struct ks_error *take_record(struct ks_perf_reader *reader, struct ks_bat
 	struct ks_error *error;
 
 	follow_time(reader, type);
+	if (type == RECORD_DAMAGE)
+		return add_gap_for_damage(reader, batch, KS_UNKNOWN_COUNT);
 	if (KS_UNLIKELY(!has_possible_cpu(reader->entry)))
 		error = ks_error_input("names the impossible CPU %d", reader->entry->cpu);
 	else if (type == RECORD_SAMPLE)
 		error = ks_perf_take_sample(reader, batch);
-	else if (type == RECORD_DAMAGE)
-		error = add_gap_for_damage(reader, batch, KS_UNKNOWN_COUNT);
 	else if (type >= RECORD_FIRST_OF_TOOL)
 		error = ks_perf_take_stat_record(reader, batch);
 	else
