@@ -7,6 +7,7 @@
 
 VERSION := 0.1.0
 PYTHON ?= /usr/bin/python3
+PYTHON_LINK ?= auto
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g

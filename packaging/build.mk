@@ -42,7 +42,7 @@ all: $(BUILD)/kstrace $(BUILD)/$(EXTENSION) $(addprefix $(BUILD)/,$(SCRIPT_FILES
 # Rewritten only when a setting changes, and then everything is compiled again.
 $(BUILD)/python.mk: FORCE | name-missing-packages
 	@mkdir -p $(@D)
-	@$(PYTHON) packaging/python-flags.py > $@.new
+	@$(PYTHON) packaging/python-flags.py $(PYTHON_LINK) > $@.new
 	@echo '# $(VERSION) $(CC) $(KS_CFLAGS) $(KS_LDFLAGS)' >> $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 

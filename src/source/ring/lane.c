@@ -102,38 +102,55 @@ static struct ks_error *attach_stack(struct ks_lane *lane, struct ks_record *sta
 			       : extend_callchain(lane, &lane->queue.items[open->place], stack);
 }
 
-/* The queue has room. */
-static struct ks_error *add_gap(struct ks_lane *lane, struct ks_record next)
+/*
+ * Fills the place behind the queue's last record, which is there. Member by member: to build a
+ * record elsewhere and copy it stalls the processor, and made this the reader's slowest step.
+ */
+static inline struct ks_record *draft_record(struct ks_lane *lane, uint64_t ts, int32_t tid)
+{
+	struct ks_record *record = &lane->queue.items[lane->queue.count];
+
+	record->ts = ts;
+	record->comm = NULL;
+	record->callchain = NULL;
+	record->detail_size = NULL;
+	record->cpu = lane->cpu;
+	record->pid = tid;
+	record->tid = tid;
+	record->instance = lane->instance->index;
+	record->is_callchain_too = false;
+	return record;
+}
+
+static inline struct ks_record *draft_event(struct ks_lane *lane, const struct ks_page *page,
+					    const struct ks_raw_record *raw,
+					    const struct ks_event_type *type, int32_t tid)
+{
+	struct ks_record *record = draft_record(lane, raw->ts, tid);
+
+	record->kind = KS_RECORD_EVENT;
+	record->key = page->key + (uint64_t)(raw->payload - page->bytes);
+	record->type = type;
+	record->payload = raw->payload;
+	record->size = raw->size;
+	return record;
+}
+
+/* Turns the draft into the gap before it, and adds that. */
+static struct ks_error *add_gap(struct ks_lane *lane, struct ks_record *draft)
 {
 	struct ks_gap gap = { sizeof(gap), lane->pending_lost, lane->last_ts };
 
-	KS_TRY_ALLOC(next.gap =
-			     ks_arena_copy(&lane->arenas[lane->current_arena], &gap, sizeof(gap)));
-	next.kind = KS_RECORD_GAP;
-	next.type = NULL;
-	next.payload = NULL;
-	next.size = 0;
-	lane->queue.items[lane->queue.count++] = next;
+	draft->gap = ks_arena_copy(&lane->arenas[lane->current_arena], &gap, sizeof(gap));
+	KS_TRY_ALLOC(draft->gap);
+	draft->kind = KS_RECORD_GAP;
+	draft->type = NULL;
+	draft->payload = NULL;
+	draft->size = 0;
+	lane->queue.count++;
 	lane->pending_lost = 0;
 	close_from(lane, 0);
 	return NULL;
-}
-
-static inline struct ks_record record_of(const struct ks_lane *lane, const struct ks_page *page,
-					 const struct ks_raw_record *raw,
-					 const struct ks_event_type *type, int32_t tid)
-{
-	return (struct ks_record){
-		.ts = raw->ts,
-		.key = page->key + (uint64_t)(raw->payload - page->bytes),
-		.type = type,
-		.payload = raw->payload,
-		.size = raw->size,
-		.cpu = lane->cpu,
-		.pid = tid,
-		.tid = tid,
-		.instance = lane->instance->index,
-	};
 }
 
 static struct ks_error *add_record(struct ks_lane *lane, const struct ks_page *page,
@@ -144,27 +161,29 @@ static struct ks_error *add_record(struct ks_lane *lane, const struct ks_page *p
 	uint8_t want = context->plan->wants[type->index];
 	int32_t tid = (int32_t)ks_field_integer(type->common_pid, raw->payload);
 	unsigned level = interrupt_level(raw->payload);
+	struct ks_open_event *open = &lane->open[level];
 
 	if (KS_UNLIKELY(lane->pending_lost))
-		KS_TRY(add_gap(lane, record_of(lane, page, raw, type, tid)));
+		KS_TRY(add_gap(lane, draft_event(lane, page, raw, type, tid)));
 	lane->last_ts = raw->ts;
 	if (KS_UNLIKELY(type->stack_kind)) {
-		struct ks_record stack = record_of(lane, page, raw, type, tid);
+		struct ks_record *stack = draft_event(lane, page, raw, type, tid);
 
-		KS_TRY(attach_stack(lane, &stack, level));
-		if (stack.is_callchain_too ? want & KS_WANT_ALL_STACKS : want)
-			lane->queue.items[lane->queue.count++] = stack;
+		KS_TRY(attach_stack(lane, stack, level));
+		lane->queue.count +=
+			(stack->is_callchain_too ? want & KS_WANT_ALL_STACKS : want) != 0;
 		return NULL;
 	}
 	close_from(lane, level);
 	lane->open_levels |= 1U << level;
-	lane->open[level] = (struct ks_open_event){
-		.serial = lane->serial,
-		.place = want & KS_WANT_CALLCHAIN ? (ptrdiff_t)lane->queue.count : -1,
-		.tid = tid,
-	};
-	if (want || ks_tasks_learn_from(context->tasks, type))
-		lane->queue.items[lane->queue.count++] = record_of(lane, page, raw, type, tid);
+	open->serial = lane->serial;
+	open->place = want & KS_WANT_CALLCHAIN ? (ptrdiff_t)lane->queue.count : -1;
+	open->tid = tid;
+	open->last_stack = KS_STACK_NONE;
+	if (want || ks_tasks_learn_from(context->tasks, type)) {
+		draft_event(lane, page, raw, type, tid);
+		lane->queue.count++;
+	}
 	return NULL;
 }
 
@@ -228,10 +247,12 @@ struct ks_error *ks_lane_release_page(struct ks_lane *lane)
 struct ks_error *ks_lane_flush(struct ks_lane *lane)
 {
 	if (lane->pending_lost) {
+		struct ks_record *draft;
+
 		KS_TRY_ALLOC(KS_RESERVE(&lane->queue, lane->queue.count + 1));
-		KS_TRY(add_gap(lane, (struct ks_record){ .ts = lane->last_ts,
-							 .cpu = lane->cpu,
-							 .instance = lane->instance->index }));
+		draft = draft_record(lane, lane->last_ts, 0);
+		draft->key = 0;
+		KS_TRY(add_gap(lane, draft));
 	}
 	close_from(lane, 0);
 	settle(lane);
