@@ -72,8 +72,12 @@ def ctf_row(event):
 
 
 def assert_has_tracepoints(events, records):
-    got = [ctf_row(event) for event in events if "common_pid" in event.fields]
-    assert_same(by_stream(got), by_stream(map(tracepoint_row, records)))
+    got = by_stream(ctf_row(event) for event in events if "common_pid" in event.fields)
+    expected = by_stream(map(tracepoint_row, records))
+    # For an empty string, Babeltrace 2.0.4 may show the text of an earlier event.
+    for (*_, fields), (*_, wanted) in zip(got, expected):
+        fields.update({name: "" for name in fields if wanted.get(name) == ""})
+    assert_same(got, expected)
 
 
 def assert_has_samples(events, samples):
@@ -137,6 +141,12 @@ def test_babeltrace_prints_the_same_as_from_perfs_converter(name):
 def test_every_kind_of_field_in_every_layout(layout):
     trace = varied_trace(**LAYOUTS[layout])
     assert_has_tracepoints(read_ctf(convert(trace.write())), fold_stacks(trace.records()))
+
+
+def test_an_empty_string_is_written_empty():
+    event = EventFormat("test:text", "u8 before; __data_loc char[] text; u8 after")
+    trace = Trace().add(event(text="earlier"), ts=1).add(event(before=1, text="", after=2), ts=2)
+    assert (convert(trace.write()) / "perf_stream_0").read_bytes().endswith(b"\1\0\2")
 
 
 def test_integers_keep_their_size_and_sign():
