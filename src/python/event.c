@@ -108,13 +108,18 @@ static bool add_name(struct ks_event_names *names, const char *name, const struc
 	       (is_in_the_way(name) || PyDict_SetDefault(names->attributes, key, address));
 }
 
-static bool add_names(struct ks_event_names *names, const struct ks_field *fields, size_t count)
+static bool add_names(struct ks_event_names *names, const struct ks_event_type *type)
 {
-	for (size_t i = 0; i < count; i++)
-		if (!add_name(names, fields[i].name, &fields[i]))
+	KS_AUTOFREE struct ks_parameter_name *aliases = ks_parameter_names(type);
+
+	if (!aliases)
+		return ks_py_no_memory();
+	for (size_t i = 0; i < type->field_count; i++)
+		if (!add_name(names, type->fields[i].name, &type->fields[i]) ||
+		    !add_name(names, aliases[i].text, &type->fields[i]))
 			return false;
-	for (size_t i = 0; i < count; i++)
-		if (!add_name(names, ks_parameter_name(&fields[i]).text, &fields[i]))
+	for (size_t i = 0; i < type->common_field_count; i++)
+		if (!add_name(names, type->common_fields[i].name, &type->common_fields[i]))
 			return false;
 	return true;
 }
@@ -136,9 +141,7 @@ static struct ks_event_names *create_names(const struct ks_event_type *type)
 	if (!names)
 		return (void *)PyErr_NoMemory();
 	if ((names->name = ks_py_string(type->full_name)) && (names->items = PyDict_New()) &&
-	    (names->attributes = PyDict_New()) &&
-	    add_names(names, type->fields, type->field_count) &&
-	    add_names(names, type->common_fields, type->common_field_count))
+	    (names->attributes = PyDict_New()) && add_names(names, type))
 		return names;
 	ks_event_names_destroy(names);
 	return NULL;

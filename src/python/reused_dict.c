@@ -1,14 +1,12 @@
 #include "python/reused_dict.h"
 
-/* A value is held by the dict and by `values`. Dicts and lists have no weak references. */
-#define OWN_REFERENCES_TO_VALUE 2
-
 void ks_reused_dict_deinit(struct ks_reused_dict *reused)
 {
-	for (size_t i = 0; i < reused->count; i++) {
-		Py_DECREF(reused->keys[i]);
-		Py_DECREF(reused->values[i]);
+	for (size_t i = 0; i < reused->entries.count; i++) {
+		Py_DECREF(reused->entries.items[i].key);
+		Py_DECREF(reused->entries.items[i].value);
 	}
+	free(reused->entries.items);
 	Py_XDECREF(reused->dict);
 }
 
@@ -30,10 +28,10 @@ static bool is_unchanged(const struct ks_reused_dict *reused)
 
 	if (reused->version && reused->version == version_of(reused->dict))
 		return true;
-	if ((size_t)PyDict_GET_SIZE(reused->dict) != reused->count)
+	if ((size_t)PyDict_GET_SIZE(reused->dict) != reused->entries.count)
 		return false;
 	for (size_t i = 0; PyDict_Next(reused->dict, &position, &key, &value); i++)
-		if (key != reused->keys[i] || value != reused->values[i])
+		if (key != reused->entries.items[i].key || value != reused->entries.items[i].value)
 			return false;
 	return true;
 }
@@ -42,8 +40,9 @@ static PyObject *rebuild(const struct ks_reused_dict *reused)
 {
 	KS_AUTOREF *dict = PyDict_New();
 
-	for (size_t i = 0; dict && i < reused->count; i++)
-		if (PyDict_SetItem(dict, reused->keys[i], reused->values[i]) < 0)
+	for (size_t i = 0; dict && i < reused->entries.count; i++)
+		if (PyDict_SetItem(dict, reused->entries.items[i].key,
+				   reused->entries.items[i].value) < 0)
 			return NULL;
 	return KS_STEAL(dict);
 }
@@ -55,7 +54,7 @@ bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested)
 	reused->next = 0;
 	if (!reused->dict || !is_unchanged(reused))
 		fresh = rebuild(reused);
-	else if (Py_REFCNT(reused->dict) > 1 + (is_nested ? OWN_REFERENCES_TO_VALUE : 0))
+	else if (Py_REFCNT(reused->dict) > 1 + (is_nested ? KS_REUSED_VALUE_HOLDERS : 0))
 		fresh = PyDict_Copy(reused->dict);
 	else
 		return true;
@@ -66,36 +65,49 @@ bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested)
 	return true;
 }
 
+static bool add_entry(struct ks_reused_dict *reused, const char *name)
+{
+	KS_AUTOREF *key = ks_py_string(name);
+
+	while (key && PyDict_Contains(reused->dict, key) > 0)
+		Py_SETREF(key, PyUnicode_FromFormat("%U_", key));
+	if (!key)
+		return false;
+	if (!KS_RESERVE(&reused->entries, reused->entries.count + 1))
+		return ks_py_no_memory();
+	PyUnicode_InternInPlace(&key);
+	if (PyDict_SetItem(reused->dict, key, Py_None) < 0)
+		return false;
+	reused->entries.items[reused->entries.count++] =
+		(struct ks_reused_entry){ 0, KS_STEAL(key), Py_NewRef(Py_None) };
+	return true;
+}
+
 bool ks_reused_dict_put(struct ks_reused_dict *reused, const char *key, uint64_t tag,
 			PyObject *value)
 {
-	size_t index = reused->next++;
 	KS_AUTOREF *taken = value;
+	struct ks_reused_entry *entry;
 
-	if (!taken)
+	if (!taken || (reused->next == reused->entries.count && !add_entry(reused, key)))
 		return false;
-	if (index == reused->count) {
-		if (!(reused->keys[index] = PyUnicode_InternFromString(key)))
+	entry = &reused->entries.items[reused->next++];
+	if (taken != entry->value) {
+		if (PyDict_SetItem(reused->dict, entry->key, taken) < 0)
 			return false;
-		reused->values[reused->count++] = Py_NewRef(Py_None);
-	} else if (taken == reused->values[index]) {
-		reused->tags[index] = tag;
-		return true;
+		Py_SETREF(entry->value, KS_STEAL(taken));
 	}
-	if (PyDict_SetItem(reused->dict, reused->keys[index], taken) < 0)
-		return false;
-	reused->tags[index] = tag;
-	Py_SETREF(reused->values[index], KS_STEAL(taken));
+	entry->tag = tag;
 	return true;
 }
 
 bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const char *key, PyObject *item)
 {
-	PyObject *list = reused->next < reused->count ? reused->values[reused->next] : Py_None;
+	PyObject *list = ks_reused_dict_borrow_next(reused);
 	Py_ssize_t size = item ? 1 : 0;
 
 	if (ks_reused_dict_pass_if(reused, PyList_CheckExact(list) &&
-						   Py_REFCNT(list) == OWN_REFERENCES_TO_VALUE &&
+						   Py_REFCNT(list) == KS_REUSED_VALUE_HOLDERS &&
 						   PyList_GET_SIZE(list) == size &&
 						   (!item || PyList_GET_ITEM(list, 0) == item)))
 		return true;

@@ -7,17 +7,23 @@
 
 #include "python/py.h"
 
-#define KS_REUSED_DICT_KEYS 32
+#include "kstrace/base/vector.h"
+
+/* A value is held by the dict and by its entry. Dicts and lists have no weak references. */
+#define KS_REUSED_VALUE_HOLDERS 2
+
+struct ks_reused_entry {
+	uint64_t tag; /* what the value was made from */
+	PyObject *key;
+	PyObject *value;
+};
 
 /* A zeroed one is empty. Its first filling decides the keys. */
 struct ks_reused_dict {
 	PyObject *dict;
 	uint64_t version; /* CPython's, when it was last filled */
-	size_t count;
+	KS_VECTOR(struct ks_reused_entry) entries;
 	size_t next;
-	uint64_t tags[KS_REUSED_DICT_KEYS]; /* what each value was made from */
-	PyObject *keys[KS_REUSED_DICT_KEYS];
-	PyObject *values[KS_REUSED_DICT_KEYS];
 };
 
 void ks_reused_dict_deinit(struct ks_reused_dict *reused);
@@ -25,9 +31,19 @@ void ks_reused_dict_deinit(struct ks_reused_dict *reused);
 /* `is_nested` tells that it is a value in another reused dict, whose filling has begun. */
 bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested);
 
-/* Sets the next value. Takes over `value`, which may be NULL. */
+/*
+ * Sets the next value. Takes over `value`, which may be NULL. A key that is there already gets a
+ * trailing "_".
+ */
 bool ks_reused_dict_put(struct ks_reused_dict *reused, const char *key, uint64_t tag,
 			PyObject *value);
+
+/* The value that the next key has from the last filling; None at the first. */
+static inline PyObject *ks_reused_dict_borrow_next(const struct ks_reused_dict *reused)
+{
+	return reused->next < reused->entries.count ? reused->entries.items[reused->next].value
+						    : Py_None;
+}
 
 static inline bool ks_reused_dict_pass_if(struct ks_reused_dict *reused, bool condition)
 {
@@ -35,11 +51,16 @@ static inline bool ks_reused_dict_pass_if(struct ks_reused_dict *reused, bool co
 	return condition;
 }
 
+static inline bool ks_reused_dict_pass_if_tagged(struct ks_reused_dict *reused, uint64_t tag)
+{
+	return ks_reused_dict_pass_if(reused,
+				      reused->next < reused->entries.count &&
+					      reused->entries.items[reused->next].tag == tag);
+}
+
 /* Sets the next value, an immutable one. `make` is evaluated only if `tag` has changed. */
-#define KS_REUSED_DICT_SET(reused, key, tag, make)                                            \
-	(ks_reused_dict_pass_if(reused,                                                       \
-				(reused)->next < (reused)->count &&                           \
-					(reused)->tags[(reused)->next] == (uint64_t)(tag)) || \
+#define KS_REUSED_DICT_SET(reused, key, tag, make)                 \
+	(ks_reused_dict_pass_if_tagged(reused, (uint64_t)(tag)) || \
 	 ks_reused_dict_put(reused, key, (uint64_t)(tag), make))
 
 /* Sets the next value to a list that is empty, or holds just the immutable `item`. */

@@ -65,21 +65,28 @@ static PyObject *text_value(struct ks_values *values, struct ks_bytes bytes)
 	return Py_NewRef(slot->object);
 }
 
+bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,
+			 struct ks_bytes bytes, PyObject *list)
+{
+	PyObject **item = ((PyListObject *)list)->ob_item;
+
+	for (size_t at = 0; at < bytes.size; at += field->element_size, item++) {
+		PyObject *number = ks_values_number(
+			values, ks_field_element(field, bytes.data + at), field->is_signed);
+
+		if (!number)
+			return false;
+		Py_XSETREF(*item, number);
+	}
+	return true;
+}
+
 static PyObject *array_value(struct ks_values *values, const struct ks_field *field,
 			     struct ks_bytes bytes)
 {
-	size_t count = bytes.size >> __builtin_ctz(field->element_size);
-	KS_AUTOREF *list = PyList_New((Py_ssize_t)count);
+	KS_AUTOREF *list = PyList_New((Py_ssize_t)(bytes.size / field->element_size));
 
-	for (size_t i = 0; list && i < count; i++) {
-		uint64_t element = ks_field_element(field, bytes.data + i * field->element_size);
-		PyObject *number = ks_values_number(values, element, field->is_signed);
-
-		if (!number)
-			return NULL;
-		PyList_SET_ITEM(list, i, number);
-	}
-	return KS_STEAL(list);
+	return list && ks_values_fill_list(values, field, bytes, list) ? KS_STEAL(list) : NULL;
 }
 
 PyObject *ks_values_sequence(struct ks_values *values, const struct ks_field *field,

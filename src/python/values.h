@@ -1,6 +1,6 @@
 /*
  * Field values as Python objects. A trace repeats its numbers and names, so immutable objects are
- * kept and handed out again; lists and bytearrays are always new.
+ * kept and handed out again.
  */
 #pragma once
 
@@ -73,11 +73,16 @@ static inline PyObject *ks_values_name(struct ks_values *values, const struct ks
 	return ks_values_new_name(values, name);
 }
 
+/* Puts an array field's elements into `list`, which has that many places, filled or not. */
+bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,
+			 struct ks_bytes bytes, PyObject *list);
+
 PyObject *ks_values_sequence(struct ks_values *values, const struct ks_field *field,
 			     const struct ks_record *record);
 
-static inline PyObject *ks_values_field(struct ks_values *values, const struct ks_field *field,
-					const struct ks_record *record)
+static inline __attribute__((always_inline)) PyObject *
+ks_values_field(struct ks_values *values, const struct ks_field *field,
+		const struct ks_record *record)
 {
 	uint64_t value;
 
@@ -87,4 +92,23 @@ static inline PyObject *ks_values_field(struct ks_values *values, const struct k
 	if (ks_values_keeps_sign(values, field))
 		return ks_values_signed(values, ks_sign_extend(value, field->size));
 	return ks_values_unsigned(values, value);
+}
+
+/*
+ * As ks_values_field(), for a caller that still holds the field's last value, `previous`, in
+ * `holders` places. If that is a list which nobody else holds, it serves again.
+ */
+static inline __attribute__((always_inline)) PyObject *
+ks_values_field_again(struct ks_values *values, const struct ks_field *field,
+		      const struct ks_record *record, PyObject *previous, Py_ssize_t holders)
+{
+	struct ks_bytes bytes;
+
+	if (field->kind != KS_FIELD_ARRAY || !PyList_CheckExact(previous) ||
+	    Py_REFCNT(previous) != holders)
+		return ks_values_field(values, field, record);
+	bytes = ks_field_bytes(field, record->payload, record->size);
+	if ((size_t)PyList_GET_SIZE(previous) * field->element_size != bytes.size)
+		return ks_values_sequence(values, field, record);
+	return ks_values_fill_list(values, field, bytes, previous) ? Py_NewRef(previous) : NULL;
 }

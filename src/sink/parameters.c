@@ -28,12 +28,33 @@ static bool is_taken(const char *name)
 	return strcmp(name, KS_SAMPLE_PARAMETER) == 0;
 }
 
-struct ks_parameter_name ks_parameter_name(const struct ks_field *field)
+/* A field's own name is its alone, and otherwise the first to come keeps a name. */
+static bool belongs_to_another(const struct ks_event_type *type,
+			       const struct ks_parameter_name *names, size_t place)
 {
-	struct ks_parameter_name name;
+	const char *name = names[place].text;
+	bool is_own = strcmp(name, type->fields[place].name) == 0;
 
-	snprintf(name.text, sizeof(name.text), "%.250s%s", field->name,
-		 is_taken(field->name) || !*field->name ? "_" : "");
-	ks_text_make_identifier(name.text);
-	return name;
+	for (size_t i = 0; i < type->field_count; i++)
+		if (i < place ? strcmp(name, names[i].text) == 0
+			      : !is_own && strcmp(name, type->fields[i].name) == 0)
+			return true;
+	return false;
+}
+
+struct ks_parameter_name *ks_parameter_names(const struct ks_event_type *type)
+{
+	struct ks_parameter_name *names = calloc(type->field_count + 1, sizeof(*names));
+
+	for (size_t i = 0; names && i < type->field_count; i++) {
+		const char *name = type->fields[i].name;
+		char *text = names[i].text;
+
+		snprintf(text, sizeof(names[i].text), "%.200s%s", name, is_taken(name) ? "_" : "");
+		ks_text_make_identifier(text);
+		for (size_t number = i + 1, size = strlen(text);
+		     belongs_to_another(type, names, i) || is_taken(text); number++)
+			snprintf(text + size, sizeof(names[i].text) - size, "_%zu", number);
+	}
+	return names;
 }

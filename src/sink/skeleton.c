@@ -107,33 +107,18 @@ static const char closing[] =
 	"    return \"\".join(char if char.isprintable() else ascii(char)[1:-1] for char in "
 	"text)\n";
 
-static bool is_used(const char *name, const struct ks_parameter_name *names, size_t count)
+/* No parameter may hide a function that the handler calls. They bind by position all the same. */
+static struct ks_parameter_name *name_parameters(const struct ks_event_type *type)
 {
 	static const char *const functions[] = { "print_header", "print_fields", "print_sample",
 						 "flag_str", "symbol_str" };
+	struct ks_parameter_name *names = ks_parameter_names(type);
 
-	for (size_t i = 0; i < KS_COUNT(functions); i++)
-		if (strcmp(name, functions[i]) == 0)
-			return true;
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(name, names[i].text) == 0)
-			return true;
-	return false;
-}
-
-/* They differ from each other, and hide no function that the handler calls. */
-static struct ks_parameter_name *name_parameters(const struct ks_event_type *type)
-{
-	struct ks_parameter_name *names = calloc(type->field_count + 1, sizeof(*names));
-
-	for (size_t i = 0; names && i < type->field_count; i++) {
-		struct ks_parameter_name plain = ks_parameter_name(&type->fields[i]);
-
-		names[i] = plain;
-		for (unsigned number = 2; is_used(names[i].text, names, i); number++)
-			snprintf(names[i].text, sizeof(names[i].text), "%.200s_%u", plain.text,
-				 number);
-	}
+	for (size_t i = 0; names && i < type->field_count; i++)
+		for (size_t k = 0; k < KS_COUNT(functions); k++)
+			if (strcmp(names[i].text, functions[k]) == 0)
+				snprintf(names[i].text, sizeof(names[i].text), "%s_field",
+					 functions[k]);
 	return names;
 }
 

@@ -1,7 +1,7 @@
 /* The names of a handler's parameters, for binding handlers and for writing them. */
 #pragma once
 
-#include "kstrace/model/field.h"
+#include "kstrace/model/event_type.h"
 
 #define KS_PERF_PARAMETERS 8
 #define KS_SAMPLE_PARAMETER "perf_sample_dict"
@@ -14,7 +14,8 @@ struct ks_parameter_name {
 };
 
 /*
- * A field's name as Python allows it: other characters become "_", and a keyword or one of perf's
- * parameters gets a trailing "_".
+ * The names of a type's fields as Python allows them, all different, for the caller to free; NULL
+ * without memory. Other characters become "_", and a keyword or one of perf's parameters gets a
+ * trailing "_".
  */
-struct ks_parameter_name ks_parameter_name(const struct ks_field *field);
+struct ks_parameter_name *ks_parameter_names(const struct ks_event_type *type);

@@ -5,51 +5,50 @@
 #include "python/host/signature.h"
 
 struct binder {
-	struct ks_handler *binding;
+	struct ks_handler *handler;
 	const struct ks_event_type *type;
 	struct ks_signature signature;
 	const struct ks_parameter *parameters;
+	struct ks_parameter_name *aliases; /* of the fields */
 };
 
 static void binder_deinit(struct binder *binder)
 {
 	ks_signature_deinit(&binder->signature);
+	free(binder->aliases);
 }
 
-static bool add(struct ks_handler *binding, struct ks_argument argument)
+static bool add(struct ks_handler *handler, struct ks_argument argument)
 {
-	if (!KS_PUSH(&binding->arguments, argument))
+	if (!KS_PUSH(&handler->arguments, argument))
 		return ks_py_no_memory();
 	Py_XINCREF(argument.constant);
 	return true;
 }
 
-static bool add_kind(struct ks_handler *binding, enum ks_argument_kind kind)
+static bool add_kind(struct ks_handler *handler, enum ks_argument_kind kind)
 {
-	return add(binding, (struct ks_argument){ .kind = kind });
+	return add(handler, (struct ks_argument){ .kind = kind });
 }
 
-static bool is_name_of(const char *name, const struct ks_field *field)
+static bool is_name_of(const struct binder *binder, const char *name, size_t field)
 {
-	return strcmp(name, field->name) == 0 || strcmp(name, ks_parameter_name(field).text) == 0;
+	return strcmp(name, binder->type->fields[field].name) == 0 ||
+	       strcmp(name, binder->aliases[field].text) == 0;
 }
 
-static const struct ks_field *field_named(const struct ks_event_type *type, const char *name)
+static const struct ks_field *field_named(const struct binder *binder, const char *name)
 {
-	for (size_t i = 0; i < type->field_count; i++)
-		if (strcmp(name, type->fields[i].name) == 0)
-			return &type->fields[i];
-	for (size_t i = 0; i < type->field_count; i++)
-		if (is_name_of(name, &type->fields[i]))
-			return &type->fields[i];
+	for (size_t i = 0; i < binder->type->field_count; i++)
+		if (is_name_of(binder, name, i))
+			return &binder->type->fields[i];
 	return NULL;
 }
 
 /* False if the name means nothing to this event. */
-static bool resolve(const struct ks_event_type *type, const char *name,
-		    struct ks_argument *argument)
+static bool resolve(const struct binder *binder, const char *name, struct ks_argument *argument)
 {
-	*argument = (struct ks_argument){ KS_ARGUMENT_FIELD, field_named(type, name), NULL };
+	*argument = (struct ks_argument){ KS_ARGUMENT_FIELD, field_named(binder, name), NULL };
 	if (argument->field)
 		return true;
 	for (argument->kind = 0; argument->kind < KS_PERF_PARAMETERS; argument->kind++)
@@ -61,8 +60,8 @@ static bool resolve(const struct ks_event_type *type, const char *name,
 	argument->kind = KS_ARGUMENT_SAMPLE_DICT;
 	if (strcmp(name, KS_SAMPLE_PARAMETER) == 0)
 		return true;
-	*argument =
-		(struct ks_argument){ KS_ARGUMENT_FIELD, ks_event_type_field(type, name), NULL };
+	*argument = (struct ks_argument){ KS_ARGUMENT_FIELD,
+					  ks_event_type_field(binder->type, name), NULL };
 	return argument->field;
 }
 
@@ -73,11 +72,11 @@ static bool has_field_out_of_place(const struct binder *binder, bool may_take_di
 	for (size_t i = KS_PERF_PARAMETERS; i < binder->signature.positional_count; i++) {
 		const char *name = binder->parameters[i].name;
 		size_t place = i - KS_PERF_PARAMETERS;
+		bool is_dict = strcmp(name, KS_SAMPLE_PARAMETER) == 0;
 
-		if (place < type->field_count && is_name_of(name, &type->fields[place]))
+		if (place < type->field_count ? is_name_of(binder, name, place) : is_dict)
 			continue;
-		if (field_named(type, name) ||
-		    (!may_take_dict && strcmp(name, KS_SAMPLE_PARAMETER) == 0))
+		if (field_named(binder, name) || (is_dict && !may_take_dict))
 			return true;
 	}
 	return false;
@@ -101,7 +100,7 @@ static bool looks_like_dict(const char *name)
 static bool refuse(const struct binder *binder, const char *unknown_name)
 {
 	const struct ks_event_type *type = binder->type;
-	struct ks_buffer *error = &binder->binding->error;
+	struct ks_buffer *error = &binder->handler->error;
 
 	if (error->size)
 		return true;
@@ -112,7 +111,7 @@ static bool refuse(const struct binder *binder, const char *unknown_name)
 	for (size_t i = 0; i < KS_PERF_PARAMETERS; i++)
 		ks_buffer_printf(error, "%s%s", i ? ", " : "", ks_perf_parameters[i]);
 	for (size_t i = 0; i < type->field_count; i++)
-		ks_buffer_printf(error, ", %s", ks_parameter_name(&type->fields[i]).text);
+		ks_buffer_printf(error, ", %s", binder->aliases[i].text);
 	ks_buffer_puts(error,
 		       "):\nwith or without " KS_SAMPLE_PARAMETER " at the end, or just those "
 		       "of these names that it needs, or the one parameter 'event'.");
@@ -121,11 +120,12 @@ static bool refuse(const struct binder *binder, const char *unknown_name)
 
 static bool bind_by_position(const struct binder *binder, size_t field_count)
 {
+	binder->handler->begins_as_perf = true;
 	for (enum ks_argument_kind kind = 0; kind < KS_PERF_PARAMETERS; kind++)
-		if (!add_kind(binder->binding, kind))
+		if (!add_kind(binder->handler, kind))
 			return false;
 	for (size_t i = 0; i < field_count; i++)
-		if (!add(binder->binding,
+		if (!add(binder->handler,
 			 (struct ks_argument){ KS_ARGUMENT_FIELD, &binder->type->fields[i], NULL }))
 			return false;
 	return true;
@@ -137,13 +137,13 @@ static bool bind_with_dict(const struct binder *binder)
 
 	if (!looks_like_dict(last))
 		ks_buffer_printf(
-			&binder->binding->warning,
+			&binder->handler->warning,
 			"%s(): its last parameter, '%s', gets the sample dict, because %s has "
 			"no such field in this trace; name it " KS_SAMPLE_PARAMETER
 			" if that is meant",
 			binder->type->handler_name, last, binder->type->full_name);
 	return bind_by_position(binder, binder->type->field_count) &&
-	       add_kind(binder->binding, KS_ARGUMENT_SAMPLE_DICT);
+	       add_kind(binder->handler, KS_ARGUMENT_SAMPLE_DICT);
 }
 
 /* The first positional parameter from `start` on that has neither a meaning nor a default. */
@@ -153,7 +153,7 @@ static const char *first_unknown(const struct binder *binder, size_t start)
 
 	for (size_t i = start; i < binder->signature.positional_count; i++)
 		if (!binder->parameters[i].default_value &&
-		    !resolve(binder->type, binder->parameters[i].name, &unused))
+		    !resolve(binder, binder->parameters[i].name, &unused))
 			return binder->parameters[i].name;
 	return NULL;
 }
@@ -174,7 +174,7 @@ static bool takes_every_field(const struct binder *binder)
 		size_t i = KS_PERF_PARAMETERS;
 
 		while (i < binder->signature.parameters.count &&
-		       !is_name_of(binder->parameters[i].name, &binder->type->fields[field]))
+		       !is_name_of(binder, binder->parameters[i].name, field))
 			i++;
 		if (i == binder->signature.parameters.count)
 			return false;
@@ -184,13 +184,13 @@ static bool takes_every_field(const struct binder *binder)
 
 static bool bind_by_name(const struct binder *binder, size_t start)
 {
-	struct ks_buffer *warning = &binder->binding->warning;
+	struct ks_buffer *warning = &binder->handler->warning;
 
 	for (size_t i = start; i < binder->signature.positional_count; i++) {
 		const struct ks_parameter *parameter = &binder->parameters[i];
 		struct ks_argument argument;
 
-		if (!resolve(binder->type, parameter->name, &argument))
+		if (!resolve(binder, parameter->name, &argument))
 			argument = (struct ks_argument){ KS_ARGUMENT_CONSTANT, NULL,
 							 parameter->default_value };
 		if (argument.kind == KS_ARGUMENT_CONSTANT && !argument.constant) {
@@ -203,7 +203,7 @@ static bool bind_by_name(const struct binder *binder, size_t start)
 						 binder->type->full_name);
 			ks_buffer_printf(warning, " '%s'", parameter->name);
 		}
-		if (!add(binder->binding, argument))
+		if (!add(binder->handler, argument))
 			return false;
 	}
 	return true;
@@ -227,7 +227,7 @@ static bool bind_positional(const struct binder *binder)
 	if (count == perf_count + 1 && !has_field_out_of_place(binder, true))
 		return bind_with_dict(binder);
 	if (count == 1 && is_event_parameter(binder->parameters[0].name))
-		return add_kind(binder->binding, KS_ARGUMENT_EVENT);
+		return add_kind(binder->handler, KS_ARGUMENT_EVENT);
 	if (!unknown && !begins_as_perf(binder))
 		return bind_by_name(binder, 0);
 	if (count < KS_PERF_PARAMETERS)
@@ -241,7 +241,7 @@ static bool bind_positional(const struct binder *binder)
 
 static bool bind_keywords(const struct binder *binder)
 {
-	struct ks_handler *binding = binder->binding;
+	struct ks_handler *handler = binder->handler;
 	KS_AUTOREF *names = PyList_New(0);
 
 	for (size_t i = binder->signature.positional_count;
@@ -249,35 +249,38 @@ static bool bind_keywords(const struct binder *binder)
 		const struct ks_parameter *parameter = &binder->parameters[i];
 		struct ks_argument argument;
 
-		if (resolve(binder->type, parameter->name, &argument)) {
-			if (!add(binding, argument) ||
+		if (resolve(binder, parameter->name, &argument)) {
+			if (!add(handler, argument) ||
 			    PyList_Append(names, parameter->name_object) < 0)
 				return false;
 		} else if (!parameter->default_value) {
 			return refuse(binder, parameter->name);
 		}
 	}
-	return names && (!PyList_GET_SIZE(names) || (binding->keywords = PyList_AsTuple(names)));
+	return names && (!PyList_GET_SIZE(names) || (handler->keywords = PyList_AsTuple(names)));
 }
 
-static bool has_kept_messages(const struct ks_handler *binding)
+static bool has_kept_messages(const struct ks_handler *handler)
 {
-	return (!binding->warning.failed && !binding->error.failed) || ks_py_no_memory();
+	return (!handler->warning.failed && !handler->error.failed) || ks_py_no_memory();
 }
 
-bool ks_bind_handler(struct ks_handler *binding, PyObject *function,
+bool ks_bind_handler(struct ks_handler *handler, PyObject *function,
 		     const struct ks_event_type *type)
 {
-	KS_CLEANUP(binder_deinit) struct binder binder = { .binding = binding, .type = type };
+	KS_CLEANUP(binder_deinit) struct binder binder = { .handler = handler, .type = type };
 
-	binding->function = Py_NewRef(function);
+	handler->function = Py_NewRef(function);
 	if (!ks_signature_read(&binder.signature, function))
 		return false;
+	binder.aliases = ks_parameter_names(type);
+	if (!binder.aliases)
+		return ks_py_no_memory();
 	binder.parameters = binder.signature.parameters.items;
 	if (!bind_positional(&binder))
 		return false;
-	binding->positional_count = binding->arguments.count;
-	return bind_keywords(&binder) && has_kept_messages(binding);
+	handler->positional_count = handler->arguments.count;
+	return bind_keywords(&binder) && has_kept_messages(handler);
 }
 
 static bool can_take(const struct ks_signature *signature, size_t count)
@@ -286,55 +289,55 @@ static bool can_take(const struct ks_signature *signature, size_t count)
 	       (signature->takes_any_number || signature->positional_count >= count);
 }
 
-bool ks_bind_trace_unhandled(struct ks_handler *binding, PyObject *function)
+bool ks_bind_trace_unhandled(struct ks_handler *handler, PyObject *function)
 {
 	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
 
-	binding->function = Py_NewRef(function);
+	handler->function = Py_NewRef(function);
 	if (!ks_signature_read(&signature, function))
 		return false;
-	binding->positional_count = signature.positional_count == 4 ? 4 : 3;
-	if (!can_take(&signature, binding->positional_count))
-		ks_buffer_puts(&binding->error,
+	handler->positional_count = signature.positional_count == 4 ? 4 : 3;
+	if (!can_take(&signature, handler->positional_count))
+		ks_buffer_puts(&handler->error,
 			       "trace_unhandled() takes three or four parameters:\n"
 			       "    def trace_unhandled(event_name, context, event_fields_dict):\n"
 			       "with or without " KS_SAMPLE_PARAMETER " at the end.");
-	return add_kind(binding, KS_ARGUMENT_EVENT_NAME) &&
-	       add_kind(binding, KS_ARGUMENT_CONTEXT) &&
-	       add_kind(binding, KS_ARGUMENT_FIELDS_DICT) &&
-	       (binding->positional_count == 3 || add_kind(binding, KS_ARGUMENT_SAMPLE_DICT)) &&
-	       has_kept_messages(binding);
+	return add_kind(handler, KS_ARGUMENT_EVENT_NAME) &&
+	       add_kind(handler, KS_ARGUMENT_CONTEXT) &&
+	       add_kind(handler, KS_ARGUMENT_FIELDS_DICT) &&
+	       (handler->positional_count == 3 || add_kind(handler, KS_ARGUMENT_SAMPLE_DICT)) &&
+	       has_kept_messages(handler);
 }
 
-bool ks_bind_process_event(struct ks_handler *binding, PyObject *function)
+bool ks_bind_process_event(struct ks_handler *handler, PyObject *function)
 {
 	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
 
-	binding->function = Py_NewRef(function);
-	binding->positional_count = 1;
+	handler->function = Py_NewRef(function);
+	handler->positional_count = 1;
 	if (!ks_signature_read(&signature, function))
 		return false;
 	if (!can_take(&signature, 1))
-		ks_buffer_puts(&binding->error, "process_event() takes one parameter:\n"
+		ks_buffer_puts(&handler->error, "process_event() takes one parameter:\n"
 						"    def process_event(" KS_SAMPLE_PARAMETER "):");
-	return add_kind(binding, KS_ARGUMENT_SAMPLE_DICT) && has_kept_messages(binding);
+	return add_kind(handler, KS_ARGUMENT_SAMPLE_DICT) && has_kept_messages(handler);
 }
 
-bool ks_handler_takes(const struct ks_handler *binding, enum ks_argument_kind kind)
+bool ks_handler_takes(const struct ks_handler *handler, enum ks_argument_kind kind)
 {
-	for (size_t i = 0; i < binding->arguments.count; i++)
-		if (binding->arguments.items[i].kind == kind)
+	for (size_t i = 0; i < handler->arguments.count; i++)
+		if (handler->arguments.items[i].kind == kind)
 			return true;
 	return false;
 }
 
-void ks_handler_deinit(struct ks_handler *binding)
+void ks_handler_deinit(struct ks_handler *handler)
 {
-	for (size_t i = 0; i < binding->arguments.count; i++)
-		Py_XDECREF(binding->arguments.items[i].constant);
-	free(binding->arguments.items);
-	Py_XDECREF(binding->function);
-	Py_XDECREF(binding->keywords);
-	ks_buffer_deinit(&binding->warning);
-	ks_buffer_deinit(&binding->error);
+	for (size_t i = 0; i < handler->arguments.count; i++)
+		Py_XDECREF(handler->arguments.items[i].constant);
+	free(handler->arguments.items);
+	Py_XDECREF(handler->function);
+	Py_XDECREF(handler->keywords);
+	ks_buffer_deinit(&handler->warning);
+	ks_buffer_deinit(&handler->error);
 }

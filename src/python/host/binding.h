@@ -37,7 +37,8 @@ struct ks_handler {
 	PyObject *function;
 	KS_VECTOR(struct ks_argument) arguments;
 	size_t positional_count;
-	PyObject *keywords; /* the names of the rest, as a tuple; NULL if there are none */
+	bool begins_as_perf; /* with perf's first eight arguments */
+	PyObject *keywords;  /* the names of the rest, as a tuple; NULL if there are none */
 
 	/* A script may have stale handlers for events that never come, so these wait for the first.
 	 */
@@ -45,10 +46,10 @@ struct ks_handler {
 	struct ks_buffer error;
 };
 
-bool ks_bind_handler(struct ks_handler *binding, PyObject *function,
+bool ks_bind_handler(struct ks_handler *handler, PyObject *function,
 		     const struct ks_event_type *type);
-bool ks_bind_trace_unhandled(struct ks_handler *binding, PyObject *function);
-bool ks_bind_process_event(struct ks_handler *binding, PyObject *function);
-void ks_handler_deinit(struct ks_handler *binding);
+bool ks_bind_trace_unhandled(struct ks_handler *handler, PyObject *function);
+bool ks_bind_process_event(struct ks_handler *handler, PyObject *function);
+void ks_handler_deinit(struct ks_handler *handler);
 
-bool ks_handler_takes(const struct ks_handler *binding, enum ks_argument_kind kind);
+bool ks_handler_takes(const struct ks_handler *handler, enum ks_argument_kind kind);

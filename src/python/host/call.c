@@ -1,144 +1,184 @@
 #include "python/host/call.h"
 
+#include "kstrace/sink/parameters.h"
 #include "python/callchain.h"
 #include "python/event.h"
 #include "python/sample_dict.h"
 
-/* The keys of trace_unhandled's dict, which the fields follow. */
-enum {
-	CPU,
-	SECS,
-	NSECS,
-	PID,
-	COMM,
-	CALLCHAIN,
-	FIRST_FIELD
-};
-static const char *const common_keys[] = { "common_cpu", "common_s",	"common_ns",
-					   "common_pid", "common_comm", "common_callchain" };
+/* A dict is reused only if nothing holds it, and an Event would keep a copy of its record. */
+static bool is_dropped_after_call(enum ks_argument_kind kind)
+{
+	return kind == KS_ARGUMENT_SAMPLE_DICT || kind == KS_ARGUMENT_FIELDS_DICT ||
+	       kind == KS_ARGUMENT_EVENT;
+}
 
-bool ks_call_init(struct ks_call *call, const struct ks_handler *binding,
+bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 		  const struct ks_event_type *type)
 {
-	call->binding = binding;
-	call->stack = calloc(binding->arguments.count + 1, sizeof(*call->stack));
-	if (!call->stack)
+	KS_AUTOREF *name = PyUnicode_InternFromString(type->handler_name);
+	PyObject **slots = name ? calloc(handler->arguments.count + 1, sizeof(*slots)) : NULL;
+
+	if (!slots)
 		return ks_py_no_memory();
-	call->event_name = PyUnicode_InternFromString(type->handler_name);
-	if (!call->event_name || !ks_handler_takes(binding, KS_ARGUMENT_FIELDS_DICT))
-		return call->event_name;
-	if (!ks_template_add_all(&call->fields, common_keys, KS_COUNT(common_keys)))
-		return false;
-	for (size_t i = 0; i < type->field_count; i++)
-		if (!ks_template_add(&call->fields, type->fields[i].name))
-			return false;
+	call->handler = handler;
+	call->arguments = slots + 1;
+	for (size_t i = 0; i < handler->arguments.count; i++) {
+		const struct ks_argument *argument = &handler->arguments.items[i];
+		PyObject *value =
+			argument->kind == KS_ARGUMENT_EVENT_NAME ? name : argument->constant;
+
+		call->arguments[i] = Py_NewRef(value ? value : Py_None);
+		call->has_arguments_to_drop |= is_dropped_after_call(argument->kind);
+	}
 	return true;
 }
 
 void ks_call_deinit(struct ks_call *call)
 {
-	Py_XDECREF(call->event_name);
-	free(call->stack);
-	ks_template_deinit(&call->fields);
+	if (!call->arguments)
+		return;
+	for (size_t i = 0; i < call->handler->arguments.count; i++)
+		Py_DECREF(call->arguments[i]);
+	free(call->arguments - 1);
+	ks_reused_dict_deinit(&call->fields);
 }
 
-static inline PyObject *common_value(enum ks_argument_kind kind, struct ks_py_trace *trace,
-				     const struct ks_record *record)
+/* Takes over `value`, which may be NULL. */
+static inline bool replace(PyObject **slot, PyObject *value)
 {
-	switch (kind) {
-	case KS_ARGUMENT_CPU:
-		return ks_values_signed(&trace->values, record->cpu);
-	case KS_ARGUMENT_SECS:
-		return ks_values_unsigned(&trace->values, record->ts / KS_NSEC_PER_SEC);
-	case KS_ARGUMENT_NSECS:
-		return PyLong_FromLong((long)(record->ts % KS_NSEC_PER_SEC));
-	case KS_ARGUMENT_PID:
-		return ks_values_signed(&trace->values, ks_record_common_pid(record));
-	case KS_ARGUMENT_COMM:
-		return ks_values_name(&trace->values, record->comm);
-	default:
-		return ks_py_callchain(trace, record->callchain);
-	}
+	if (KS_UNLIKELY(!value))
+		return false;
+	Py_SETREF(*slot, value);
+	return true;
 }
 
-static bool is_mutable(const struct ks_field *field)
+static inline bool set_field(struct ks_reused_dict *dict, struct ks_values *values,
+			     const struct ks_field *field, const struct ks_record *record)
 {
-	return field->kind == KS_FIELD_BYTES || field->kind == KS_FIELD_ARRAY;
+	if (field->kind == KS_FIELD_INTEGER)
+		return KS_REUSED_DICT_SET(dict, field->name,
+					  ks_field_integer(field, record->payload),
+					  ks_values_field(values, field, record));
+	return ks_reused_dict_put(dict, field->name, 0,
+				  ks_values_field_again(values, field, record,
+							ks_reused_dict_borrow_next(dict),
+							KS_REUSED_VALUE_HOLDERS));
 }
 
-static PyObject *fields_dict(struct ks_template *template, struct ks_py_trace *trace,
+static PyObject *fields_dict(struct ks_reused_dict *dict, struct ks_py_trace *trace,
 			     const struct ks_record *record)
 {
-	const struct ks_field *fields = record->type->fields;
-	size_t count = record->type->field_count;
-	KS_AUTOREF *dict = NULL;
+	struct ks_values *values = &trace->values;
+	uint64_t secs = record->ts / KS_NSEC_PER_SEC;
+	long nsecs = (long)(record->ts % KS_NSEC_PER_SEC);
+	int32_t pid = ks_record_common_pid(record);
 
-	for (int key = CPU; key <= COMM; key++)
-		if (!ks_template_set(template, key,
-				     common_value(KS_ARGUMENT_CPU + key, trace, record)))
-			return NULL;
-	for (size_t i = 0; i < count; i++)
-		if (!is_mutable(&fields[i]) &&
-		    !ks_template_set(template, FIRST_FIELD + i,
-				     ks_values_field(&trace->values, &fields[i], record)))
-			return NULL;
-	dict = ks_template_copy(template);
-	if (!dict || !ks_template_set_own(template, dict, CALLCHAIN,
-					  ks_py_callchain(trace, record->callchain)))
+	if (!ks_reused_dict_begin(dict, false) ||
+	    !KS_REUSED_DICT_SET(dict, "common_cpu", record->cpu,
+				ks_values_signed(values, record->cpu)) ||
+	    !KS_REUSED_DICT_SET(dict, "common_s", secs, ks_values_unsigned(values, secs)) ||
+	    !KS_REUSED_DICT_SET(dict, "common_ns", nsecs, PyLong_FromLong(nsecs)) ||
+	    !KS_REUSED_DICT_SET(dict, "common_pid", pid, ks_values_signed(values, pid)) ||
+	    !KS_REUSED_DICT_SET(dict, "common_comm", record->comm->index,
+				ks_values_name(values, record->comm)))
 		return NULL;
-	for (size_t i = 0; i < count; i++)
-		if (is_mutable(&fields[i]) &&
-		    !ks_template_set_own(template, dict, FIRST_FIELD + i,
-					 ks_values_field(&trace->values, &fields[i], record)))
+	if (record->callchain ? !ks_reused_dict_put(dict, "common_callchain", 0,
+						    ks_py_frames(trace, record->callchain))
+			      : !ks_reused_dict_put_list(dict, "common_callchain", NULL))
+		return NULL;
+	for (size_t i = 0; i < record->type->field_count; i++)
+		if (!set_field(dict, values, &record->type->fields[i], record))
 			return NULL;
-	return KS_STEAL(dict);
+	return ks_reused_dict_finish(dict);
 }
 
-static inline PyObject *argument_value(const struct ks_argument *argument, struct ks_call *call,
-				       struct ks_context *context)
+static inline bool is_spare_empty_list(PyObject *object)
+{
+	return PyList_CheckExact(object) && Py_REFCNT(object) == 1 && !PyList_GET_SIZE(object);
+}
+
+/* Always inlined, so that with a constant `kind` just that case is left. */
+static inline __attribute__((always_inline)) bool set_argument(PyObject **slot,
+							       enum ks_argument_kind kind,
+							       struct ks_call *call,
+							       struct ks_context *context)
 {
 	const struct ks_record *record = context->record;
 	struct ks_py_trace *trace = context->trace;
+	struct ks_values *values = &trace->values;
 
-	switch (argument->kind) {
-	case KS_ARGUMENT_FIELD:
-		return ks_values_field(&trace->values, argument->field, record);
-	case KS_ARGUMENT_EVENT_NAME:
-		return Py_NewRef(call->event_name);
+	switch (kind) {
 	case KS_ARGUMENT_CONTEXT:
-		return Py_NewRef((PyObject *)context);
+		return *slot == (PyObject *)context ||
+		       replace(slot, Py_NewRef((PyObject *)context));
+	case KS_ARGUMENT_CPU:
+		return replace(slot, ks_values_signed(values, record->cpu));
+	case KS_ARGUMENT_SECS:
+		return replace(slot, ks_values_unsigned(values, record->ts / KS_NSEC_PER_SEC));
+	case KS_ARGUMENT_NSECS:
+		return replace(slot, PyLong_FromLong((long)(record->ts % KS_NSEC_PER_SEC)));
+	case KS_ARGUMENT_PID:
+		return replace(slot, ks_values_signed(values, ks_record_common_pid(record)));
+	case KS_ARGUMENT_COMM:
+		return replace(slot, ks_values_name(values, record->comm));
+	case KS_ARGUMENT_CALLCHAIN:
+		return (!record->callchain && is_spare_empty_list(*slot)) ||
+		       replace(slot, ks_py_callchain(trace, record->callchain));
 	case KS_ARGUMENT_TS:
-		return PyLong_FromUnsignedLongLong(record->ts);
+		return replace(slot, PyLong_FromUnsignedLongLong(record->ts));
 	case KS_ARGUMENT_SAMPLE_DICT:
-		return ks_py_sample_dict(trace, record);
+		return replace(slot, ks_py_sample_dict(trace, record));
 	case KS_ARGUMENT_FIELDS_DICT:
-		return fields_dict(&call->fields, trace, record);
+		return replace(slot, fields_dict(&call->fields, trace, record));
 	case KS_ARGUMENT_EVENT:
-		return ks_py_event_create(trace, record);
-	case KS_ARGUMENT_CONSTANT:
-		return Py_NewRef(argument->constant);
+		return replace(slot, ks_py_event_create(trace, record));
 	default:
-		return common_value(argument->kind, trace, record);
+		return true;
 	}
+}
+
+/* Most handlers begin with these, and straight code spares them a jump that is hard to predict. */
+static inline bool set_perf_arguments(struct ks_call *call, struct ks_context *context)
+{
+#define SET(kind) set_argument(&call->arguments[kind], kind, call, context)
+	return SET(KS_ARGUMENT_CONTEXT) && SET(KS_ARGUMENT_CPU) && SET(KS_ARGUMENT_SECS) &&
+	       SET(KS_ARGUMENT_NSECS) && SET(KS_ARGUMENT_PID) && SET(KS_ARGUMENT_COMM) &&
+	       SET(KS_ARGUMENT_CALLCHAIN);
+#undef SET
+}
+
+static inline bool set_arguments(struct ks_call *call, struct ks_context *context)
+{
+	const struct ks_handler *handler = call->handler;
+	struct ks_values *values = &context->trace->values;
+	size_t i = handler->begins_as_perf ? KS_PERF_PARAMETERS : 0;
+
+	if (i && !set_perf_arguments(call, context))
+		return false;
+	for (; i < handler->arguments.count; i++) {
+		const struct ks_argument *argument = &handler->arguments.items[i];
+		PyObject **slot = &call->arguments[i];
+
+		if (argument->field
+			    ? !replace(slot, ks_values_field_again(values, argument->field,
+								   context->record, *slot, 1))
+			    : !set_argument(slot, argument->kind, call, context))
+			return false;
+	}
+	return true;
 }
 
 bool ks_call_make(struct ks_call *call, struct ks_context *context)
 {
-	const struct ks_handler *binding = call->binding;
-	size_t count = binding->arguments.count;
-	PyObject **arguments = call->stack + 1;
-	PyObject *result = NULL;
-	size_t built = 0;
+	const struct ks_handler *handler = call->handler;
+	bool is_done = set_arguments(call, context) &&
+		       ks_py_succeeded(PyObject_Vectorcall(handler->function, call->arguments,
+							   handler->positional_count |
+								   PY_VECTORCALL_ARGUMENTS_OFFSET,
+							   handler->keywords));
 
-	while (built < count &&
-	       (arguments[built] = argument_value(&binding->arguments.items[built], call, context)))
-		built++;
-	if (built == count)
-		result = PyObject_Vectorcall(binding->function, arguments,
-					     binding->positional_count |
-						     PY_VECTORCALL_ARGUMENTS_OFFSET,
-					     binding->keywords);
-	for (size_t i = 0; i < built; i++)
-		Py_DECREF(arguments[i]);
-	return ks_py_succeeded(result);
+	for (size_t i = 0; call->has_arguments_to_drop && i < handler->arguments.count; i++)
+		if (is_dropped_after_call(handler->arguments.items[i].kind))
+			Py_SETREF(call->arguments[i], Py_NewRef(Py_None));
+	return is_done;
 }

@@ -3,17 +3,18 @@
 
 #include "python/host/binding.h"
 #include "python/host/context.h"
-#include "python/template.h"
+#include "python/reused_dict.h"
 
 /* What is kept for one event type. Zero it. */
 struct ks_call {
-	const struct ks_handler *binding;
-	PyObject *event_name;
-	PyObject **stack; /* room for the arguments, and one slot before them */
-	struct ks_template fields;
+	const struct ks_handler *handler;
+	/* The last call's, as most serve again. The slot before them is vectorcall's to use. */
+	PyObject **arguments;
+	bool has_arguments_to_drop;
+	struct ks_reused_dict fields;
 };
 
-bool ks_call_init(struct ks_call *call, const struct ks_handler *binding,
+bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 		  const struct ks_event_type *type);
 void ks_call_deinit(struct ks_call *call);
 

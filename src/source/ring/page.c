@@ -29,6 +29,11 @@ static uint64_t absolute_time(uint64_t stamp, uint64_t before)
 	return stamp < before ? stamp + ABSOLUTE_TIME_MASK + 1 : stamp;
 }
 
+static bool is_blank(const uint8_t *bytes, size_t size)
+{
+	return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
 /* Returns how far the entries make sense: `size`, unless there is damage. */
 static uint32_t decode_entries(struct ks_page *page, const uint8_t *data, uint32_t size,
 			       bool big_endian)
@@ -53,7 +58,7 @@ static uint32_t decode_entries(struct ks_page *page, const uint8_t *data, uint32
 			at += 4 + 4 * type;
 			continue;
 		}
-		if (type == PADDING && !delta) {
+		if (type == PADDING && !delta && is_blank(data + at + 4, left)) {
 			at = size;
 			break;
 		}
