@@ -31,8 +31,8 @@ def write(**line: Any) -> None:
 
 
 def known_cpu(cpu: int) -> int | None:
-    """perf gives -1, signed or not, where it recorded no CPU."""
-    return None if cpu in (-1, 0xFFFFFFFF) else cpu
+    """Handlers get -1 where perf recorded no CPU."""
+    return None if cpu == -1 else cpu
 
 
 def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:

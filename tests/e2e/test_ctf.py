@@ -83,7 +83,7 @@ def assert_has_tracepoints(events, records):
 def assert_has_samples(events, samples):
     got = [
         (
-            e.cpu % 2**32,
+            e.cpu,
             e.ts,
             e.name,
             e.fields["perf_ip"],
