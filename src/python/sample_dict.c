@@ -5,6 +5,7 @@
 #include "python/sample_lists.h"
 
 #define PERF_6_1_ATTR_SIZE 128
+#define CPU_SLOTS 8
 
 /* How much is known of an address decides which keys a dict has. */
 enum knowledge {
@@ -30,7 +31,7 @@ struct dicts {
 
 struct type_dicts {
 	struct place last_place; /* a tracepoint mostly has just one */
-	struct dicts *by_knowledge[KINDS_OF_KNOWLEDGE * KINDS_OF_KNOWLEDGE]; /* of ip and target */
+	struct dicts *variants[CPU_SLOTS * KINDS_OF_KNOWLEDGE * KINDS_OF_KNOWLEDGE];
 };
 
 struct ks_sample_templates {
@@ -53,8 +54,8 @@ void ks_sample_templates_destroy(struct ks_sample_templates *templates)
 	if (!templates)
 		return;
 	for (size_t i = 0; i < templates->type_count; i++) {
-		for (size_t k = 0; k < KS_COUNT(templates->types[i].by_knowledge); k++) {
-			struct dicts *dicts = templates->types[i].by_knowledge[k];
+		for (size_t k = 0; k < KS_COUNT(templates->types[i].variants); k++) {
+			struct dicts *dicts = templates->types[i].variants[k];
 
 			if (!dicts)
 				continue;
@@ -244,6 +245,15 @@ static struct place resolve(struct ks_frame frame)
 	return (struct place){ frame, ks_frame_symbol(frame) };
 }
 
+/* CPUs take turns in a trace while each stays with one task, so each has dicts of its own. */
+static size_t variant_of(const struct filling *filling)
+{
+	size_t keys =
+		knowledge_of(filling->at) * KINDS_OF_KNOWLEDGE + knowledge_of(filling->target);
+
+	return keys * CPU_SLOTS + (uint32_t)filling->record->cpu % CPU_SLOTS;
+}
+
 PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *record)
 {
 	struct ks_sample neutral;
@@ -263,8 +273,7 @@ PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *r
 	filling.at = type->last_place;
 	if (sample->has_target)
 		filling.target = resolve((struct ks_frame){ sample->address, sample->target_map });
-	dicts = &type->by_knowledge[knowledge_of(filling.at) * KINDS_OF_KNOWLEDGE +
-				    knowledge_of(filling.target)];
+	dicts = &type->variants[variant_of(&filling)];
 	if (!*dicts && !(*dicts = calloc(1, sizeof(**dicts))))
 		return PyErr_NoMemory();
 	return fill(&filling, *dicts);

@@ -178,6 +178,7 @@ static const struct ks_sample *make_detail(const struct sample *sample, const st
 		.branch_count = (uint16_t)rare->branches.count,
 		.instruction_latency = is_weight_split ? (uint16_t)(rare->weight >> 32) : 0,
 		.at = locate(sample, cpu_mode, word_at(sample, attr->in_sample.ip, 0)),
+		.target_map = NULL,
 		.period = share->period,
 		.address = word_at(sample, attr->in_sample.address, 0),
 		.physical_address = rare->physical_address,
@@ -188,6 +189,7 @@ static const struct ks_sample *make_detail(const struct sample *sample, const st
 		.stream_id = word_at(sample, attr->in_sample.stream_id, 0),
 		.time_enabled = rare->time_enabled,
 		.time_running = rare->time_running,
+		.register_masks = { 0, 0 },
 		.who = ks_perf_identity(&reader->threads, sample->thread),
 	};
 	if (detail->has_target)
