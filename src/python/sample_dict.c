@@ -7,6 +7,11 @@
 #define PERF_6_1_ATTR_SIZE 128
 #define CPU_SLOTS 8
 
+/* The places of keys, which stand in perf's order. */
+#define INDEX_OF_INNER 2
+#define INDEX_OF_TIME 4
+#define INDEX_OF_READ_VALUES 8
+
 /* How much is known of an address decides which keys a dict has. */
 enum knowledge {
 	UNMAPPED,
@@ -27,6 +32,10 @@ struct place_keys {
 struct dicts {
 	struct ks_reused_dict outer;
 	struct ks_reused_dict inner;
+	size_t index_of_last_values;
+	/* What they were last filled from, to compare with. */
+	struct ks_record record;
+	uint8_t sample[offsetof(struct ks_sample, who)];
 };
 
 struct type_dicts {
@@ -216,6 +225,20 @@ static inline bool set_registers(const struct filling *filling, struct ks_reused
 				  ks_py_registers(filling->sample, set, architecture));
 }
 
+static bool set_payload(struct ks_reused_dict *dict, const struct ks_record *record)
+{
+	return ks_reused_dict_put(
+		dict, "raw_buf", 0,
+		PyBytes_FromStringAndSize((const char *)record->payload, record->size));
+}
+
+static bool set_last_values(const struct filling *filling, struct ks_reused_dict *dict)
+{
+	return set_stacks(filling, dict) &&
+	       set_registers(filling, dict, "iregs", KS_REGISTERS_INTERRUPT) &&
+	       set_registers(filling, dict, "uregs", KS_REGISTERS_USER);
+}
+
 static PyObject *fill(const struct filling *filling, struct dicts *dicts)
 {
 	static const struct place_keys keys = {
@@ -224,20 +247,53 @@ static PyObject *fill(const struct filling *filling, struct dicts *dicts)
 	const struct ks_record *record = filling->record;
 	struct ks_reused_dict *dict = &dicts->outer;
 
+	dicts->record.comm = NULL;
 	if (!ks_reused_dict_begin(dict, false) ||
 	    !set_text(dict, "ev_name", record->type->full_name) ||
 	    !KS_REUSED_DICT_SET(dict, "attr", 0, attr_bytes(filling)) ||
 	    !ks_reused_dict_put(dict, "sample", 0, fill_inner(filling, &dicts->inner)) ||
-	    !ks_reused_dict_put(
-		    dict, "raw_buf", 0,
-		    PyBytes_FromStringAndSize((const char *)record->payload, record->size)) ||
+	    !set_payload(dict, record) ||
 	    !KS_REUSED_DICT_SET(dict, "comm", record->comm->index,
 				ks_values_name(&filling->trace->values, record->comm)) ||
-	    !set_place(filling, dict, &keys, filling->at) || !set_stacks(filling, dict) ||
-	    !set_registers(filling, dict, "iregs", KS_REGISTERS_INTERRUPT) ||
-	    !set_registers(filling, dict, "uregs", KS_REGISTERS_USER))
+	    !set_place(filling, dict, &keys, filling->at))
 		return NULL;
+	dicts->index_of_last_values = dict->next;
+	if (!set_last_values(filling, dict))
+		return NULL;
+	dicts->record = *record;
+	memcpy(dicts->sample, filling->sample, sizeof(dicts->sample));
 	return ks_reused_dict_finish(dict);
+}
+
+/* As is usual for a tracepoint: the same task hits the same place again. */
+static bool is_like_last(const struct filling *filling, const struct dicts *dicts)
+{
+	const struct ks_record *record = filling->record;
+
+	return record->comm == dicts->record.comm && record->tid == dicts->record.tid &&
+	       record->pid == dicts->record.pid && record->cpu == dicts->record.cpu &&
+	       memcmp(dicts->sample, filling->sample, sizeof(dicts->sample)) == 0;
+}
+
+/* Sets only what is_like_last() does not vouch for. */
+static PyObject *refill(const struct filling *filling, struct dicts *dicts)
+{
+	struct ks_reused_dict *outer = &dicts->outer;
+	struct ks_reused_dict *inner = &dicts->inner;
+
+	if (!ks_reused_dict_begin(outer, false) || !ks_reused_dict_begin(inner, true))
+		return NULL;
+	inner->next = INDEX_OF_TIME;
+	if (!set_number(inner, "time", filling->record->ts))
+		return NULL;
+	inner->next = INDEX_OF_READ_VALUES;
+	outer->next = INDEX_OF_INNER;
+	if (!set_read_values(filling, inner) ||
+	    !ks_reused_dict_put(outer, "sample", 0, ks_reused_dict_finish(inner)) ||
+	    !set_payload(outer, filling->record))
+		return NULL;
+	outer->next = dicts->index_of_last_values;
+	return set_last_values(filling, outer) ? ks_reused_dict_finish(outer) : NULL;
 }
 
 static struct place resolve(struct ks_frame frame)
@@ -276,5 +332,5 @@ PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *r
 	dicts = &type->variants[variant_of(&filling)];
 	if (!*dicts && !(*dicts = calloc(1, sizeof(**dicts))))
 		return PyErr_NoMemory();
-	return fill(&filling, *dicts);
+	return is_like_last(&filling, *dicts) ? refill(&filling, *dicts) : fill(&filling, *dicts);
 }

@@ -367,7 +367,7 @@ def test_what_a_handler_keeps_or_changes_stays_its_own(kept):
     data = PerfData()
     clock = data.counter()
     for n in range(4 * len(CHANGES)):
-        data.sample(clock, n + 1, pid=n // 2)
+        data.sample(clock, n + 1, pid=n // 5)
     source = f"""
         kept = []
         def process_event(top):

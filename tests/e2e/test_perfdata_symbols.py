@@ -208,9 +208,13 @@ TEXT, MODULE = 0xFFFFFFFF81000000, 0xFFFFFFFFC0000000
 
 def write_kallsyms(path="kallsyms", text=TEXT):
     lines = [
-        (text, "T _text"), (text, "T startup"), (text + 0x100, "t work"), (text + 0x200, "T _etext"),
-        (MODULE, "t first\t[dm_mod]"), (MODULE + 0x40, "T dm_get\t[dm_mod]"),
-    ]  # fmt: skip
+        (text, "T _text"),
+        (text, "T startup"),
+        (text + 0x100, "t work"),
+        (text + 0x200, "T _etext"),
+        (MODULE, "t first\t[dm_mod]"),
+        (MODULE + 0x40, "T dm_get\t[dm_mod]"),
+    ]
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text("".join(f"{address:016x} {rest}\n" for address, rest in lines))
     return Path(path).resolve()

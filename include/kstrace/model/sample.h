@@ -71,7 +71,7 @@ struct ks_sample {
 	bool has_target; /* `address` is a place in a program, such as that of a page fault */
 	uint16_t value_count;
 	uint16_t branch_count;
-	uint16_t instruction_latency;
+	uint32_t instruction_latency;
 	struct ks_frame at;
 	const struct ks_map *target_map; /* what is mapped at `address`, if `has_target`; or NULL */
 	uint64_t period;
