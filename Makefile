@@ -4,6 +4,7 @@
 # make bench      measures against perf and trace-cmd
 # make lint       runs the linters and the type checker
 # make install    honours PREFIX and DESTDIR
+# make deb        builds a Debian package
 
 VERSION := 0.1.0
 PYTHON ?= /usr/bin/python3

@@ -1,7 +1,11 @@
-INSTALL_HOME = $(DESTDIR)$(PREFIX)/lib/kstrace
-INSTALL_DOCS = $(DESTDIR)$(PREFIX)/share/doc/kstrace
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+INSTALL_HOME = $(INSTALL_ROOT)/lib/kstrace
+INSTALL_DOCS = $(INSTALL_ROOT)/share/doc/kstrace
+INSTALL_PAGES = $(INSTALL_ROOT)/share/man/man1
+INSTALL_COMPLETION = $(INSTALL_ROOT)/share/bash-completion/completions/kstrace
+COMMANDS := script info convert
 
-.PHONY: install uninstall
+.PHONY: install uninstall deb
 
 install: all
 	install -D -m 755 $(BUILD)/kstrace '$(INSTALL_HOME)/kstrace'
@@ -9,9 +13,22 @@ install: all
 		install -D -m 644 $(BUILD)/$$file '$(INSTALL_HOME)'/$$file || exit; \
 	done
 	$(PYTHON) -m compileall -q -d '$(PREFIX)/lib/kstrace' '$(INSTALL_HOME)'
-	install -d '$(DESTDIR)$(PREFIX)/bin' '$(INSTALL_DOCS)'
-	ln -sf ../lib/kstrace/kstrace '$(DESTDIR)$(PREFIX)/bin/kstrace'
+	install -d '$(INSTALL_ROOT)/bin' '$(INSTALL_DOCS)' '$(INSTALL_PAGES)'
+	ln -sf ../lib/kstrace/kstrace '$(INSTALL_ROOT)/bin/kstrace'
 	cp -R README.md LICENSE Documentation '$(INSTALL_DOCS)'
+	install -D -m 644 packaging/bash-completion '$(INSTALL_COMPLETION)'
+	@for command in '' $(COMMANDS); do \
+		$(PYTHON) packaging/man-page.py $(BUILD)/kstrace $(VERSION) $$command \
+			> '$(INSTALL_PAGES)'/kstrace$${command:+-$$command}.1 || exit; \
+	done
 
 uninstall:
-	rm -rf '$(INSTALL_HOME)' '$(INSTALL_DOCS)' '$(DESTDIR)$(PREFIX)/bin/kstrace'
+	rm -rf '$(INSTALL_HOME)' '$(INSTALL_DOCS)'
+	rm -f '$(INSTALL_ROOT)/bin/kstrace' '$(INSTALL_COMPLETION)' '$(INSTALL_PAGES)/kstrace.1' \
+		$(foreach command,$(COMMANDS),'$(INSTALL_PAGES)/kstrace-$(command).1')
+
+DEB_FOLDER ?= $(BUILD)
+
+deb:
+	@packaging/debian-packages install $(BUILD_PACKAGES) dpkg-dev
+	@+packaging/build-deb $(VERSION) '$(DEB_FOLDER)' $(MAKE) --no-print-directory -j$$(nproc)

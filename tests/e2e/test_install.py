@@ -1,11 +1,15 @@
 """make install gives a copy that needs no checkout."""
 
 import os
+import re
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from support.events import SYS_ENTER
-from support.runner import BUILD, ROOT, run_script
+from support.runner import BINARY, BUILD, ROOT, kstrace, run_script
 from support.tracedat import Trace
 
 SOURCE = """
@@ -47,3 +51,59 @@ def test_destdir(stage_name, tmp_path):
     (stage / prefix.relative_to("/")).rename(prefix)
     assert [file for file in stage.rglob("*") if not file.is_dir()] == []
     check_installed(prefix / "bin/kstrace", prefix)
+
+
+def test_uninstall_leaves_no_file(tmp_path):
+    make("install", PREFIX=tmp_path / "prefix")
+    make("uninstall", PREFIX=tmp_path / "prefix")
+    assert [file for file in (tmp_path / "prefix").rglob("*") if not file.is_dir()] == []
+
+
+def test_manual_pages_render_with_every_option(tmp_path):
+    make("install", PREFIX=tmp_path)
+    for command in ("script", "info", "convert"):
+        page = tmp_path / f"share/man/man1/kstrace-{command}.1"
+        shown = subprocess.run(
+            ["groff", "-man", "-ww", "-Tascii", "-P-cbou", page], capture_output=True, text=True
+        )
+        assert (shown.returncode, shown.stderr) == (0, "")
+        options = set(re.findall(r"--[a-z-]+", kstrace(command, "--help").stdout))
+        assert "--kallsyms" in options
+        assert options <= set(re.findall(r"--[a-z-]+", shown.stdout))
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["sc"], ["script"]),
+        (["script", "--max"], ["--max-stack"]),
+        (["script", "--reader", "l"], ["libtracecmd"]),
+        (["script", "-s", "export-to-j"], ["export-to-jsonl"]),
+        (["script", "-s", "mi"], ["mine.py"]),
+        (["info", "--j"], ["--json"]),
+    ],
+)
+def test_bash_completion(words, expected):
+    Path("mine.py").touch()
+    complete = """
+        source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _kstrace "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; printf '%s\\n' "${COMPREPLY[@]}"
+    """
+    source = ROOT / "packaging/bash-completion"
+    assert kstrace("-c", complete, source, BINARY, *words, binary="/bin/bash").lines == expected
+
+
+@pytest.mark.skipif(
+    sys.executable != "/usr/bin/python3" or not shutil.which("dpkg-deb"),
+    reason="the package is for Debian's Python",
+)
+def test_debian_package(tmp_path):
+    make(
+        "deb", DEB_FOLDER=tmp_path, MAKE=f"make -o all -o {os.path.relpath(BUILD, ROOT)}/python.mk"
+    )
+    (package,) = tmp_path.glob("kstrace_*.deb")
+    depends = subprocess.check_output(["dpkg-deb", "-f", package, "Depends"], text=True)
+    assert "libtracecmd1" in depends
+    assert f"python3 (>= 3.{sys.version_info.minor}~)" in depends
+    subprocess.run(["dpkg-deb", "-x", package, "root"], check=True)
+    check_installed(tmp_path / "root/usr/bin/kstrace", tmp_path / "root/usr")

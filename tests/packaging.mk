@@ -1,0 +1,1 @@
+CHECK_PACKAGES += dpkg-dev groff-base
