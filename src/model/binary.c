@@ -15,6 +15,7 @@ struct search {
 	struct ks_elf debug;
 	struct ks_build_id rejected; /* of a file with the right name */
 	bool has_rejected;
+	bool has_our_vdso;
 };
 
 static void search_deinit(struct search *search)
@@ -64,7 +65,7 @@ static bool find_binary(struct search *search)
 
 	if (strcmp(search->name, "[vdso]") == 0)
 		return open_in_cache(search, elf, "vdso") ||
-		       (*search->build_id && ks_elf_open_own_vdso(elf) &&
+		       ((*search->build_id || search->has_our_vdso) && ks_elf_open_own_vdso(elf) &&
 			keep_if_recorded(search, elf));
 	return (*search->name == '/' && open_in_symfs(search, elf, "%s", search->name)) ||
 	       open_in_cache(search, elf, "elf") || open_in_cache(search, elf, "");
@@ -114,10 +115,13 @@ static struct ks_error *explain_absence(const struct search *search)
 	return ks_error_input("there is no such ELF file (see --symfs)");
 }
 
-struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs)
+struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs, bool has_our_vdso)
 {
 	KS_CLEANUP(search_deinit)
-	struct search search = { .symfs = symfs, .name = dso->name, .build_id = dso->build_id };
+	struct search search = { .symfs = symfs,
+				 .name = dso->name,
+				 .build_id = dso->build_id,
+				 .has_our_vdso = has_our_vdso };
 	bool has_binary = find_binary(&search);
 	bool has_debug_file;
 
@@ -128,6 +132,13 @@ struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs)
 	KS_TRY(ks_buffer_check(&search.path));
 	if (!has_binary && !has_debug_file)
 		return explain_absence(&search);
+	if (!*dso->build_id) {
+		const char *id =
+			ks_arena_string(&dso->arena, search.build_id, strlen(search.build_id));
+
+		KS_TRY_ALLOC(id);
+		dso->file_build_id = id;
+	}
 	if (has_debug_file)
 		KS_TRY(ks_dso_add_elf_symbols(dso, &search.debug,
 					      has_binary ? &search.binary : &search.debug));

@@ -89,6 +89,13 @@ static void add_alternatives(struct ks_buffer *out, size_t start, uint64_t bits,
 			ks_buffer_printf(out, "%s%s", out->size > start ? " or " : "", *names);
 }
 
+/* For a level and a TLB access, whose places follow the three bits of their outcome. */
+static void add_bits(struct ks_buffer *out, size_t start, uint64_t bits, const char *const *places)
+{
+	add_alternatives(out, start, bits & NOT_AVAILABLE, (const char *const[]){ "N/A", NULL });
+	add_alternatives(out, start, bits >> 3, places);
+}
+
 static void end_list(struct ks_buffer *out, size_t start, uint64_t outcome)
 {
 	if (out->size == start)
@@ -139,7 +146,7 @@ static void describe_level(struct ks_buffer *out, uint64_t source)
 	ks_buffer_puts(out, distance ? distance : "");
 	list_start = out->size;
 	if (!distance)
-		add_alternatives(out, list_start, source >> (LEVEL + 3), levels);
+		add_bits(out, list_start, source >> LEVEL, levels);
 	add_alternatives(out, list_start, 1, (const char *const[]){ level, NULL });
 	end_list(out, start, source >> LEVEL);
 }
@@ -160,9 +167,7 @@ static void describe_tlb(struct ks_buffer *out, uint64_t source)
 	static const char *const places[] = { "L1", "L2", "Walker", "Fault", NULL };
 	size_t start = out->size;
 
-	add_alternatives(out, start, source >> TLB & NOT_AVAILABLE,
-			 (const char *const[]){ "N/A", NULL });
-	add_alternatives(out, start, source >> (TLB + 3), places);
+	add_bits(out, start, source >> TLB, places);
 	end_list(out, start, source >> TLB);
 }
 

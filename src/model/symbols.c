@@ -14,6 +14,7 @@ void ks_dso_init(struct ks_dso *dso, const char *name, struct ks_notes *notes)
 		.short_name = slash ? slash + 1 : name,
 		.long_name = name,
 		.build_id = "",
+		.file_build_id = "",
 		.notes = notes,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};

@@ -129,7 +129,8 @@ static bool set_place(const struct filling *filling, struct ks_reused_dict *dict
 	if (!map)
 		return true;
 	if (!set_text(dict, keys->dso, ks_frame_dso_name(place.frame, place.symbol)) ||
-	    !set_text(dict, keys->build_id, map->dso->build_id) ||
+	    !set_text(dict, keys->build_id,
+		      *map->dso->build_id ? map->dso->build_id : map->dso->file_build_id) ||
 	    !set_number(dict, keys->start, spans_symbols ? map->dso->symbols_start : map->start) ||
 	    !set_number(dict, keys->end, spans_symbols ? map->dso->symbols_end : map->end) ||
 	    (!filling->as_perf && !set_number(dict, keys->file_offset, map->file_offset)))

@@ -148,6 +148,7 @@ def test_data_sources_are_worded_as_by_perf():
     sources = [0, *(1 << bit for bit in range(47)), *(level << 33 for level in range(16))]
     sources += [hops << 43 | 1 << 37 | 2 << 33 | 1 << 8 for hops in range(5)]
     sources += [0x940, 0x600000180, 0xC000300000, 0x38000000, 6 << 40, 7 << 40, 0x24000000]
+    sources += [0x1E05080021, 0x120]
     for when, source in enumerate(sources, 1):
         data.sample(loads, when, data_source=source)
     assert_as_perf(data.write())

@@ -98,6 +98,23 @@ def test_functions_are_named_as_by_perf(flags):
     assert_as_perf(Program(*flags).recording(["hidden", "exported", "main"]))
 
 
+def test_file_without_a_recorded_build_id_gives_its_own_as_under_perf():
+    ((_, top),) = assert_as_perf(Program().recording(["hidden"], build_id=None))
+    assert top["dso_bid"] == BUILD_ID
+
+
+@pytest.mark.parametrize("is_this_machine", [True, False])
+def test_our_vdso_names_only_that_of_the_running_kernel(is_this_machine):
+    data = PerfData()
+    if is_this_machine:
+        data.host, data.release = os.uname().nodename, os.uname().release
+    clock = data.counter()
+    data.mmap(1, BASE, 0x4000, "[vdso]")
+    for offset in range(0, 0x4000, 4):
+        data.sample(clock, offset + 1, ip=BASE + offset)
+    assert any("clock_gettime" in str(name) for name in symbols(data.write())) == is_this_machine
+
+
 def test_stub_is_named_after_its_target():
     assert symbols(Program().recording(["puts@plt"])) == ["puts@plt"]
 

@@ -49,8 +49,9 @@ struct ks_error *ks_dso_add_elf_stubs(struct ks_dso *dso, const struct ks_elf *e
 /*
  * Finds the dso's file and its separate debug file, under `symfs` ("" for none), adds their symbols
  * at file offsets, and sorts. A file with another build id than the dso's is never used.
+ * `has_our_vdso` vouches for a "[vdso]" without a build id.
  */
-struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs);
+struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs, bool has_our_vdso);
 
 /* Adds the "START SIZE name" lines that a JIT compiler leaves in /tmp/perf-PID.map, and sorts. */
 struct ks_error *ks_dso_add_jit_map(struct ks_dso *dso, const char *symfs);

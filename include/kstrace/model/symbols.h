@@ -42,6 +42,7 @@ struct ks_dso {
 	atomic_bool is_loaded;
 	KS_VECTOR(struct ks_symbol) symbols; /* by start, which is unique */
 	struct ks_arena arena;		     /* for their names */
+	const char *file_build_id;	     /* of their file, if none was recorded; else "" */
 	uint64_t symbols_start; /* where those outside modules begin and end; 0 without any */
 	uint64_t symbols_end;
 };

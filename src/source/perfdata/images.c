@@ -153,7 +153,13 @@ struct ks_error *ks_perf_images_anchor_kernel(struct ks_perf_images *images,
 
 static struct ks_error *load_binary(struct ks_dso *dso)
 {
-	return ks_dso_add_binary(dso, ks_perf_image_of(dso)->images->symfs);
+	const struct ks_perf_image *image = ks_perf_image_of(dso);
+	/* A kernel has one vdso for 32-bit programs and another for 64-bit ones. */
+	bool has_our_vdso = strcmp(dso->name, "[vdso]") == 0 &&
+			    (image->start > UINT32_MAX) == (sizeof(void *) > 4) &&
+			    ks_perf_is_running(image->images);
+
+	return ks_dso_add_binary(dso, image->images->symfs, has_our_vdso);
 }
 
 static struct ks_error *load_jit_map(struct ks_dso *dso)

@@ -13,7 +13,7 @@
 struct ks_perf_image {
 	struct ks_dso dso;
 	struct ks_perf_images *images;
-	uint64_t start; /* where a module or a piece of generated kernel code was first mapped */
+	uint64_t start; /* of its first mapping */
 	uint64_t size;
 };
 
@@ -73,6 +73,9 @@ struct ks_error *ks_perf_images_map(struct ks_perf_images *images,
 
 /* The lasting copy of a map; NULL when memory runs out. */
 const struct ks_map *ks_perf_images_intern(struct ks_perf_images *images, struct ks_map map);
+
+/* Whether the recorded kernel is the one that runs here. */
+bool ks_perf_is_running(const struct ks_perf_images *images);
 
 /* The `load` functions of the kernel and of its modules. */
 struct ks_error *ks_perf_load_kernel(struct ks_dso *dso);

@@ -4,7 +4,7 @@
 #include "kstrace/base/file.h"
 #include "source/perfdata/images.h"
 
-static bool is_running(const struct ks_perf_images *images)
+bool ks_perf_is_running(const struct ks_perf_images *images)
 {
 	const char *build_id = images->kernel.dso.build_id;
 	const struct ks_input *input = images->input;
@@ -13,7 +13,7 @@ static bool is_running(const struct ks_perf_images *images)
 	struct ks_build_id running;
 	struct utsname system;
 
-	/* A pipe has no build ids. */
+	/* Pipes and compressed files have no build ids. */
 	if (!*build_id)
 		return input->kernel && input->host && uname(&system) == 0 &&
 		       strcmp(input->kernel, system.release) == 0 &&
@@ -120,7 +120,7 @@ struct ks_error *ks_perf_load_kernel(struct ks_dso *dso)
 	ks_build_id_cache_path(&cached, images->symfs, dso->build_id, "kallsyms");
 	if (access(ks_buffer_string(&cached), R_OK) == 0)
 		return load_kallsyms(images, cached.data);
-	if (is_running(images))
+	if (ks_perf_is_running(images))
 		return load_kallsyms(images, "/proc/kallsyms");
 	if (!find_vmlinux(images, &vmlinux))
 		return ks_error_input("another kernel is running; give the recorded one's symbols "
