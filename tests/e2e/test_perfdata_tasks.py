@@ -1,5 +1,7 @@
 """Names and maps follow forks, execs and exits."""
 
+import random
+
 from support.perfdata import PerfData
 from support.perfdata_oracle import assert_as_perf, kstrace_samples
 
@@ -65,3 +67,17 @@ def test_thread_keeps_its_maps_long_after_the_main_thread_has_exited():
     data.sample(clock, 30_000, pid=10, tid=11, ip=0x1000)
     (top,) = kstrace_samples(data.write())
     assert (top["comm"], top["dso"]) == ("server", "/no/server")
+
+
+def test_contradictory_history_still_gives_every_sample():
+    data, chance = PerfData(), random.Random(4)
+    clock = data.counter()
+    for time in range(1, 20_000):
+        pid, tid, parent = (chance.randrange(-1, 12) for _ in range(3))
+        data.fork(pid, parent, tid, time)
+        data.exit(pid, chance.randrange(-1, 12), time)
+        data.mmap(parent, 0x1000 * (tid + 1), 0x1800, "[table]", time=time)
+        if time % 10 == 0:
+            data.sample(clock, time, pid=tid, tid=parent, ip=0x2000)
+    samples = kstrace_samples(data.write())
+    assert [top["sample"]["time"] for top in samples] == list(range(10, 20_000, 10))

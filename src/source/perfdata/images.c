@@ -241,7 +241,7 @@ static struct ks_error *place_in_kernel(struct ks_perf_images *images,
 					const struct ks_perf_mapping *mapping,
 					const struct ks_name *path, struct ks_map *map)
 {
-	if (mapping->is_one_function || is_module(path->text) || *path->text == '/') {
+	if (mapping->is_one_function || is_module(path->text)) {
 		map->bias = map->start;
 		return find_image(images, mapping, path,
 				  mapping->is_one_function ? load_one_function

@@ -62,10 +62,9 @@ static struct ks_error *refill(struct ks_perf_order *order, struct ks_perf_run *
 	size_t capacity = KS_MIN(KS_MIN(share, MAX_BUFFER), run->end - offset);
 
 	run->buffered = 0;
-	if (size > capacity) {
-		*bytes = order->large_record;
+	*bytes = order->large_record;
+	if (size > capacity)
 		return read_again(order, run, offset, order->large_record, size);
-	}
 	if (capacity > run->capacity || capacity < run->capacity / 2) {
 		free(run->buffer);
 		run->capacity = 0;

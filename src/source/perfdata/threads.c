@@ -81,18 +81,26 @@ void ks_perf_threads_deinit(struct ks_perf_threads *threads)
 	ks_table_deinit(table);
 }
 
-static struct ks_perf_thread *add_thread(struct ks_perf_threads *threads, int32_t pid, int32_t tid)
+static const struct ks_name *stand_in_name(struct ks_perf_threads *threads, int32_t tid)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), ":%d", tid);
+	return ks_names_intern(threads->names, text, strlen(text));
+}
+
+/* Names are kept for good, so a stand-in is made only if `name` is NULL. */
+static struct ks_perf_thread *add_thread(struct ks_perf_threads *threads, int32_t pid, int32_t tid,
+					 const struct ks_name *name)
 {
 	struct ks_perf_thread *thread = calloc(1, sizeof(*thread));
-	char name[16];
 
 	if (!thread)
 		return NULL;
 	*thread = (struct ks_perf_thread){ .pid = pid, .tid = tid, .main = thread };
-	snprintf(name, sizeof(name), ":%d", tid);
 	thread->serial = ++threads->last_serial;
 	thread->comm.serial = ++threads->last_serial;
-	thread->comm.name = ks_names_intern(threads->names, name, strlen(name));
+	thread->comm.name = name ? name : stand_in_name(threads, tid);
 	thread->exec_comm = thread->comm;
 	if (thread->comm.name && ks_table_set(&threads->by_tid, (uint32_t)tid, thread))
 		return thread;
@@ -101,19 +109,19 @@ static struct ks_perf_thread *add_thread(struct ks_perf_threads *threads, int32_
 }
 
 struct ks_perf_thread *ks_perf_threads_introduce(struct ks_perf_threads *threads, int32_t pid,
-						 int32_t tid)
+						 int32_t tid, const struct ks_name *name)
 {
 	struct ks_perf_thread *thread = ks_table_find(&threads->by_tid, (uint32_t)tid);
 	struct ks_perf_thread *leader;
 
-	if (!thread && !(thread = add_thread(threads, pid, tid)))
+	if (!thread && !(thread = add_thread(threads, pid, tid, name)))
 		return NULL;
 	thread->pid = pid;
 	/* A task that has been reaped is sampled with tid -1, whichever process it was in. */
 	if (pid == tid || pid == -1 || tid == -1 || thread->followers)
 		return thread;
 	leader = ks_table_find(&threads->by_tid, (uint32_t)pid);
-	if (!leader && !(leader = add_thread(threads, pid, pid)))
+	if (!leader && !(leader = add_thread(threads, pid, pid, NULL)))
 		return NULL;
 	thread->main = leader->main;
 	thread->main->followers++;
@@ -125,6 +133,7 @@ struct ks_error *ks_perf_threads_fork(struct ks_perf_threads *threads,
 {
 	struct ks_perf_thread *thread = ks_table_find(&threads->by_tid, (uint32_t)fork->tid);
 	struct ks_perf_thread *parent;
+	const struct ks_name *name;
 
 	if (fork->tid == fork->parent_tid)
 		return NULL;
@@ -135,9 +144,11 @@ struct ks_error *ks_perf_threads_fork(struct ks_perf_threads *threads,
 	if (parent && parent->pid != fork->parent_pid && parent->pid != -1)
 		forget(threads, parent);
 	KS_TRY_ALLOC(parent = ks_perf_threads_get(threads, fork->parent_pid, fork->parent_tid));
-	KS_TRY_ALLOC(thread = ks_perf_threads_get(threads, fork->pid, fork->tid));
-	if (parent->names_given)
-		set_name(threads, thread, parent->comm.name, fork->time, false);
+	name = parent->names_given ? parent->comm.name : NULL;
+	/* It exists again if it has just been added as the parent's main thread. */
+	KS_TRY_ALLOC(thread = ks_perf_threads_introduce(threads, fork->pid, fork->tid, name));
+	if (name)
+		set_name(threads, thread, name, fork->time, false);
 	if (fork->inherits_maps && thread->main == thread && parent->main != thread)
 		return ks_perf_space_copy(&thread->space, &parent->main->space);
 	return NULL;

@@ -36,8 +36,9 @@ struct ks_error *ks_perf_threads_init(struct ks_perf_threads *threads, struct ks
 				      uint32_t input_index, bool are_execs_marked);
 void ks_perf_threads_deinit(struct ks_perf_threads *threads);
 
+/* Adds a thread, or joins one that had no process to its own. `name` may be NULL. */
 struct ks_perf_thread *ks_perf_threads_introduce(struct ks_perf_threads *threads, int32_t pid,
-						 int32_t tid);
+						 int32_t tid, const struct ks_name *name);
 
 /* Finds the thread or adds it; NULL when memory runs out. */
 static inline struct ks_perf_thread *ks_perf_threads_get(struct ks_perf_threads *threads,
@@ -46,7 +47,7 @@ static inline struct ks_perf_thread *ks_perf_threads_get(struct ks_perf_threads 
 	struct ks_perf_thread *thread = ks_table_find(&threads->by_tid, (uint32_t)tid);
 
 	if (KS_UNLIKELY(!thread || (thread->pid == -1 && pid != -1)))
-		return ks_perf_threads_introduce(threads, pid, tid);
+		return ks_perf_threads_introduce(threads, pid, tid, NULL);
 	return thread;
 }
 
