@@ -1,23 +1,76 @@
-"""The C core of the kstrace package."""
+"""The C core of the kstrace package. Users call the package, not this.
 
-from typing import Any, NamedTuple, final
+A type of event is known here by its index in Trace.types().
+"""
+
+from collections.abc import Sequence
+from typing import Any, final
+
+from kstrace._tuples import Field
+from typing_extensions import TypeAlias
 
 VERSION: str
+EVENT_OVERFLOW: int
+
+# (criterion, text): event, cpu, pid, tid, comm, instance, time, timestamp or filter.
+_Conditions: TypeAlias = tuple[tuple[str, str], ...]
+# (type or None, how many columns are the common ones, the columns)
+_Table: TypeAlias = tuple[int | None, int, list[Column]]
 
 class Error(Exception): ...
-
-class Field(NamedTuple):
-    name: str
-    type: str
-    offset: int
-    size: int
-    signed: bool
-    length: int | None
-    kind: str
-    element_size: int
+class UsageError(Error, ValueError): ...
+class DamageError(Error): ...
+class TraceWarning(UserWarning): ...
 
 @final
-class Trace: ...
+class Column:
+    """Lends its values, or a text's codes, through the buffer protocol."""
+
+    def describe(self) -> tuple[str, str, str, int, int]:
+        """Name, kind, NumPy's name of the type, elements per row (0 if they vary), rows."""
+    def offsets(self) -> Column:
+        """Lends the bounds of rows that vary, as int64."""
+    def texts(self) -> list[str]: ...
+
+@final
+class Pass:
+    """One reading of a trace. It starts when it is first read."""
+
+    def __iter__(self) -> Pass: ...
+    def __next__(self) -> Event: ...
+    def read(self, rows: int, /) -> list[_Table]:
+        """Tables with so many rows in all; with fewer only at the end."""
+    def losses(self) -> list[tuple[int, int | None, int, int, str]]: ...
+    def describe_losses(self) -> str | None: ...
+    def close(self) -> None: ...
+
+@final
+class Trace:
+    def header(self) -> dict[str, Any]: ...
+    def types(self) -> list[tuple[str, int]]:
+        """The name and the id of each."""
+    def fields(self, type: int, /) -> list[Field]: ...
+    def has_column(self, type: int | None, name: str, /) -> bool: ...
+    def match(self, pattern: str, /) -> list[int]: ...
+    def warnings(self) -> list[str]: ...
+    def damage(self) -> list[str]: ...
+    def symbol(self, address: int, /) -> str | None: ...
+    def events(self, conditions: _Conditions, named: tuple[int, ...], /) -> Pass:
+        """A stack type that is `named` also gives the records that became callchains."""
+    def tables(
+        self,
+        conditions: _Conditions,
+        named: tuple[int, ...],
+        fields: tuple[str, ...],
+        by_type: bool,
+        /,
+    ) -> Pass:
+        """Likewise, and each named type has a table even without rows."""
+    def stop_passes(self) -> None: ...
+    def can_fetch(self) -> bool: ...
+    def fetch_value(self, offset: int, field: str, /) -> Any: ...
+    def fetch_tables(self, offsets: Any, field: str, /) -> list[_Table]:
+        """`offsets` is a buffer of int64. Only the tables' offsets and that field hold."""
 
 @final
 class Event:
@@ -34,5 +87,7 @@ class Event:
     def __getitem__(self, name: str) -> Any: ...
     def __contains__(self, name: str) -> bool: ...
 
+def open(paths: tuple[bytes, ...], kallsyms: bytes, symfs: bytes, /) -> Trace: ...
+def export_arrow(columns: Sequence[Column], /) -> object: ...
 def current() -> Trace | None: ...
 def syscall_name(number: int, architecture: str | None = None, /) -> str | None: ...

@@ -2,52 +2,42 @@
 
 #include "kstrace/model/facts.h"
 
-static PyStructSequence_Field field_members[] = {
-	{ "name", NULL },
-	{ "type", "The C type, as the kernel's format has it." },
-	{ "offset", "In bytes, within the record." },
-	{ "size", "In bytes, within the record." },
-	{ "signed", NULL },
-	{ "length", "None for a scalar, 0 for an array whose length varies." },
-	{ "kind", "'integer', 'text', 'bytes' or 'array'." },
-	{ "element_size", "In bytes; an integer's own size." },
-	{ 0 },
-};
-
-static PyTypeObject *field_type;
-
-bool ks_py_add_field_type(PyObject *module)
+/* It is made in Python, and only now: importing collections would slow every script's start. */
+static PyObject *import_field_type(void)
 {
-	PyStructSequence_Desc description = { "kstrace.Field", "A field of an event.",
-					      field_members, KS_COUNT(field_members) - 1 };
+	KS_AUTOREF *module = PyImport_ImportModule("kstrace._tuples");
 
-	if (!field_type)
-		field_type = PyStructSequence_NewType(&description);
-	return field_type && PyObject_SetAttrString(module, "Field", (PyObject *)field_type) == 0;
+	return module ? PyObject_GetAttrString(module, "Field") : NULL;
 }
 
-static PyObject *describe_field(const struct ks_field *field)
+const char *ks_py_kind_name(enum ks_field_kind kind)
 {
 	static const char *const kinds[] = { [KS_FIELD_INTEGER] = "integer",
 					     [KS_FIELD_TEXT] = "text",
 					     [KS_FIELD_BYTES] = "bytes",
 					     [KS_FIELD_ARRAY] = "array" };
+
+	return kinds[kind];
+}
+
+static PyObject *describe_field(PyObject *field_type, const struct ks_field *field)
+{
 	uint32_t length = field->place == KS_PLACE_FIXED ? field->size / field->element_size : 0;
 
-	return PyObject_CallFunction((PyObject *)field_type, "((NNIINNsI))",
-				     ks_py_string(field->name), ks_py_string(field->c_type),
-				     field->offset, field->size, PyBool_FromLong(field->is_signed),
-				     field->kind == KS_FIELD_INTEGER ? Py_NewRef(Py_None)
-								     : PyLong_FromLong(length),
-				     kinds[field->kind], field->element_size);
+	return PyObject_CallFunction(
+		field_type, "NNIINNsI", ks_py_string(field->name), ks_py_string(field->c_type),
+		field->offset, field->size, PyBool_FromLong(field->is_signed),
+		field->kind == KS_FIELD_INTEGER ? Py_NewRef(Py_None) : PyLong_FromLong(length),
+		ks_py_kind_name(field->kind), field->element_size);
 }
 
 PyObject *ks_py_fields(const struct ks_event_type *type)
 {
-	KS_AUTOREF *list = PyList_New(0);
+	KS_AUTOREF *field_type = import_field_type();
+	KS_AUTOREF *list = field_type ? PyList_New(0) : NULL;
 
 	for (size_t i = 0; list && i < type->field_count; i++)
-		if (!ks_py_append(list, describe_field(&type->fields[i])))
+		if (!ks_py_append(list, describe_field(field_type, &type->fields[i])))
 			return NULL;
 	return KS_STEAL(list);
 }

@@ -5,10 +5,11 @@
 
 #include "kstrace/model/catalog.h"
 
-bool ks_py_add_field_type(PyObject *module);
-
 /* The first input's facts, with those of every input under "inputs". */
 PyObject *ks_py_header(const struct ks_catalog *catalog);
 
 /* A list of kstrace.Field. */
 PyObject *ks_py_fields(const struct ks_event_type *type);
+
+/* The `kind` of a kstrace.Field. */
+const char *ks_py_kind_name(enum ks_field_kind kind);

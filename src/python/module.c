@@ -1,9 +1,10 @@
 #include "python/module.h"
 
 #include "kstrace/model/syscalls.h"
-#include "python/description.h"
+#include "python/column.h"
 #include "python/errors.h"
 #include "python/event.h"
+#include "python/pass.h"
 
 static struct ks_py_trace *current_trace;
 
@@ -37,6 +38,8 @@ static PyObject *syscall_name(PyObject *module KS_UNUSED, PyObject *arguments)
 }
 
 static PyMethodDef functions[] = {
+	{ "open", ks_py_trace_open, METH_VARARGS, NULL },
+	{ "export_arrow", ks_py_export_arrow, METH_O, NULL },
 	{ "current", current, METH_NOARGS, "The trace that the running script reads, or None." },
 	{ "syscall_name", syscall_name, METH_VARARGS,
 	  "syscall_name(number, architecture=None): the name, or None. The architecture is the "
@@ -58,8 +61,10 @@ PyMODINIT_FUNC PyInit__kstrace(void)
 
 	if (!module || PyModule_AddStringConstant(module, "VERSION", KS_VERSION) < 0 ||
 	    PyModule_AddType(module, &ks_py_trace_type) < 0 ||
-	    PyModule_AddType(module, &ks_py_event_type) < 0 || !ks_py_add_exceptions(module) ||
-	    !ks_py_add_field_type(module))
+	    PyModule_AddType(module, &ks_py_event_type) < 0 ||
+	    PyModule_AddType(module, &ks_py_column_type) < 0 ||
+	    PyModule_AddIntConstant(module, "EVENT_OVERFLOW", KS_EVENT_OVERFLOW) < 0 ||
+	    !ks_py_add_exceptions(module) || !ks_py_add_pass_type(module))
 		return NULL;
 	return KS_STEAL(module);
 }

@@ -4,25 +4,39 @@
 #include "python/values.h"
 
 #include "kstrace/model/printer.h"
-#include "kstrace/source/trace.h"
+#include "kstrace/source/lookup.h"
+#include "kstrace/source/stream.h"
 
 struct ks_py_trace {
 	PyObject_HEAD
 	struct ks_trace *trace;
 	bool owns_trace;
 	struct ks_printer *printer;
+	struct ks_observer
+		*observer; /* sees the batches of the passes that Python starts; or NULL */
 
 	/* What is made once and used for many events. The pointers are NULL until first needed. */
 	struct ks_values values;
 	struct ks_frame_cache *frames;
 	struct ks_sample_templates *samples;
 	struct ks_event_names **event_names; /* by type index */
+	int32_t *event_ids;
+	struct ks_lookup *lookup;
 };
 
 extern PyTypeObject ks_py_trace_type;
 
 /* If `owns_trace` is set it takes over `trace`, also when it fails. */
 struct ks_py_trace *ks_py_trace_create(struct ks_trace *trace, bool owns_trace);
+
+/* open(paths, kallsyms, symfs), with paths as bytes. */
+PyObject *ks_py_trace_open(PyObject *module, PyObject *arguments);
+
+/* By type index: see ks_event_ids_create(). */
+const int32_t *ks_py_trace_event_ids(struct ks_py_trace *self);
+
+/* The type at an index that Python gives. */
+const struct ks_event_type *ks_py_trace_type_at(struct ks_py_trace *self, PyObject *index);
 
 /* The text of an event, as trace-cmd prints it. */
 PyObject *ks_py_trace_text(struct ks_py_trace *self, const struct ks_record *record);

@@ -34,11 +34,24 @@ struct ks_reader {
 	void (*destroy)(struct ks_reader *reader);
 };
 
+/* Finds events again by their keys. Its functions are called by one thread at a time. */
+struct ks_fetcher {
+	/*
+	 * Sets the record's type, payload and size, which stay until the next call. The type is
+	 * NULL if no event has that position.
+	 */
+	struct ks_error *(*fetch)(struct ks_fetcher *fetcher, uint64_t position,
+				  struct ks_record *record);
+	void (*destroy)(struct ks_fetcher *fetcher);
+};
+
 /* An open input. Several readers may run at once, unless it is a pipe. */
 struct ks_source {
 	struct ks_error *(*start)(struct ks_source *source, const struct ks_plan *plan,
 				  struct ks_reader **reader);
 	void (*destroy)(struct ks_source *source);
+	/* NULL if the source can only be read from its start. */
+	struct ks_error *(*create_fetcher)(struct ks_source *source, struct ks_fetcher **fetcher);
 };
 
 enum ks_reader_choice {

@@ -1,19 +1,68 @@
 """Kernel traces in Python: columns, events and KernelShark sessions.
 
-Every handler script may import this, so its names are loaded only when they are first used.
+trace = kstrace.open("trace.dat")
+switches = trace.load("sched:sched_switch")
 """
 
 import sys
 
+# Any handler script may import this, so a name is loaded only when it is first used.
 _HOMES = {
+    "DamageError": "_kstrace",
+    "EVENT_OVERFLOW": "_kstrace",
+    "Error": "_kstrace",
+    "Event": "_kstrace",
+    "Field": "kstrace._tuples",
+    "Loss": "kstrace._tuples",
     "Pairs": "kstrace.pairing",
+    "Session": "kstrace._session",
+    "Table": "kstrace._table",
+    "Trace": "kstrace._trace",
+    "TraceWarning": "_kstrace",
+    "UsageError": "_kstrace",
+    "current": "kstrace._trace",
     "live": "kstrace._live",
+    "open": "kstrace._trace",
 }
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _kstrace import EVENT_OVERFLOW as EVENT_OVERFLOW
+    from _kstrace import DamageError as DamageError
+    from _kstrace import Error as Error
+    from _kstrace import Event as Event
+    from _kstrace import TraceWarning as TraceWarning
+    from _kstrace import UsageError as UsageError
+
+    from . import dask as dask
+    from ._live import live as live
+    from ._session import Session as Session
+    from ._table import Table as Table
+    from ._trace import Trace as Trace
+    from ._trace import current as current
+    from ._trace import open as open
+    from ._tuples import Field as Field
+    from ._tuples import Loss as Loss
+    from .pairing import Pairs as Pairs
+
+    __version__: str
+
+
+def _load(module: str) -> object:
+    __import__(module)
+    return sys.modules[module]
 
 
 def __getattr__(name: str) -> object:
+    if name == "dask":
+        return _load("kstrace.dask")
+    if name == "__version__":
+        return vars(_load("_kstrace"))["VERSION"]
     if name not in _HOMES:
         raise AttributeError(f"module 'kstrace' has no attribute {name!r}")
-    __import__(_HOMES[name])
-    value = globals()[name] = getattr(sys.modules[_HOMES[name]], name)
+    value = globals()[name] = getattr(_load(_HOMES[name]), name)
     return value
+
+
+def __dir__() -> "list[str]":
+    return [*_HOMES, "dask", "__version__"]

@@ -72,6 +72,7 @@ struct ks_error *ks_tracedat_open(const struct ks_source_request *request,
 		return ks_error_memory();
 	}
 	file->source = (struct ks_source){ .start = ks_tracedat_start, .destroy = destroy };
+	file->source.create_fetcher = ks_tracedat_create_fetcher;
 	file->catalog = request->catalog;
 	file->input = request->input;
 	file->types.input = request->input;

@@ -20,6 +20,7 @@ struct ks_tracedat {
 
 struct ks_error *ks_tracedat_start(struct ks_source *source, const struct ks_plan *plan,
 				   struct ks_reader **reader);
+struct ks_error *ks_tracedat_create_fetcher(struct ks_source *source, struct ks_fetcher **fetcher);
 
 /* Fills in `file->input` from the layout. */
 struct ks_error *ks_tracedat_describe(struct ks_tracedat *file);

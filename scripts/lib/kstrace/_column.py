@@ -1,0 +1,83 @@
+"""One column, as NumPy and pandas see the core's memory."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ._optional import require
+
+if TYPE_CHECKING:
+    import _kstrace
+
+
+def numpy() -> Any:
+    return require("numpy", "a column")
+
+
+def objects(items: list[Any]) -> Any:
+    """An array with one object for each item, even if the items are sequences of one length."""
+    array = numpy().empty(len(items), object)
+    for place, item in enumerate(items):
+        array[place] = item
+    return array
+
+
+class Column:
+    def __init__(self, memory: _kstrace.Column) -> None:
+        self.memory = memory
+        self.name, self.kind, self.dtype, self.width, self.rows = memory.describe()
+
+    @property
+    def type_name(self) -> str:
+        integer = f"{'u' * (self.dtype[0] == 'u')}int{8 * int(self.dtype[1:])}"
+        if self.kind in ("integer", "text"):
+            return integer if self.kind == "integer" else "str"
+        return f"{'bytes' if self.kind == 'bytes' else integer}[{self.width or ''}]"
+
+    @cached_property
+    def values(self) -> Any:
+        """The integers, the codes of the texts, or the elements of all rows end to end."""
+        return numpy().frombuffer(self.memory, self.dtype)
+
+    @cached_property
+    def texts(self) -> Any:
+        texts = numpy().array(self.memory.texts(), object)
+        texts.flags.writeable = False
+        return texts
+
+    @cached_property
+    def bounds(self) -> Any:
+        if self.width:
+            return numpy().arange(self.rows + 1, dtype="i8") * self.width
+        return numpy().frombuffer(self.memory.offsets(), "i8")
+
+    @cached_property
+    def array(self) -> Any:
+        if self.kind == "integer":
+            return self.values
+        if self.width:
+            return self.values.reshape(self.rows, self.width)
+        array = self.texts[self.values] if self.kind == "text" else self.as_objects()
+        array.flags.writeable = False
+        return array
+
+    def as_objects(self) -> Any:
+        """The rows of bytes or of an array, each as one object."""
+        bounds = self.bounds.tolist()
+        elements = self.values.tobytes() if self.kind == "bytes" else self.values
+        return objects([elements[start:end] for start, end in zip(bounds, bounds[1:])])
+
+    def item(self, row: int) -> Any:
+        """The value as a handler gets it."""
+        if self.kind == "integer":
+            return int(self.values[row])
+        if self.kind == "text":
+            return self.texts[self.values[row]]
+        elements = self.values[self.bounds[row] : self.bounds[row + 1]]
+        return bytearray(elements) if self.kind == "bytes" else elements.tolist()
+
+    def for_pandas(self, pandas: Any) -> Any:
+        if self.kind == "text":
+            return pandas.Categorical.from_codes(self.values.copy(), self.texts.copy())
+        return self.values if self.kind == "integer" else self.as_objects()

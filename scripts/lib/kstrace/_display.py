@@ -1,0 +1,54 @@
+"""A table's first and last rows, for the terminal and for notebooks."""
+
+from __future__ import annotations
+
+import html
+
+from ._column import Column
+
+_EDGE_ROWS = 5
+_CELL_WIDTH = 32
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def _cell(column: Column, row: int) -> str:
+    value = column.item(row)
+    text = _printable(value.hex() if isinstance(value, bytearray) else str(value))
+    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."
+
+
+def _grid(columns: list[Column]) -> list[list[str]]:
+    """Two lines of headings, then the rows."""
+    count = columns[0].rows
+    is_cut = count > 2 * _EDGE_ROWS
+    rows = [*range(_EDGE_ROWS), *range(count - _EDGE_ROWS, count)] if is_cut else range(count)
+    lines = [[str(row), *(_cell(column, row) for column in columns)] for row in rows]
+    if is_cut:
+        lines.insert(_EDGE_ROWS, ["..."] * (len(columns) + 1))
+    names = ["", *(_printable(column.name) for column in columns)]
+    return [names, ["", *(column.type_name for column in columns)], *lines]
+
+
+def as_text(title: str, columns: list[Column]) -> str:
+    grid = _grid(columns)
+    widths = [max(map(len, cells)) for cells in zip(*grid)]
+    lines = ("  ".join(cell.rjust(width) for cell, width in zip(line, widths)) for line in grid)
+    return "\n".join([_printable(title), *lines])
+
+
+def _html_rows(lines: list[list[str]], tag: str) -> str:
+    rows = ("".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in line) for line in lines)
+    return "".join(f"<tr>{row}</tr>" for row in rows)
+
+
+def as_html(title: str, columns: list[Column]) -> str:
+    grid = _grid(columns)
+    # Without the class, Jupyter would typeset what stands between two dollar signs.
+    return (
+        f'<table class="tex2jax_ignore mathjax_ignore"><caption>{html.escape(title)}</caption>'
+        f"<thead>{_html_rows(grid[:2], 'th')}</thead>"
+        f"<tbody>{_html_rows(grid[2:], 'td')}</tbody></table>"
+    )

@@ -1,0 +1,107 @@
+"""read_field(): fields by the offsets of their events."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from _kstrace import UsageError
+
+from ._column import Column, numpy, objects
+from ._query import Query
+from ._table import Table
+
+if TYPE_CHECKING:
+    from ._trace import Trace
+
+_KEPT_FIELDS = 8
+
+
+class _Part:
+    """One table's values of the field, which it finds by offset."""
+
+    def __init__(self, table: Table, field: str) -> None:
+        self.column = table._column(field)
+        offsets = list(table._columns.values())[4].values
+        self.rows = numpy().argsort(offsets, kind="stable")
+        self.offsets = offsets[self.rows]
+
+    def find(self, offsets: Any) -> tuple[Any, Any]:
+        """Which of the offsets it has, and their rows."""
+        places = self.offsets.searchsorted(offsets).clip(max=len(self.offsets) - 1)
+        is_here = self.offsets[places] == offsets
+        return is_here, self.rows[places[is_here]]
+
+
+def _parts(tables: Iterable[Table], field: str) -> list[_Part]:
+    return [_Part(table, field) for table in tables if len(table)]
+
+
+def _gather(count: int, found: list[tuple[Column, Any, Any]]) -> Any:
+    """One array from several events' columns; of objects if no integer type holds them all."""
+    np = numpy()
+    pieces = [(is_here, column.array[rows]) for column, is_here, rows in found]
+    shapes = {values.shape[1:] for _, values in pieces}
+    dtype = np.result_type(*(values.dtype for _, values in pieces))
+    is_regular = len(shapes) == 1 and dtype.kind != "f"
+    result = np.empty((count, *shapes.pop()), dtype) if is_regular else np.empty(count, object)
+    for is_here, values in pieces:
+        result[is_here] = values if is_regular or values.ndim == 1 else objects(list(values))
+    return result
+
+
+class FieldReader:
+    """A trace.dat is read where the events are. Of a perf.data the field is loaded, and kept."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, list[_Part]] = {}
+
+    def read(self, trace: Trace, offset: Any, field: str) -> Any:
+        if field == "*" or not isinstance(field, str):
+            raise UsageError(f"{field!r} is not the name of a field")
+        if isinstance(offset, Iterable) and getattr(offset, "ndim", 1):
+            return self._read_many(trace, offset, field)
+        if trace._core.can_fetch():
+            return trace._core.fetch_value(operator.index(offset), field)
+        ((column, _, rows),) = self._find(trace, numpy().array([operator.index(offset)]), field)
+        return column.item(rows[0])
+
+    def _read_many(self, trace: Trace, given: Any, field: str) -> Any:
+        np = numpy()
+        offsets = np.asarray(given if hasattr(given, "__len__") else list(given))
+        if not offsets.size:
+            return np.empty(0, "i8")
+        if offsets.ndim != 1 or offsets.dtype.kind not in "iu":
+            raise UsageError("offsets are integers from the `offset` column, in one dimension")
+        return _gather(len(offsets), self._find(trace, offsets.astype("i8"), field))
+
+    def _find(self, trace: Trace, offsets: Any, field: str) -> list[tuple[Column, Any, Any]]:
+        if trace._core.can_fetch():
+            fetched = trace._core.fetch_tables(numpy().unique(offsets), field)
+            parts = _parts((trace._table(*table) for table in fetched), field)
+        else:
+            parts = self._load(trace, field)
+        found = [(part.column, *part.find(offsets)) for part in parts]
+        is_missing = numpy().ones(len(offsets), bool)
+        for _, is_here, _ in found:
+            is_missing &= ~is_here
+        if is_missing.any():
+            missing = offsets[is_missing][0]
+            raise UsageError(f"no event with a field {field!r} has the offset {missing}")
+        return [(column, is_here, rows) for column, is_here, rows in found if len(rows)]
+
+    def _load(self, trace: Trace, field: str) -> list[_Part]:
+        kept = self._kept
+        if field in kept:
+            return kept[field]
+        core = trace._core
+        events = [name for index, name in enumerate(trace._names) if core.has_column(index, field)]
+        if not events:
+            return []
+        query = Query(core, events)
+        (tables,) = trace._read(query, trace._start(query, events, field), sys.maxsize, True)
+        parts = _parts((table for table in tables if field in table), field)
+        self._kept = dict([*kept.items(), (field, parts)][-_KEPT_FIELDS:])
+        return parts

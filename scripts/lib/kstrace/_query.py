@@ -1,0 +1,84 @@
+"""The arguments of load(), batches() and events(), checked and put in the core's terms."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Optional, Union
+
+import _kstrace
+from _kstrace import UsageError
+
+Names = Union[str, Iterable[str]]
+Numbers = Union[int, Iterable[int]]
+Span = tuple[Optional[int], Optional[int]]
+
+_NO_SUCH_NUMBER = 1 << 32
+
+
+def names(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def numbers(given: Numbers) -> list[int]:
+    return [operator.index(item) for item in (given if isinstance(given, Iterable) else [given])]
+
+
+def nanoseconds(time: int) -> int:
+    try:
+        return operator.index(time)
+    except TypeError:
+        raise UsageError(f"a time is whole nanoseconds, as `ts` is, not {time!r}") from None
+
+
+def _number_list(given: Numbers) -> str:
+    # The core compares 32 bits without a sign.
+    known = [number % (1 << 32) for number in numbers(given) if -(1 << 31) <= number < 1 << 31]
+    return ",".join(map(str, known or [_NO_SUCH_NUMBER]))
+
+
+def _span(time: Span) -> str:
+    start, end = ("" if bound is None else max(0, nanoseconds(bound)) for bound in time)
+    return f"{start},{end}"
+
+
+class Query:
+    def __init__(
+        self,
+        core: _kstrace.Trace,
+        events: Names | None,
+        cpus: Numbers | None = None,
+        pids: Numbers | None = None,
+        time: Span | None = None,
+        filter: str | None = None,
+    ) -> None:
+        patterns = [] if events is None else names(events)
+        if events is not None and not patterns:
+            raise UsageError("the list of events is empty")
+        self.core = core
+        self.matches = [core.match(pattern) for pattern in patterns]
+        self.sees_all_gaps = cpus is None and time is None
+        conditions = [
+            *(("event", pattern) for pattern in patterns),
+            ("cpu", None if cpus is None else _number_list(cpus)),
+            ("tid", None if pids is None else _number_list(pids)),
+            ("timestamp", None if time is None else _span(time)),
+            ("filter", filter),
+        ]
+        self.conditions = tuple((name, text) for name, text in conditions if text is not None)
+
+    def named(self, type_names: list[str]) -> tuple[int, ...]:
+        """The types that a pattern singles out, as opposed to those that it takes among others."""
+        singles = (m for m in self.matches if len({type_names[index] for index in m}) == 1)
+        return tuple(index for match in singles for index in match)
+
+    def check_fields(self, fields: list[str], type_names: list[str]) -> None:
+        types = [index for match in self.matches for index in match]
+        for field in fields:
+            if not types and not self.core.has_column(None, field):
+                raise UsageError(f"name an event to load its field {field!r}")
+            if types and not any(self.core.has_column(index, field) for index in types):
+                if len({type_names[index] for index in types}) > 1:
+                    raise UsageError(f"none of these events has a field {field!r}")
+                known = ", ".join(own.name for own in self.core.fields(types[0])) or "none"
+                raise UsageError(f"{type_names[types[0]]} has no field {field!r}; it has {known}")

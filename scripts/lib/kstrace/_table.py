@@ -1,0 +1,102 @@
+"""A table of records, by columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import _kstrace
+
+from ._column import Column
+from ._optional import require
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+COMMON = ("ts", "cpu", "pid", "event", "offset", "instance")
+
+
+class Table:
+    """Records in time order. A column is a read-only NumPy array: `table["ts"]` or `table.ts`."""
+
+    def __init__(self, event: str | None, common_count: int, memory: list[_kstrace.Column]) -> None:
+        columns = [Column(item) for item in memory]
+        self._event = event
+        self._common_count = common_count
+        self._columns = {column.name: column for column in columns}
+        aliases = {f"common_{name}": column for name, column in zip(COMMON, columns[:common_count])}
+        self._known = {**aliases, **self._columns}
+
+    def keys(self) -> list[str]:
+        """The names of the columns."""
+        return list(self._columns)
+
+    def codes(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        """A text column as it is stored: `texts[codes]` is `table[name]`. Gives both."""
+        column = self._column(name, "text")
+        return column.values, column.texts
+
+    def flat(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        """A column of arrays or bytes as it is stored: the bounds of its rows, and all elements.
+
+        Row i is `elements[bounds[i]:bounds[i + 1]]`.
+        """
+        column = self._column(name, "array", "bytes")
+        return column.bounds, column.values
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with its own copy of the columns. Texts are categorical."""
+        pandas = require("pandas", "to_pandas()")
+        columns = {name: column.for_pandas(pandas) for name, column in self._columns.items()}
+        return pandas.DataFrame(columns, copy=True)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _kstrace.export_arrow([column.memory for column in self._columns.values()])
+
+    def __len__(self) -> int:
+        return next(iter(self._columns.values())).rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._known
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        array: NDArray[Any] = self._column(name).array
+        return array
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name not in self._known:
+            raise AttributeError(self._explain_missing(name))
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._known]
+
+    def __reduce__(self) -> str:
+        raise TypeError("a Table cannot be pickled; use dict(table) or table.to_pandas()")
+
+    def __repr__(self) -> str:
+        from ._display import as_text
+
+        return as_text(self._title(), list(self._columns.values()))
+
+    def _repr_html_(self) -> str:
+        from ._display import as_html
+
+        return as_html(self._title(), list(self._columns.values()))
+
+    def _title(self) -> str:
+        return f"{self._event or 'all records'}: {len(self):,} row{'s' * (len(self) != 1)}"
+
+    def _explain_missing(self, name: object) -> str:
+        return f"the table has no column {name!r}; it has {', '.join(self._columns)}"
+
+    def _column(self, name: str, *kinds: str) -> Column:
+        if not isinstance(name, str) or name not in self._known:
+            raise KeyError(self._explain_missing(name))
+        column = self._known[name]
+        if kinds and column.kind not in kinds:
+            raise _kstrace.UsageError(f"{name} holds {column.type_name}, not {' or '.join(kinds)}")
+        return column

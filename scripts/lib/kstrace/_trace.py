@@ -1,0 +1,332 @@
+"""An open trace."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, overload
+
+import _kstrace
+from _kstrace import DamageError, Event, TraceWarning, UsageError
+
+from . import _query
+from ._query import Names, Numbers, Query, Span
+from ._table import Table
+from ._tuples import Field, Loss
+
+if TYPE_CHECKING:
+    from ._fields import FieldReader
+
+BATCH_ROWS = 1 << 18
+
+
+def open(
+    *paths: str | os.PathLike[str],
+    kallsyms: str | os.PathLike[str] = "",
+    symfs: str | os.PathLike[str] = "",
+    allow_damage: bool = False,
+) -> Trace:
+    """Opens a trace.dat or perf.data. Several files are merged by time.
+
+    Damage raises DamageError. With `allow_damage` it is a warning, and the intact events are read.
+    """
+    core = _kstrace.open(tuple(map(os.fsencode, paths)), os.fsencode(kallsyms), os.fsencode(symfs))
+    trace = Trace(core, allow_damage=allow_damage)
+    trace._report()
+    return trace
+
+
+@functools.cache
+def current() -> Trace:
+    """Inside `kstrace script`: the script's own input, with the command's filters."""
+    core = _kstrace.current()
+    if core is None:
+        raise UsageError("only a script that kstrace runs has a current trace; use kstrace.open()")
+    return Trace(core, is_current=True)
+
+
+def _warn(message: str) -> None:
+    """Blames the first caller outside this package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, TraceWarning, level)
+
+
+class Trace:
+    """What kstrace.open() and kstrace.current() return. Any thread may use it."""
+
+    def __init__(
+        self, core: _kstrace.Trace, allow_damage: bool = False, is_current: bool = False
+    ) -> None:
+        self._open_core: _kstrace.Trace | None = core
+        self._allows_damage = allow_damage
+        self._is_current = is_current
+        self._types = core.types()
+        self._names = [name for name, _ in self._types]
+        self._paths = [item["path"] for item in core.header()["inputs"]]
+        self._folder = os.getcwd() if any(not os.path.isabs(p) for p in self._paths) else "/"
+        self._said: set[str] = set()
+        self._losses: list[Loss] | None = None
+        self._field_reader: FieldReader | None = None
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """Host, kernel, architecture, clock, CPUs and more, as `trace_header` gets them."""
+        return self._core.header()
+
+    @functools.cached_property
+    def formats(self) -> dict[str, list[Field]]:
+        """The fields of every event that the file describes, recorded or not, by its name."""
+        formats: dict[str, list[Field]] = {}
+        for index, name in enumerate(self._names):
+            formats.setdefault(name, self._core.fields(index))
+        return formats
+
+    @property
+    def losses(self) -> list[Loss]:
+        """The gaps in the recording. It takes a pass over the trace, unless one has been made."""
+        if self._losses is None:
+            query = Query(self._core, None, pids=[])
+            for _ in self._iterate(query, self._core.events(query.conditions, ()), True):
+                pass
+        return list(self._losses or [])
+
+    def tasks(self) -> dict[int, str]:
+        """The last name of each thread that has an event, by pid. It takes a pass."""
+        tasks: dict[int, str] = {}
+        for table in self.batches(fields="common_comm"):
+            codes, texts = table.codes("common_comm")
+            pids, is_event = table.pid, table.event != _kstrace.EVENT_OVERFLOW
+            last_codes = dict(zip(pids[is_event].tolist(), codes[is_event].tolist()))
+            tasks.update((pid, texts[code]) for pid, code in last_codes.items())
+        return dict(sorted(tasks.items()))
+
+    def event_id(self, name: str) -> int:
+        """The number that stands for this event in the `event` column."""
+        return self._types[self._match_one(name)][1]
+
+    def event_name(self, id: int) -> str:
+        """The event that a number in the `event` column stands for."""
+        for name, known in self._types:
+            if known == id:
+                return name
+        raise UsageError(f"no event has the id {id}")
+
+    def symbol(self, address: int) -> str | None:
+        """The kernel's function at an address, if the trace knows it."""
+        return self._core.symbol(operator.index(address))
+
+    @overload
+    def load(
+        self,
+        event: str | None = ...,
+        *,
+        fields: Names = ...,
+        cpus: Numbers | None = ...,
+        pids: Numbers | None = ...,
+        time: Span | None = ...,
+        filter: str | None = ...,
+    ) -> Table: ...
+
+    @overload
+    def load(
+        self,
+        event: list[str] | tuple[str, ...],
+        *,
+        fields: Names = ...,
+        cpus: Numbers | None = ...,
+        pids: Numbers | None = ...,
+        time: Span | None = ...,
+        filter: str | None = ...,
+    ) -> dict[str, Table]: ...
+
+    def load(
+        self,
+        event: Names | None = None,
+        *,
+        fields: Names = "*",
+        cpus: Numbers | None = None,
+        pids: Numbers | None = None,
+        time: Span | None = None,
+        filter: str | None = None,
+    ) -> Table | dict[str, Table]:
+        """Reads the trace into columns.
+
+        Without an event: a table of all records and gaps. With a name: that event's table, with
+        its fields. With a list of names or patterns: a table for each event, by name, in one pass.
+        """
+        query = Query(self._core, event, cpus, pids, time, filter)
+        (tables,) = self._read(query, self._start(query, event, fields), sys.maxsize, event is None)
+        return self._shape(event, tables)
+
+    @overload
+    def batches(
+        self,
+        event: str | None = ...,
+        *,
+        fields: Names = ...,
+        cpus: Numbers | None = ...,
+        pids: Numbers | None = ...,
+        time: Span | None = ...,
+        filter: str | None = ...,
+        rows: int = ...,
+    ) -> Iterator[Table]: ...
+
+    @overload
+    def batches(
+        self,
+        event: list[str] | tuple[str, ...],
+        *,
+        fields: Names = ...,
+        cpus: Numbers | None = ...,
+        pids: Numbers | None = ...,
+        time: Span | None = ...,
+        filter: str | None = ...,
+        rows: int = ...,
+    ) -> Iterator[dict[str, Table]]: ...
+
+    def batches(
+        self,
+        event: Names | None = None,
+        *,
+        fields: Names = "*",
+        cpus: Numbers | None = None,
+        pids: Numbers | None = None,
+        time: Span | None = None,
+        filter: str | None = None,
+        rows: int = BATCH_ROWS,
+    ) -> Iterator[Table | dict[str, Table]]:
+        """Yields what load() returns in pieces of so many rows, in bounded memory."""
+        if operator.index(rows) < 1:
+            raise UsageError(f"a batch cannot have {rows} rows")
+        query = Query(self._core, event, cpus, pids, time, filter)
+        pieces = self._read(query, self._start(query, event, fields), int(rows), event is None)
+        return (self._shape(event, tables) for tables in pieces if any(tables))
+
+    def events(
+        self,
+        event: Names | None = None,
+        *,
+        cpus: Numbers | None = None,
+        pids: Numbers | None = None,
+        time: Span | None = None,
+        filter: str | None = None,
+    ) -> Iterator[Event]:
+        """Yields the events that match the names or patterns, or all. They may be kept."""
+        query = Query(self._core, event, cpus, pids, time, filter)
+        return self._iterate(query, self._core.events(query.conditions, query.named(self._names)))
+
+    def read_field(self, offset: int | Iterable[int], field: str) -> Any:
+        """A field of the event at an `offset`; for an array of offsets, an array of values."""
+        if self._field_reader is None:
+            from ._fields import FieldReader
+
+            self._field_reader = FieldReader()
+        return self._field_reader.read(self, offset, field)
+
+    def close(self) -> None:
+        """Stops every reading. Tables and Events stay valid. The current trace stays open."""
+        core = self._open_core
+        if core and not self._is_current:
+            self._open_core = self._field_reader = None
+            core.stop_passes()
+
+    def __enter__(self) -> Trace:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        paths = ", ".join(map(repr, self._paths))
+        return f"<kstrace.Trace {paths}{'' if self._open_core else ', closed'}>"
+
+    @property
+    def _core(self) -> _kstrace.Trace:
+        core = self._open_core
+        if core is None:
+            raise UsageError("the trace is closed")
+        return core
+
+    def _match_one(self, pattern: str) -> int:
+        types = self._core.match(pattern)
+        names = sorted({self._names[index] for index in types})
+        if len(names) > 1:
+            raise UsageError(
+                f"{pattern!r} matches {len(names)} events, such as {names[0]} and {names[1]}; "
+                f"name one, or get a table for each with load([{pattern!r}])"
+            )
+        return types[0]
+
+    def _start(self, query: Query, event: Names | None, fields: Names) -> _kstrace.Pass:
+        if isinstance(event, str):
+            self._match_one(event)
+        names = _query.names(fields)
+        query.check_fields(names, self._names)
+        named = query.named(self._names)
+        return self._core.tables(query.conditions, named, tuple(names), event is not None)
+
+    def _table(self, index: int | None, common_count: int, memory: list[_kstrace.Column]) -> Table:
+        return Table(None if index is None else self._names[index], common_count, memory)
+
+    def _read(
+        self, query: Query, reading: _kstrace.Pass, rows: int, shows_gaps: bool
+    ) -> Iterator[list[Table]]:
+        with contextlib.closing(reading):
+            while True:
+                tables = [self._table(*parts) for parts in reading.read(rows)]
+                if sum(map(len, tables)) < rows:
+                    break
+                yield tables
+                del tables
+            self._finish(query, reading, shows_gaps)
+        yield tables
+
+    def _iterate(
+        self, query: Query, reading: _kstrace.Pass, shows_gaps: bool = False
+    ) -> Iterator[Event]:
+        with contextlib.closing(reading):
+            yield from reading
+            self._finish(query, reading, shows_gaps)
+
+    @staticmethod
+    def _shape(event: Names | None, tables: list[Table]) -> Table | dict[str, Table]:
+        by_name: dict[str, Table] = {}
+        for table in tables:
+            name = table._event or ""
+            if name in by_name and (table and by_name[name]):
+                raise UsageError(
+                    f"the files of this trace give {name} different fields; "
+                    "choose with fields= those that they share, or open the files one by one"
+                )
+            if not by_name.get(name):
+                by_name[name] = table
+        if event is None or isinstance(event, str):
+            return by_name.popitem()[1]
+        return by_name
+
+    def _finish(self, query: Query, reading: _kstrace.Pass, shows_gaps: bool) -> None:
+        if query.sees_all_gaps:
+            self._losses = [Loss(*loss) for loss in reading.losses()]
+        self._report(None if shows_gaps else reading.describe_losses())
+
+    def _report(self, lost: str | None = None) -> None:
+        """Tells what is wrong with the trace. For the current one, the program does that."""
+        if self._is_current:
+            return
+        damage, messages = self._core.damage(), self._core.warnings()
+        if damage and not self._allows_damage:
+            raise DamageError(f"{'; '.join(damage)} (allow_damage=True reads the intact events)")
+        messages += [f"damaged trace: {note}" for note in damage]
+        if lost:
+            messages.append(f"{self._paths[0]}: the recording lost {lost}; see trace.losses")
+        for message in messages:
+            if message not in self._said:
+                _warn(message)
+                self._said.add(message)

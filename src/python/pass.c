@@ -1,0 +1,339 @@
+#include "python/pass.h"
+
+#include "kstrace/base/thread.h"
+#include "kstrace/sink/losses.h"
+#include "python/column.h"
+#include "python/errors.h"
+#include "python/event.h"
+#include "python/request.h"
+
+/* Loading takes the GIL back so often, to look out for Ctrl-C. */
+#define BATCHES_PER_TURN 64
+
+struct loss {
+	struct ks_gap gap;
+	uint64_t ts;
+	int32_t cpu;
+	uint16_t instance;
+};
+
+struct pass {
+	PyObject_HEAD
+	struct ks_py_trace *trace;
+	struct ks_py_request request;
+	struct ks_loader *loader;
+
+	/* A call that is busy with the pass has the rest to itself, and stops it if told to. */
+	bool is_busy;
+	bool is_closed;
+	pthread_mutex_t lock; /* held while the stream is used without the GIL */
+	struct ks_stream *stream;
+	const struct ks_batch *batch;
+	size_t next; /* in the batch */
+	bool has_ended;
+	struct ks_losses loss_sum;
+	KS_VECTOR(struct loss) losses;
+
+	pid_t process; /* a forked child has the pass, but not its thread */
+	struct pass *older;
+};
+
+static PyTypeObject pass_type;
+static struct pass *newest_pass;
+
+static void stop(struct pass *self)
+{
+	struct ks_stream *stream = KS_STEAL(self->stream);
+
+	self->batch = NULL;
+	if (stream && self->process == getpid())
+		ks_stream_destroy(stream);
+}
+
+/* The program frees its trace after Python has ended, also if a daemon thread was reading it. */
+static void stop_all_at_exit(void)
+{
+	for (struct pass *pass = newest_pass; pass; pass = pass->older) {
+		if (pass->process != getpid())
+			continue;
+		KS_LOCKED(&pass->lock);
+		stop(pass);
+	}
+}
+
+static void pass_dealloc(PyObject *object)
+{
+	struct pass *self = (struct pass *)object;
+	struct pass **link = &newest_pass;
+
+	while (*link != self)
+		link = &(*link)->older;
+	*link = self->older;
+	stop(self);
+	if (self->loader)
+		ks_loader_destroy(self->loader);
+	ks_py_request_deinit(&self->request);
+	free(self->losses.items);
+	Py_DECREF(self->trace);
+	PyObject_Free(self);
+}
+
+static struct pass *create(struct ks_py_trace *trace)
+{
+	struct pass *self = (struct pass *)PyType_GenericAlloc(&pass_type, 0);
+
+	if (!self)
+		return NULL;
+	self->trace = (struct ks_py_trace *)Py_NewRef((PyObject *)trace);
+	pthread_mutex_init(&self->lock, NULL);
+	self->process = getpid();
+	self->older = newest_pass;
+	return newest_pass = self;
+}
+
+static struct ks_error *start_stream(struct pass *self)
+{
+	struct ks_stream_options options = { .wants = self->request.wants,
+					     .filter = self->request.filter };
+	KS_LOCKED(&self->lock);
+
+	return ks_stream_create(self->trace->trace, &options, &self->stream);
+}
+
+static bool enter(struct pass *self)
+{
+	if (self->is_busy)
+		return ks_py_check(ks_error_usage("another thread is reading from this iterator"));
+	if (self->is_closed)
+		return ks_py_check(ks_error_usage("the trace is closed"));
+	return self->is_busy = true;
+}
+
+static PyObject *leave(struct pass *self, PyObject *result)
+{
+	self->is_busy = false;
+	if (self->is_closed || self->has_ended)
+		stop(self);
+	return result;
+}
+
+/* Runs `work` without the GIL. */
+static bool take_turn(struct pass *self, struct ks_error *(*work)(struct pass *, size_t),
+		      size_t rows)
+{
+	struct ks_error *error = NULL;
+
+	if (self->is_closed)
+		return ks_py_check(ks_error_usage("the trace is closed"));
+	if (self->process != getpid())
+		return ks_py_check(ks_error_usage("a reading cannot go on in a forked process"));
+	Py_BEGIN_ALLOW_THREADS
+	if (!self->stream)
+		error = start_stream(self);
+	if (!error) {
+		KS_LOCKED(&self->lock);
+		error = self->stream ? work(self, rows) : NULL;
+	}
+	Py_END_ALLOW_THREADS
+	self->is_closed |= error != NULL;
+	return ks_py_check(error) && PyErr_CheckSignals() == 0;
+}
+
+static struct ks_error *note_gap(struct pass *self, const struct ks_record *record)
+{
+	ks_losses_add(&self->loss_sum, record->gap);
+	KS_TRY_ALLOC(KS_PUSH(&self->losses, (struct loss){ *record->gap, record->ts, record->cpu,
+							   record->instance }));
+	return NULL;
+}
+
+static struct ks_error *next_batch(struct pass *self, size_t rows KS_UNUSED)
+{
+	struct ks_observer *observer = self->trace->observer;
+
+	self->next = 0;
+	KS_TRY(ks_stream_next(self->stream, &self->batch));
+	self->has_ended = !self->batch;
+	for (size_t i = 0; self->batch && self->batch->has_gaps && i < self->batch->count; i++)
+		if (self->batch->records[i].kind == KS_RECORD_GAP)
+			KS_TRY(note_gap(self, &self->batch->records[i]));
+	return observer ? observer->observe(observer, self->batch) : NULL;
+}
+
+static size_t records_left(const struct pass *self)
+{
+	return self->batch ? self->batch->count - self->next : 0;
+}
+
+static PyObject *next_event(struct pass *self)
+{
+	while (!self->has_ended) {
+		while (records_left(self)) {
+			const struct ks_record *record = &self->batch->records[self->next++];
+
+			if (record->kind == KS_RECORD_EVENT)
+				return ks_py_event_create(self->trace, record);
+		}
+		if (!take_turn(self, next_batch, 0))
+			break;
+	}
+	return NULL;
+}
+
+static PyObject *pass_next(PyObject *object)
+{
+	struct pass *self = (struct pass *)object;
+
+	return enter(self) ? leave(self, next_event(self)) : NULL;
+}
+
+static struct ks_error *load_some(struct pass *self, size_t rows)
+{
+	for (int i = 0; i < BATCHES_PER_TURN && ks_loader_rows(self->loader) < rows; i++) {
+		size_t count;
+
+		if (!records_left(self))
+			KS_TRY(next_batch(self, 0));
+		count = KS_MIN(records_left(self), rows - ks_loader_rows(self->loader));
+		if (!count)
+			break;
+		KS_TRY(ks_loader_add(self->loader, &self->batch->records[self->next], count));
+		self->next += count;
+	}
+	return NULL;
+}
+
+static struct ks_error *open_tables(struct pass *self)
+{
+	const struct ks_py_request *request = &self->request;
+
+	if (!request->columns.by_type)
+		return ks_loader_open_table(self->loader, NULL);
+	for (size_t i = 0; i < request->named_types.count; i++)
+		KS_TRY(ks_loader_open_table(self->loader, request->named_types.items[i]));
+	return NULL;
+}
+
+static PyObject *read_tables(struct pass *self, size_t rows)
+{
+	if (!ks_py_check(open_tables(self)))
+		return NULL;
+	while (!self->has_ended && ks_loader_rows(self->loader) < rows)
+		if (!take_turn(self, load_some, rows))
+			return NULL;
+	return ks_py_take_tables(self->loader);
+}
+
+static PyObject *pass_read(struct pass *self, PyObject *limit)
+{
+	size_t rows = PyLong_AsSize_t(limit);
+
+	if (PyErr_Occurred())
+		return NULL;
+	if (!self->loader)
+		return ks_py_raise(ks_error_usage("this pass gives events, not tables"));
+	return enter(self) ? leave(self, read_tables(self, rows)) : NULL;
+}
+
+static PyObject *list_losses(struct pass *self)
+{
+	struct ks_instance *const *instances = self->trace->trace->catalog.instances.items;
+	KS_AUTOREF *list = PyList_New(0);
+
+	for (size_t i = 0; list && i < self->losses.count; i++) {
+		const struct loss *loss = &self->losses.items[i];
+		PyObject *count = loss->gap.count == KS_UNKNOWN_COUNT
+					  ? Py_NewRef(Py_None)
+					  : PyLong_FromLongLong(loss->gap.count);
+
+		if (!ks_py_append(list,
+				  Py_BuildValue("iNKKN", loss->cpu, count, loss->ts,
+						loss->gap.since,
+						ks_py_string(instances[loss->instance]->name))))
+			return NULL;
+	}
+	return KS_STEAL(list);
+}
+
+static PyObject *pass_losses(struct pass *self, PyObject *unused KS_UNUSED)
+{
+	return enter(self) ? leave(self, list_losses(self)) : NULL;
+}
+
+static PyObject *pass_describe_losses(struct pass *self, PyObject *unused KS_UNUSED)
+{
+	KS_AUTOBUFFER text = { 0 };
+
+	if (self->is_busy || !self->loss_sum.gaps)
+		Py_RETURN_NONE;
+	ks_losses_describe(&self->loss_sum, &text);
+	return ks_py_check(ks_buffer_check(&text)) ? ks_py_string(ks_buffer_string(&text)) : NULL;
+}
+
+static void close_pass(struct pass *self)
+{
+	self->is_closed = true;
+	if (!self->is_busy)
+		stop(self);
+}
+
+static PyObject *pass_close(struct pass *self, PyObject *unused KS_UNUSED)
+{
+	close_pass(self);
+	Py_RETURN_NONE;
+}
+
+PyObject *ks_py_stop_passes(struct ks_py_trace *trace, PyObject *unused KS_UNUSED)
+{
+	for (struct pass *pass = newest_pass; pass; pass = pass->older)
+		if (pass->trace == trace)
+			close_pass(pass);
+	Py_RETURN_NONE;
+}
+
+PyObject *ks_py_start_events(struct ks_py_trace *trace, PyObject *arguments)
+{
+	struct pass *self = create(trace);
+	KS_AUTOREF *object = (PyObject *)self;
+
+	if (!self || !ks_py_request_events(&self->request, trace, arguments))
+		return NULL;
+	return KS_STEAL(object);
+}
+
+PyObject *ks_py_start_tables(struct ks_py_trace *trace, PyObject *arguments)
+{
+	struct pass *self = create(trace);
+	KS_AUTOREF *object = (PyObject *)self;
+
+	if (!self || !ks_py_request_tables(&self->request, trace, arguments) ||
+	    !ks_py_check(ks_loader_create(&self->request.columns, &self->loader)))
+		return NULL;
+	return KS_STEAL(object);
+}
+
+static PyMethodDef methods[] = {
+	{ "read", (PyCFunction)pass_read, METH_O, NULL },
+	{ "losses", (PyCFunction)pass_losses, METH_NOARGS, NULL },
+	{ "describe_losses", (PyCFunction)pass_describe_losses, METH_NOARGS, NULL },
+	{ "close", (PyCFunction)pass_close, METH_NOARGS, NULL },
+	{ 0 },
+};
+
+static PyTypeObject pass_type = {
+	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
+	.tp_name = "_kstrace.Pass",
+	.tp_doc = "One reading of a trace.",
+	.tp_basicsize = sizeof(struct pass),
+	.tp_flags = Py_TPFLAGS_DEFAULT,
+	.tp_dealloc = pass_dealloc,
+	.tp_iter = PyObject_SelfIter,
+	.tp_iternext = pass_next,
+	.tp_methods = methods,
+};
+
+bool ks_py_add_pass_type(PyObject *module)
+{
+	Py_AtExit(stop_all_at_exit);
+	return PyModule_AddType(module, &pass_type) == 0;
+}

@@ -1,0 +1,115 @@
+#include "python/request.h"
+
+#include "python/errors.h"
+
+static bool parse_condition(PyObject *pair, struct ks_condition *condition)
+{
+	static const char *const names[] = {
+		[KS_BY_EVENT] = "event",       [KS_BY_CPU] = "cpu",
+		[KS_BY_PID] = "pid",	       [KS_BY_TID] = "tid",
+		[KS_BY_COMM] = "comm",	       [KS_BY_INSTANCE] = "instance",
+		[KS_BY_TIME] = "time",	       [KS_BY_TIMESTAMP] = "timestamp",
+		[KS_BY_EXPRESSION] = "filter",
+	};
+	const char *name;
+
+	if (!PyArg_ParseTuple(pair, "ss", &name, &condition->text))
+		return false;
+	for (size_t i = 0; i < KS_COUNT(names); i++) {
+		condition->criterion = i;
+		if (names[i] && strcmp(name, names[i]) == 0)
+			return true;
+	}
+	return ks_py_check(ks_error_usage("there is no criterion '%s'", name));
+}
+
+static bool set_filter(struct ks_py_request *request, struct ks_py_trace *trace, PyObject *pairs)
+{
+	size_t count = (size_t)PyTuple_GET_SIZE(pairs);
+	KS_AUTOFREE struct ks_condition *conditions = calloc(count + 1, sizeof(*conditions));
+
+	if (!conditions)
+		return ks_py_no_memory();
+	for (size_t i = 0; i < count; i++)
+		if (!parse_condition(PyTuple_GET_ITEM(pairs, i), &conditions[i]))
+			return false;
+	return ks_py_check(
+		ks_filter_create(&trace->trace->catalog, conditions, count, &request->filter));
+}
+
+static bool set_wants(struct ks_py_request *request, struct ks_py_trace *trace, PyObject *named)
+{
+	const struct ks_catalog *catalog = &trace->trace->catalog;
+
+	if (!(request->wants = malloc(catalog->types.count + 1)))
+		return ks_py_no_memory();
+	for (size_t i = 0; i < catalog->types.count; i++)
+		request->wants[i] =
+			request->columns.catalog
+				? ks_columns_want(&request->columns, catalog->types.items[i])
+				: KS_WANT_EVENTS | KS_WANT_CALLCHAIN;
+	for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(named); i++) {
+		const struct ks_event_type *type =
+			ks_py_trace_type_at(trace, PyTuple_GET_ITEM(named, i));
+
+		if (!type || !(KS_PUSH(&request->named_types, type) || ks_py_no_memory()))
+			return false;
+		request->wants[type->index] |= KS_WANT_ALL_STACKS;
+	}
+	return true;
+}
+
+static bool set_fields(struct ks_py_request *request, PyObject *names)
+{
+	size_t count = (size_t)PyTuple_GET_SIZE(names);
+	const char **fields = calloc(count + 1, sizeof(*fields));
+
+	request->field_names = Py_NewRef(names);
+	request->columns.fields = fields;
+	request->columns.field_count = count;
+	if (!fields)
+		return ks_py_no_memory();
+	for (size_t i = 0; i < count; i++)
+		if (!PyArg_Parse(PyTuple_GET_ITEM(names, i), "s", &fields[i]))
+			return false;
+	return true;
+}
+
+bool ks_py_request_events(struct ks_py_request *request, struct ks_py_trace *trace,
+			  PyObject *arguments)
+{
+	PyObject *conditions;
+	PyObject *named;
+
+	return PyArg_ParseTuple(arguments, "O!O!:events", &PyTuple_Type, &conditions, &PyTuple_Type,
+				&named) &&
+	       set_filter(request, trace, conditions) && set_wants(request, trace, named);
+}
+
+bool ks_py_request_tables(struct ks_py_request *request, struct ks_py_trace *trace,
+			  PyObject *arguments)
+{
+	PyObject *conditions;
+	PyObject *fields;
+	PyObject *named;
+	int by_type;
+
+	if (!PyArg_ParseTuple(arguments, "O!O!O!p:tables", &PyTuple_Type, &conditions,
+			      &PyTuple_Type, &named, &PyTuple_Type, &fields, &by_type))
+		return false;
+	request->columns = (struct ks_columns_request){ .catalog = &trace->trace->catalog,
+							.event_ids = ks_py_trace_event_ids(trace),
+							.by_type = by_type };
+	return request->columns.event_ids && set_fields(request, fields) &&
+	       set_filter(request, trace, conditions) && set_wants(request, trace, named);
+}
+
+void ks_py_request_deinit(struct ks_py_request *request)
+{
+	if (request->filter)
+		ks_filter_destroy(request->filter);
+	free(request->wants);
+	free((void *)request->columns.fields);
+	Py_XDECREF(request->field_names);
+	free(request->named_types.items);
+}

@@ -1,0 +1,22 @@
+/* What Python asks of a pass, in the core's terms. */
+#pragma once
+
+#include "python/trace.h"
+
+#include "kstrace/sink/columns.h"
+
+/* Zero it. */
+struct ks_py_request {
+	struct ks_filter *filter;
+	uint8_t *wants;			   /* by type index */
+	struct ks_columns_request columns; /* its catalog is NULL if Events are asked for */
+	PyObject *field_names;
+	KS_VECTOR(const struct ks_event_type *) named_types;
+};
+
+/* From the arguments of Trace.events() and Trace.tables(). */
+bool ks_py_request_events(struct ks_py_request *request, struct ks_py_trace *trace,
+			  PyObject *arguments);
+bool ks_py_request_tables(struct ks_py_request *request, struct ks_py_trace *trace,
+			  PyObject *arguments);
+void ks_py_request_deinit(struct ks_py_request *request);

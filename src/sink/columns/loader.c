@@ -1,0 +1,151 @@
+/* Leads each record to its table. */
+#include "sink/columns/recipe.h"
+
+/* So many records are decoded together: few enough to stay in the cache for every column. */
+#define RUN_SIZE 256
+
+struct table {
+	struct ks_columns columns;
+	const struct ks_recipe *recipe; /* of the records that wait */
+	size_t waiting_count;
+	const struct ks_record *waiting[RUN_SIZE];
+};
+
+struct route {
+	struct ks_recipe recipe;
+	struct table *table;
+};
+
+struct ks_loader {
+	struct ks_columns_request request;
+	KS_VECTOR(struct table *) tables;
+	size_t rows;
+	size_t route_count;
+	struct route routes[]; /* by type index; just one for the table of all records */
+};
+
+struct ks_error *ks_loader_create(const struct ks_columns_request *request,
+				  struct ks_loader **created)
+{
+	size_t count = request->by_type ? request->catalog->types.count : 1;
+	struct ks_loader *loader = calloc(1, sizeof(*loader) + count * sizeof(loader->routes[0]));
+
+	KS_TRY_ALLOC(loader);
+	loader->request = *request;
+	loader->route_count = count;
+	*created = loader;
+	return NULL;
+}
+
+void ks_loader_clear(struct ks_loader *loader)
+{
+	for (size_t i = 0; i < loader->tables.count; i++) {
+		struct ks_columns *table = &loader->tables.items[i]->columns;
+
+		for (size_t column = 0; column < table->columns.count; column++)
+			ks_column_release(table->columns.items[column]);
+		free(table->columns.items);
+		free(loader->tables.items[i]);
+	}
+	for (size_t i = 0; i < loader->route_count; i++)
+		loader->routes[i].table = NULL;
+	loader->tables.count = 0;
+	loader->rows = 0;
+}
+
+void ks_loader_destroy(struct ks_loader *loader)
+{
+	ks_loader_clear(loader);
+	for (size_t i = 0; i < loader->route_count; i++)
+		free(loader->routes[i].recipe.ingredients.items);
+	free(loader->tables.items);
+	free(loader);
+}
+
+static struct table *find_like_table(const struct ks_loader *loader,
+				     const struct ks_event_type *type,
+				     const struct ks_recipe *recipe)
+{
+	const int32_t *ids = loader->request.event_ids;
+
+	for (size_t i = 0; type && i < loader->tables.count; i++) {
+		struct table *table = loader->tables.items[i];
+
+		if (ids[table->columns.type->index] == ids[type->index] &&
+		    ks_recipe_is_like(table->recipe, recipe))
+			return table;
+	}
+	return NULL;
+}
+
+struct ks_error *ks_loader_open_table(struct ks_loader *loader, const struct ks_event_type *type)
+{
+	struct route *route = &loader->routes[type ? type->index : 0];
+
+	if (!route->recipe.ingredients.count)
+		KS_TRY(ks_recipe_init(&route->recipe, &loader->request, type));
+	if (route->table || (route->table = find_like_table(loader, type, &route->recipe)))
+		return NULL;
+	KS_TRY_ALLOC(KS_RESERVE(&loader->tables, loader->tables.count + 1));
+	KS_TRY_ALLOC(route->table = calloc(1, sizeof(*route->table)));
+	loader->tables.items[loader->tables.count++] = route->table;
+	route->table->columns.type = type;
+	route->table->recipe = &route->recipe;
+	return ks_recipe_add_columns(&route->recipe, &route->table->columns);
+}
+
+static struct ks_error *flush(struct ks_loader *loader, struct table *table)
+{
+	size_t count = table->waiting_count;
+
+	if (!count)
+		return NULL;
+	table->waiting_count = 0;
+	loader->rows += count;
+	return ks_recipe_fill(table->recipe, &loader->request, table->columns.columns.items,
+			      table->waiting, count);
+}
+
+struct ks_error *ks_loader_add(struct ks_loader *loader, const struct ks_record *records,
+			       size_t count)
+{
+	bool by_type = loader->request.by_type;
+
+	for (const struct ks_record *record = records; record < records + count; record++) {
+		const struct ks_event_type *type = by_type ? record->type : NULL;
+		struct route *route = &loader->routes[type ? type->index : 0];
+		struct table *table;
+
+		if (by_type && !type)
+			continue;
+		if (KS_UNLIKELY(!route->table))
+			KS_TRY(ks_loader_open_table(loader, type));
+		table = route->table;
+		if (KS_UNLIKELY(table->waiting_count == RUN_SIZE ||
+				table->recipe != &route->recipe)) {
+			KS_TRY(flush(loader, table));
+			table->recipe = &route->recipe;
+		}
+		table->waiting[table->waiting_count++] = record;
+	}
+	for (size_t i = 0; i < loader->tables.count; i++)
+		KS_TRY(flush(loader, loader->tables.items[i]));
+	return NULL;
+}
+
+size_t ks_loader_rows(const struct ks_loader *loader)
+{
+	return loader->rows;
+}
+
+const struct ks_columns *ks_loader_finish_table(struct ks_loader *loader, size_t index)
+{
+	const struct ks_columns *table;
+
+	if (index >= loader->tables.count)
+		return NULL;
+	table = &loader->tables.items[index]->columns;
+	for (size_t i = 0; i < table->columns.count; i++)
+		ks_column_finish(table->columns.items[i]);
+	return table;
+}
