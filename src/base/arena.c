@@ -3,7 +3,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define BLOCK_SIZE (64 << 10)
+#ifndef KS_ARENA_BLOCK_SIZE
+#define KS_ARENA_BLOCK_SIZE (64 << 10)
+#endif
 
 struct ks_arena_block {
 	struct ks_arena_block *next;
@@ -21,10 +23,10 @@ void *ks_arena_alloc_from_new_block(struct ks_arena *arena, size_t size)
 	if (block && size <= block->size) {
 		arena->spare_blocks = block->next;
 	} else {
-		block = malloc(sizeof(*block) + KS_MAX(size, BLOCK_SIZE));
+		block = malloc(sizeof(*block) + KS_MAX(size, KS_ARENA_BLOCK_SIZE));
 		if (!block)
 			return NULL;
-		block->size = KS_MAX(size, BLOCK_SIZE);
+		block->size = KS_MAX(size, KS_ARENA_BLOCK_SIZE);
 	}
 	block->next = arena->blocks;
 	arena->blocks = block;
@@ -59,7 +61,7 @@ void ks_arena_reset(struct ks_arena *arena)
 
 	for (struct ks_arena_block *block = arena->blocks, *next; block; block = next) {
 		next = block->next;
-		if (block->size > BLOCK_SIZE) {
+		if (block->size > KS_ARENA_BLOCK_SIZE) {
 			free(block);
 		} else {
 			block->next = spare;

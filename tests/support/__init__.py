@@ -11,5 +11,6 @@ tracedat      writes trace.dat
 layouts       a varied trace, in each layout of trace.dat
 oracle        reads trace.dat through libtracecmd
 handlers      runs a script that reports all that handlers get
+specimens     small files with a little of everything
 babeltrace    reads CTF through babeltrace2
 """

@@ -1,0 +1,167 @@
+#include "exercise.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "kstrace/base/file.h"
+#include "kstrace/base/text.h"
+#include "kstrace/model/sample_text.h"
+#include "kstrace/source/trace.h"
+
+/* Compression can make millions of records of a few bytes, which is slow but no fault. */
+#define MAX_BATCHES 4
+
+bool fuzz_succeeds(struct ks_error *error)
+{
+	if (error && !*error->message)
+		abort();
+	ks_error_destroy(error);
+	return !error;
+}
+
+static void exercise_fields(struct ks_buffer *out, const struct ks_field *fields, size_t count,
+			    const struct ks_record *record)
+{
+	for (const struct ks_field *field = fields; field < fields + count; field++) {
+		struct ks_bytes bytes = ks_field_bytes(field, record->payload, record->size);
+
+		if (!bytes.data || bytes.size % field->element_size)
+			abort();
+		if (field->kind == KS_FIELD_TEXT) {
+			bytes = ks_field_text(field, record->payload, record->size);
+			ks_text_append(out, bytes.data, bytes.size, KS_TEXT_QUOTED);
+		} else if (field->kind == KS_FIELD_INTEGER) {
+			ks_buffer_putc(out, (char)ks_field_integer(field, record->payload));
+		} else {
+			ks_buffer_append(out, bytes.data, bytes.size);
+		}
+	}
+}
+
+static void exercise_frame(struct ks_buffer *out, struct ks_frame frame)
+{
+	const struct ks_symbol *symbol = ks_frame_symbol(frame);
+
+	if (symbol)
+		ks_buffer_puts(out, symbol->name);
+	if (frame.map)
+		ks_buffer_puts(out, ks_frame_dso_name(frame, symbol));
+}
+
+static void exercise_sample(struct ks_buffer *out, const struct ks_record *record)
+{
+	struct ks_sample neutral;
+	const struct ks_sample *sample = ks_record_sample(record, &neutral);
+
+	exercise_frame(out, sample->at);
+	for (size_t i = 0; record->callchain && i < record->callchain->depth; i++)
+		exercise_frame(out, record->callchain->frames[i]);
+	if (!record->sample)
+		return;
+	for (int set = 0; set < 2; set++)
+		ks_describe_registers(out, sample, set, record->type->input->architecture);
+	ks_describe_data_source(out, sample->data_source);
+}
+
+void fuzz_exercise_event(struct ks_printer *printer, const struct ks_record *record)
+{
+	const struct ks_event_type *type = record->type;
+	KS_AUTOBUFFER out = { 0 };
+	const struct ks_labels *sets;
+	size_t count;
+
+	ks_buffer_append(&out, record->comm->text, record->comm->size);
+	exercise_fields(&out, type->common_fields, type->common_field_count, record);
+	exercise_fields(&out, type->fields, type->field_count, record);
+	exercise_sample(&out, record);
+	if (!fuzz_succeeds(ks_printer_append_text(printer, record, &out)) ||
+	    !fuzz_succeeds(ks_printer_labels(printer, type, &sets, &count)))
+		abort();
+	for (size_t set = 0; set < count; set++)
+		for (size_t i = 0; i < sets[set].count; i++)
+			ks_buffer_puts(&out, sets[set].labels[i].text);
+}
+
+/* The payload gets memory of its exact size, so that one byte too far is seen. */
+static void exercise_record(struct ks_printer *printer, struct ks_record record)
+{
+	KS_AUTOFREE void *extra = malloc(ks_record_extra_size(&record) + 1);
+	KS_AUTOFREE uint8_t *payload = malloc(record.size);
+
+	ks_record_copy(&record, &record, extra);
+	if (record.kind != KS_RECORD_EVENT)
+		return;
+	record.payload = memcpy(payload, record.payload, record.size);
+	fuzz_exercise_event(printer, &record);
+}
+
+static void exercise_source(struct ks_catalog *catalog, struct ks_source *source)
+{
+	static struct ks_batch batch; /* too large to allocate for each input */
+	KS_AUTOFREE uint8_t *wants = malloc(catalog->types.count + 1);
+	struct ks_plan plan = { wants, ~0U, KS_DEFAULT_MAX_STACK };
+	KS_AUTO(ks_printer) *printer = NULL;
+	struct ks_reader *reader;
+	bool ended = false;
+
+	memset(wants, KS_WANT_EVERYTHING | KS_WANT_ALL_STACKS, catalog->types.count);
+	if (!fuzz_succeeds(ks_printer_create(catalog, &printer)) ||
+	    !fuzz_succeeds(source->start(source, &plan, &reader)))
+		return;
+	for (int batches = 0; !ended && batches < MAX_BATCHES; batches += batch.count != 0) {
+		ks_batch_clear(&batch);
+		if (!fuzz_succeeds(reader->read(reader, &batch, &ended)))
+			break;
+		for (size_t i = 0; i < batch.count; i++)
+			exercise_record(printer, batch.records[i]);
+	}
+	ks_arena_deinit(&batch.arena);
+	reader->destroy(reader);
+}
+
+void fuzz_exercise_trace(const uint8_t *data, size_t size)
+{
+	KS_CLEANUP(ks_catalog_deinit) struct ks_catalog catalog;
+	KS_AUTOCLOSE int fd = memfd_create("trace", 0);
+	/* No path under a file exists, so none of this machine's binaries is opened. */
+	struct ks_source_options options = { .symfs = "/dev/null" };
+	struct ks_source *source;
+	char path[32];
+
+	ks_catalog_init(&catalog);
+	if (!fuzz_succeeds(ks_file_write(fd, data, size)))
+		abort();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (!fuzz_succeeds(ks_source_open(&catalog, path, &options, &source)))
+		return;
+	exercise_source(&catalog, source);
+	source->destroy(source);
+}
+
+const struct ks_event_type *fuzz_add_format(struct ks_catalog *catalog, struct ks_input machine,
+					    const char *system, struct ks_bytes text)
+{
+	const struct ks_event_type *added = NULL;
+	const struct ks_instance *instance;
+	struct ks_event_type type;
+	struct ks_input *input;
+
+	if (!fuzz_succeeds(ks_catalog_add_input(catalog, "input", &input)) ||
+	    !fuzz_succeeds(ks_catalog_add_instance(catalog, input, "", &instance)))
+		abort();
+	machine.path = input->path;
+	*input = machine;
+	if (fuzz_succeeds(ks_event_type_parse(&type, input, system, text, &catalog->arena)))
+		fuzz_succeeds(ks_catalog_add_type(catalog, &type, &added));
+	return added;
+}
+
+struct ks_record fuzz_event(struct ks_catalog *catalog, const struct ks_event_type *type,
+			    struct ks_bytes payload)
+{
+	return (struct ks_record){ .kind = KS_RECORD_EVENT,
+				   .type = type,
+				   .comm = ks_names_intern(&catalog->names, "task", 4),
+				   .payload = payload.data,
+				   .size = (uint32_t)payload.size };
+}

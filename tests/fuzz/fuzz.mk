@@ -1,0 +1,36 @@
+# make fuzz   runs each libFuzzer target for FUZZ_SECONDS; FUZZ_TARGETS picks some
+#
+# A finding is left in build-fuzz/findings/; build-fuzz/fuzz-TARGET FILE shows it again.
+
+FUZZ_PACKAGES := clang libclang-rt-14-dev python3-pytest python3-zstandard
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= tracedat perfdata format expression
+
+# With blocks of no size, each allocation of an arena is one that AddressSanitizer watches.
+FUZZ_BUILD := BUILD=build-fuzz CC=clang CFLAGS='-O1 -g' CPPFLAGS=-DKS_ARENA_BLOCK_SIZE=0 \
+	SANITIZE=fuzzer-no-link,address,undefined
+FUZZ_OPTIONS := -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1100 -max_len=16384 \
+	-print_final_stats=1
+FUZZ_OBJECTS := $(call objects,tests/fuzz)
+
+.PHONY: fuzz fuzz-build
+
+fuzz-build:
+	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(FUZZ_PACKAGES))
+	@$(MAKE) --no-print-directory -j$$(nproc) $(FUZZ_BUILD) $(FUZZ_TARGETS:%=build-fuzz/fuzz-%)
+	@mkdir -p build-fuzz/findings $(FUZZ_TARGETS:%=build-fuzz/corpus/%)
+	@PYTHONPATH=tests $(PYTHON) tests/fuzz/seeds.py build-fuzz/seeds
+
+fuzz: fuzz-build
+	@set -e; for target in $(FUZZ_TARGETS); do \
+		build-fuzz/fuzz-$$target $(FUZZ_OPTIONS) -max_total_time=$(FUZZ_SECONDS) \
+			-dict=tests/fuzz/words.dict -artifact_prefix=build-fuzz/findings/$$target- \
+			build-fuzz/corpus/$$target build-fuzz/seeds/$$target; \
+	done
+
+$(BUILD)/fuzz-%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/objects/tests/fuzz/exercise.o $(CORE_OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(KS_CFLAGS) -fsanitize=fuzzer $(KS_LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
+
+.SECONDARY: $(FUZZ_OBJECTS)
+-include $(FUZZ_OBJECTS:.o=.d)

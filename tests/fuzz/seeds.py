@@ -1,0 +1,77 @@
+"""seeds.py FOLDER: writes each target's first inputs. Few are compressed, as that hides them."""
+
+import sys
+from pathlib import Path
+
+from support import events
+from support.formats import Abi, EventFormat
+from support.layouts import ARRAYS, NUMBERS
+from support.specimens import small_perf_data, small_perf_stat, small_trace
+
+PRINT_FORMATS = [
+    '"%s %s", __print_hex(REC->mac, 6), __print_array(__get_dynamic_array(words), 2, 4)',
+    '"%pM %pI4 %pI6c %pISpc %pUb", REC->mac, REC->key, REC->key, REC->key, REC->key',
+    '"%*ph %.*s %s", 4, REC->key, REC->pair[0], REC->text, __get_bitmask(words)',
+    '"%d %c", (u8)(REC->pair[1] << 2) / (REC->mac[0] % 3) + sizeof(int), REC->mac[1] ? \'a\' : -1',
+    '"%s", __print_hex_dump("", 1, 16, 1, __get_dynamic_array(blob), '
+    "__get_dynamic_array_len(blob), true)",
+]
+EXPRESSIONS = [
+    "small < -1 && (wide & 0x10 || !(common_pid == 7))",
+    'name ~ "n*[A-Z]?*" || path != "/aaa" || COMM == task',
+    "CPU & CPUS{0,2-3} && raw == 1",
+    "test:ev*,test/event",
+    "1.5,2.25",
+    "0,2-3",
+]
+
+
+def tracedat():
+    yield small_trace(version=6).date(5).cpustat(0).to_bytes()
+    yield small_trace(version=6, long_size=4, byte_order="big").to_bytes()
+    yield small_trace().tsc2nsec(3, 1).offset(-5).to_bytes()
+    yield small_trace(long_size=4, byte_order="big").to_bytes()[:-200]
+    yield small_trace(compression="zstd").to_bytes()
+    yield small_trace(compression="zlib").to_bytes()[:-200]
+    yield small_trace(rounds=1).time_shift([[(0, 5), (2000, 9)]] * 3, interpolate=True).to_bytes()
+
+
+def perfdata():
+    for every_part in (False, True):
+        yield small_perf_data(every_part=every_part).to_bytes()
+        yield small_perf_data(every_part=every_part, byte_order="big").to_bytes(pipe=True)
+    yield small_perf_data(long_size=4).to_bytes(packing=1)
+    yield small_perf_data().to_bytes(pipe=True, packing=2)
+    yield small_perf_stat().to_bytes()
+    yield small_perf_stat().to_bytes(pipe=True)
+
+
+def format_files():
+    values = {"text": "t", "far": "far", "blob": b"\1\2", "words": [1, 2], "key": b"\2\0\0\x50"}
+    known = [value for value in vars(events).values() if isinstance(value, EventFormat)]
+    payloads = [
+        *(event() for event in [NUMBERS, *known]),
+        *(EventFormat("test:a", ARRAYS.declarations, text)(**values) for text in PRINT_FORMATS),
+        events.BPRINT(fmt=0x10, buf=[7, 0x6968, *range(12)]),
+    ]
+    for payload in payloads:
+        raw = payload.encode(Abi(), 1)
+        switches = 4 * (payload.format.system == "ftrace")
+        yield bytes([switches, len(raw)]) + raw + payload.format.text(Abi(), 1)
+
+
+def main(folder: Path):
+    targets = {
+        "tracedat": tracedat(),
+        "perfdata": perfdata(),
+        "format": format_files(),
+        "expression": map(str.encode, EXPRESSIONS),
+    }
+    for target, seeds in targets.items():
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        for number, seed in enumerate(seeds):
+            (folder / target / str(number)).write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
