@@ -2,6 +2,7 @@
 
 import random
 import struct
+from pathlib import Path
 
 import pytest
 from support.events import BPRINT, SCHED_SWITCH
@@ -221,3 +222,11 @@ def test_labels_outlive_a_call_of_an_unknown_function():
     text = '"%s %u", __print_symbolic(REC->n, { -1, "NONE" }), jiffies_to_msecs(REC->n)'
     event = EventFormat("test:call", "u32 n", text)
     assert labels(event(), "symbol_str", "n", [2**32 - 1]) == ["NONE"]
+
+
+@pytest.mark.parametrize("declaration", [b"int( a", b"( a", b'"int a', b"int b.c a", b"int \xff a"])
+def test_a_field_whose_type_would_upset_libtraceevent(declaration):
+    event = EventFormat("test:odd", "unsigned int a", '"%s", __print_flags(REC->a, "", { 1, "A" })')
+    data = Trace().add(event(a=1), ts=1).to_bytes()
+    Path("odd.dat").write_bytes(data.replace(b"unsigned int a", declaration.rjust(14)))
+    assert kstrace("script", "odd.dat").stdout.endswith(" A\n")

@@ -22,7 +22,8 @@ bool fuzz_succeeds(struct ks_error *error)
 static void exercise_fields(struct ks_buffer *out, const struct ks_field *fields, size_t count,
 			    const struct ks_record *record)
 {
-	for (const struct ks_field *field = fields; field < fields + count; field++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct ks_field *field = &fields[i];
 		struct ks_bytes bytes = ks_field_bytes(field, record->payload, record->size);
 
 		if (!bytes.data || bytes.size % field->element_size)

@@ -38,7 +38,7 @@ static struct ks_error *parse_arguments(const struct ks_event_type *type,
 
 	KS_TRY_ALLOC(tep);
 	ks_tep_lock();
-	status = tep_parse_format(tep, &event, text->data, text->size, type->system);
+	status = tep_parse_format(tep, &event, text->data, text->size, "any");
 	ks_tep_unlock();
 	if (status == TEP_ERRNO__SUCCESS)
 		error = convert_arguments(type, event->print_fmt.args, arena, program);
@@ -105,8 +105,8 @@ struct ks_error *ks_program_compile(const struct ks_event_type *type, struct ks_
 	if (token.kind != KS_TOKEN_STRING)
 		return NULL;
 	token = ks_read_strings(&format, token);
-	/* The library has parsed the fields before, and is spared the string. */
-	ks_buffer_append(&restated, type->format_text, (size_t)(key - type->format_text));
+	/* The library is spared the string. */
+	ks_restate_fields(type, &restated);
 	ks_buffer_puts(&restated, PRINT_FORMAT_KEY " \"\"");
 	is_sound = ks_restate_arguments(type, token, &restated);
 	ks_buffer_putc(&restated, '\n');

@@ -17,6 +17,9 @@
 #define KS_UNKNOWN_ATOM "unknown"
 #define KS_UNRESOLVED_ATOM "unresolved"
 
+/* Appends a format file up to its print format. The library needs only the fields' names. */
+void ks_restate_fields(const struct ks_event_type *type, struct ks_buffer *out);
+
 /* Appends the arguments from `first` on, each after its comma. False if they are malformed. */
 bool ks_restate_arguments(const struct ks_event_type *type, struct ks_token first,
 			  struct ks_buffer *out);

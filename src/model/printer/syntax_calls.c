@@ -5,6 +5,8 @@
 #include "model/printer/c_names.h"
 #include "model/printer/restater.h"
 
+#define DECLARATION(name) "\tfield:int " name ";\toffset:0;\tsize:4;\tsigned:0;\n"
+
 static unsigned replace_with_unknown(struct ks_restater *r, size_t start)
 {
 	r->out->size = start;
@@ -27,6 +29,26 @@ static const struct ks_field *take_field(struct ks_restater *r)
 		fail(r);
 	r->is_constant = false;
 	return field;
+}
+
+static void declare_fields(const struct ks_field *fields, size_t count, struct ks_buffer *out)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *name = fields[i].name;
+		struct ks_token token = ks_token_at(name);
+
+		/* take_field() finds no others. */
+		if (token.kind == KS_TOKEN_NAME && token.size == strlen(name) &&
+		    token.size <= MAX_WORD_SIZE)
+			ks_buffer_printf(out, DECLARATION("%s"), name);
+	}
+}
+
+void ks_restate_fields(const struct ks_event_type *type, struct ks_buffer *out)
+{
+	ks_buffer_puts(out, "name: any\nID: 1\nformat:\n" DECLARATION("common_type") "\n");
+	declare_fields(type->common_fields, type->common_field_count, out);
+	declare_fields(type->fields, type->field_count, out);
 }
 
 unsigned ks_restate_field(struct ks_restater *r)
