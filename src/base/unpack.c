@@ -4,6 +4,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "kstrace/base/file.h"
 
@@ -25,6 +26,7 @@ struct ks_error *ks_unpack_block(struct ks_unpacker *unpacker, struct ks_bytes p
 		KS_TRY_ALLOC(unpacker->zstd || (unpacker->zstd = ZSTD_createDCtx()));
 		unpacked = ZSTD_decompressDCtx(unpacker->zstd, destination, size, packed.data,
 					       packed.size);
+		KS_TRY_ALLOC(ZSTD_getErrorCode(unpacked) != ZSTD_error_memory_allocation);
 		if (ZSTD_isError(unpacked))
 			return ks_error_input("zstd: %s", ZSTD_getErrorName(unpacked));
 	} else {
@@ -65,6 +67,7 @@ struct decoder {
 	struct ks_bytes input;
 	bool input_has_ended;
 	bool is_between_frames;
+	bool is_out_of_memory;
 	const char *damage;
 };
 
@@ -112,6 +115,7 @@ static size_t step_zlib(struct decoder *decoder, uint8_t *out)
 	status = inflate(zlib, Z_NO_FLUSH);
 	keep_input(decoder, zlib->avail_in);
 	decoder->is_between_frames = status == Z_STREAM_END;
+	decoder->is_out_of_memory = status == Z_MEM_ERROR;
 	if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
 		decoder->damage = zlib->msg ? zlib->msg : zError(status);
 	return STREAM_BLOCK - zlib->avail_out;
@@ -125,6 +129,7 @@ static size_t step_zstd(struct decoder *decoder, uint8_t *out)
 
 	keep_input(decoder, from.size - from.pos);
 	decoder->is_between_frames = status == 0;
+	decoder->is_out_of_memory = ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation;
 	if (ZSTD_isError(status))
 		decoder->damage = ZSTD_getErrorName(status);
 	return to.pos;
@@ -142,6 +147,7 @@ static size_t step_xz(struct decoder *decoder, uint8_t *out)
 	status = lzma_code(xz, decoder->input_has_ended ? LZMA_FINISH : LZMA_RUN);
 	keep_input(decoder, xz->avail_in);
 	decoder->is_between_frames = status == LZMA_STREAM_END;
+	decoder->is_out_of_memory = status == LZMA_MEM_ERROR;
 	if (status != LZMA_OK && status != LZMA_STREAM_END && status != LZMA_BUF_ERROR)
 		decoder->damage = "xz cannot decode it";
 	return STREAM_BLOCK - xz->avail_out;
@@ -183,6 +189,7 @@ struct ks_error *ks_unpack_stream(struct ks_bytes head, int fd, ks_unpack_sink *
 			packed_size += decoder.input.size;
 		}
 		produced = step(&decoder, out);
+		KS_TRY_ALLOC(!decoder.is_out_of_memory);
 		KS_TRY(sink(context, out, produced));
 		if (decoder.damage)
 			return ks_error_input("the compressed file is damaged before byte %zu: %s",

@@ -69,11 +69,20 @@ bool ks_event_type_is_like(const struct ks_event_type *a, const struct ks_event_
 	return true;
 }
 
-bool ks_event_type_dynamic_fields_fit(const struct ks_event_type *type, const uint8_t *payload,
-				      size_t size)
+size_t ks_event_type_used_size(const struct ks_event_type *type, const uint8_t *payload,
+			       size_t size)
 {
-	for (size_t i = 0; i < type->field_count; i++)
-		if (!ks_field_bytes(&type->fields[i], payload, size).data)
-			return false;
-	return true;
+	size_t used = type->least_size;
+
+	for (size_t i = 0; i < type->field_count; i++) {
+		struct ks_bytes bytes;
+
+		if (type->fields[i].place == KS_PLACE_FIXED)
+			continue;
+		bytes = ks_field_locate(&type->fields[i], payload, size);
+		if (!bytes.data)
+			return SIZE_MAX;
+		used = KS_MAX(used, (size_t)(bytes.data - payload) + bytes.size);
+	}
+	return used;
 }

@@ -12,6 +12,11 @@ struct ks_bytes {
 	size_t size;
 };
 
+static inline bool ks_bytes_are_zero(const uint8_t *bytes, size_t size)
+{
+	return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
+}
+
 static inline uint16_t ks_load16(const void *bytes, bool swap)
 {
 	uint16_t value;

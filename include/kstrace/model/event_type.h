@@ -54,13 +54,14 @@ const struct ks_field *ks_event_type_field_of_kind(const struct ks_event_type *t
 /* Whether the two have the same name and give the same values, as in two files of one kernel. */
 bool ks_event_type_is_like(const struct ks_event_type *a, const struct ks_event_type *b);
 
-bool ks_event_type_dynamic_fields_fit(const struct ks_event_type *type, const uint8_t *payload,
-				      size_t size);
+/* Where the last field ends in a payload of `least_size` or more; SIZE_MAX if one lies outside. */
+size_t ks_event_type_used_size(const struct ks_event_type *type, const uint8_t *payload,
+			       size_t size);
 
 /* Whether every field lies inside the payload. A source passes on no record that fails this. */
 static inline bool ks_event_type_fits(const struct ks_event_type *type, const uint8_t *payload,
 				      size_t size)
 {
 	return size >= type->least_size &&
-	       (!type->has_dynamic_fields || ks_event_type_dynamic_fields_fit(type, payload, size));
+	       (!type->has_dynamic_fields || ks_event_type_used_size(type, payload, size) <= size);
 }

@@ -19,9 +19,10 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 				   const char *system, struct ks_bytes format_text);
 
 #define KS_LEAST_PAYLOAD 4
+#define KS_LEAST_RECORD 12 /* a header and the common fields */
 
-/* NULL unless the id is known and the payload fits its type, which has a common_pid. */
-static inline const struct ks_event_type *ks_type_index_find(const struct ks_type_index *index,
+/* The type that the payload's id names, if the payload is large enough for it. */
+static inline const struct ks_event_type *ks_type_index_peek(const struct ks_type_index *index,
 							     const uint8_t *payload, size_t size)
 {
 	const struct ks_event_type *type;
@@ -31,7 +32,22 @@ static inline const struct ks_event_type *ks_type_index_find(const struct ks_typ
 		return NULL;
 	id = ks_load16(payload, ks_input_swaps(index->input));
 	type = id < index->slots.count ? index->slots.items[id].type : NULL;
-	return type && ks_event_type_fits(type, payload, size) ? type : NULL;
+	return type && size >= type->least_size ? type : NULL;
+}
+
+/* Whether the fields lie inside the payload, and no other records behind them. */
+bool ks_type_index_check(const struct ks_type_index *index, const struct ks_event_type *type,
+			 const uint8_t *payload, size_t size);
+
+/* NULL unless the id is known and the payload fits its type, which has a common_pid. */
+static inline const struct ks_event_type *ks_type_index_find(const struct ks_type_index *index,
+							     const uint8_t *payload, size_t size)
+{
+	const struct ks_event_type *type = ks_type_index_peek(index, payload, size);
+
+	if (!type || (!type->has_dynamic_fields && size - type->least_size < KS_LEAST_RECORD))
+		return type;
+	return ks_type_index_check(index, type, payload, size) ? type : NULL;
 }
 
 /* Why ks_type_index_find() gave NULL. */

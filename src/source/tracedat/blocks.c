@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #define PLAIN_BLOCK_SIZE (64U << 10)
-#define CHUNK_COUNT_SIZE 4
 #define CHUNK_HEADER_SIZE 8
 
 void ks_block_tools_deinit(struct ks_block_tools *tools)
@@ -69,7 +68,7 @@ static struct ks_error *end_chunks(struct ks_block_reader *reader)
 {
 	uint64_t position = reader->cursor.position;
 
-	if (position == end_of(reader) || position == end_of(reader) + CHUNK_COUNT_SIZE)
+	if (position == end_of(reader) || position == end_of(reader) + KS_CHUNK_COUNT_SIZE)
 		return NULL;
 	return ks_error_input("its chunks end at byte %" PRIu64 ", but its data at byte %" PRIu64,
 			      position, end_of(reader));
@@ -84,7 +83,7 @@ static struct ks_error *read_chunk(struct ks_block_reader *reader, struct ks_blo
 	size_t size;
 
 	if (!reader->has_begun)
-		reader->chunks_left = ks_cursor_number(cursor, CHUNK_COUNT_SIZE);
+		reader->chunks_left = ks_cursor_number(cursor, KS_CHUNK_COUNT_SIZE);
 	reader->has_begun = true;
 	/* Without a sound header, the next chunk cannot be found. */
 	reader->has_ended = true;

@@ -12,16 +12,12 @@ struct ks_cursor ks_layout_cursor(const struct ks_layout *layout, uint64_t posit
 				 layout->data.big_endian != KS_HOST_IS_BIG_ENDIAN);
 }
 
-struct ks_error *ks_layout_add_ring(struct ks_layout *layout, const char *name, const char *clock,
-				    uint32_t page_size, bool is_packed)
+struct ks_error *ks_layout_add_ring(struct ks_layout *layout, struct ks_ring ring)
 {
-	struct ks_ring ring = {
-		.name = name,
-		.clock = clock && *clock ? clock : NULL,
-		.page_format = { .size = page_size },
-		.is_packed = is_packed,
-	};
+	uint32_t page_size = ring.page_format.size;
 
+	if (ring.clock && !*ring.clock)
+		ring.clock = NULL;
 	if (page_size < LEAST_PAGE_SIZE || page_size > KS_MAX_PAGE_SIZE ||
 	    (page_size & (page_size - 1)))
 		return ks_error_input(
@@ -83,7 +79,7 @@ struct ks_error *ks_layout_read(struct ks_layout *layout)
 		layout->rings.items[i].page_format.long_size = layout->data.long_size;
 		layout->rings.items[i].page_format.big_endian = layout->data.big_endian;
 	}
-	return NULL;
+	return ks_layout_check_extents(layout);
 }
 
 void ks_layout_deinit(struct ks_layout *layout)

@@ -11,6 +11,7 @@
 #define KS_MAX_EXTENTS 65536
 #define KS_MAX_SECTION_SIZE (256U << 20)
 #define KS_MAX_CHUNK_SIZE (256U << 20)
+#define KS_CHUNK_COUNT_SIZE 4 /* before a CPU's chunks */
 
 enum ks_option_id {
 	KS_OPTION_DONE = 0, /* also the id of a section of options */
@@ -35,6 +36,8 @@ struct ks_ring {
 	const char *clock; /* may be NULL */
 	struct ks_page_format page_format;
 	bool is_packed;
+	uint64_t start; /* of the part of the file that its extents must fill; both 0 if unknown */
+	uint64_t end;
 	const struct ks_instance *instance;
 };
 
@@ -91,12 +94,16 @@ struct ks_error *ks_layout_load_kallsyms(const struct ks_layout *layout, struct 
 /* The rest is shared by the files that read a layout. */
 
 struct ks_cursor ks_layout_cursor(const struct ks_layout *layout, uint64_t position);
-struct ks_error *ks_layout_add_ring(struct ks_layout *layout, const char *name, const char *clock,
-				    uint32_t page_size, bool is_packed);
+
+/* Of the page format, only the size counts. */
+struct ks_error *ks_layout_add_ring(struct ks_layout *layout, struct ks_ring ring);
 
 /* To the last ring. */
 struct ks_error *ks_layout_add_extent(struct ks_layout *layout, uint64_t cpu, uint64_t offset,
 				      uint64_t size);
+
+/* Notes data that no extent covers, and shortens extents that overlap. */
+struct ks_error *ks_layout_check_extents(struct ks_layout *layout);
 struct ks_error *ks_layout_refuse_latency_format(void);
 
 /* Takes in an option that both versions have, and ignores any other. */

@@ -34,6 +34,8 @@ static struct ks_error *read_options(struct v6_reader *reader, struct ks_cursor 
 		reader->has_clock |= id == KS_OPTION_CLOCK;
 		if (id != KS_OPTION_BUFFER)
 			continue;
+		if (reader->instances.count == KS_MAX_INSTANCES)
+			return ks_error_input("the limit is %d instances", KS_MAX_INSTANCES);
 		instance.offset = ks_cursor_number(&content, 8);
 		instance.name = ks_cursor_string(&content, &reader->layout->data.arena);
 		KS_TRY(ks_cursor_check(&content, "an instance's option"));
@@ -42,23 +44,57 @@ static struct ks_error *read_options(struct v6_reader *reader, struct ks_cursor 
 	return ks_cursor_check(cursor, "the list of options");
 }
 
-static const char *read_clock(struct ks_layout *layout, struct ks_cursor cursor)
+static const char *read_clock(struct ks_layout *layout, struct ks_cursor *cursor)
 {
-	uint64_t size = ks_cursor_number(&cursor, 8);
+	uint64_t size = ks_cursor_number(cursor, 8);
 
 	if (size > MAX_CLOCKS_SIZE)
 		return NULL;
-	return ks_layout_chosen_clock(layout, ks_cursor_text(&cursor, size, &layout->data.arena));
+	return ks_layout_chosen_clock(layout, ks_cursor_text(cursor, size, &layout->data.arena));
+}
+
+/* A ring's data reaches to the next ring's table. */
+static uint64_t end_of_data(const struct v6_reader *reader, uint64_t start)
+{
+	uint64_t end = reader->layout->size;
+
+	for (size_t i = 0; i < reader->instances.count; i++)
+		if (reader->instances.items[i].offset >= start)
+			end = KS_MIN(end, reader->instances.items[i].offset);
+	return end;
+}
+
+static struct ks_error *read_table(struct v6_reader *reader, struct ks_cursor *cursor,
+				   const char *name)
+{
+	struct ks_layout *layout = reader->layout;
+	uint32_t page_size = layout->data.page_size;
+	struct ks_ring *ring;
+
+	KS_TRY(ks_layout_add_ring(layout,
+				  (struct ks_ring){ .name = name, .page_format.size = page_size }));
+	for (uint64_t cpu = 0; cpu < reader->cpus; cpu++) {
+		uint64_t offset = ks_cursor_number(cursor, 8);
+		uint64_t size = ks_cursor_number(cursor, 8);
+
+		KS_TRY(ks_cursor_check(cursor, "the table of CPUs"));
+		KS_TRY(ks_layout_add_extent(layout, cpu, offset, size));
+	}
+	ring = &layout->rings.items[layout->rings.count - 1];
+	if (reader->has_clock)
+		ring->clock = read_clock(layout, cursor);
+	ring->start = cursor->position + -cursor->position % page_size;
+	ring->end = end_of_data(reader, cursor->position);
+	return NULL;
 }
 
 static struct ks_error *read_ring(struct v6_reader *reader, struct ks_cursor *cursor,
 				  const char *name)
 {
-	struct ks_layout *layout = reader->layout;
 	char label[LABEL_SIZE];
 
 	ks_cursor_read(cursor, label, LABEL_SIZE);
-	if (memcmp(label, "options  ", LABEL_SIZE) == 0) {
+	if (!reader->layout->rings.count && memcmp(label, "options  ", LABEL_SIZE) == 0) {
 		KS_TRY(read_options(reader, cursor));
 		ks_cursor_read(cursor, label, LABEL_SIZE);
 	}
@@ -68,17 +104,7 @@ static struct ks_error *read_ring(struct v6_reader *reader, struct ks_cursor *cu
 	if (memcmp(label, "flyrecord", LABEL_SIZE) != 0)
 		return ks_error_input("the table of CPUs is missing at byte %" PRIu64,
 				      cursor->position - LABEL_SIZE);
-	KS_TRY(ks_layout_add_ring(layout, name, NULL, layout->data.page_size, false));
-	for (uint64_t cpu = 0; cpu < reader->cpus; cpu++) {
-		uint64_t offset = ks_cursor_number(cursor, 8);
-		uint64_t size = ks_cursor_number(cursor, 8);
-
-		KS_TRY(ks_cursor_check(cursor, "the table of CPUs"));
-		KS_TRY(ks_layout_add_extent(layout, cpu, offset, size));
-	}
-	if (reader->has_clock)
-		layout->rings.items[layout->rings.count - 1].clock = read_clock(layout, *cursor);
-	return NULL;
+	return read_table(reader, cursor, name);
 }
 
 struct ks_error *ks_layout_read_v6(struct ks_layout *layout, struct ks_cursor *cursor)
@@ -92,7 +118,7 @@ struct ks_error *ks_layout_read_v6(struct ks_layout *layout, struct ks_cursor *c
 				      " CPUs, but the limit is %d",
 				      cursor->position - 4, reader.cpus, KS_MAX_CPUS);
 	KS_TRY(read_ring(&reader, cursor, ""));
-	for (size_t i = 0, count = reader.instances.count; i < count; i++) {
+	for (size_t i = 0; i < reader.instances.count; i++) {
 		struct instance_option instance = reader.instances.items[i];
 		struct ks_cursor table = ks_layout_cursor(layout, instance.offset);
 

@@ -1,9 +1,10 @@
 /* Version 7: a chain of sections of options, which point to all the other sections. */
 #include <inttypes.h>
 
+#include "kstrace/model/catalog.h"
 #include "source/tracedat/layout.h"
 
-#define MAX_OPTION_SECTIONS 16384
+#define MAX_WALKED_SECTIONS (4 * KS_MAX_INSTANCES)
 
 struct v7_reader {
 	struct ks_layout *layout;
@@ -24,32 +25,47 @@ static struct ks_error *find_section(const struct ks_layout *layout, uint64_t po
 	return NULL;
 }
 
-static struct ks_error *read_ring(struct ks_layout *layout, struct ks_cursor *option)
+static struct ks_error *read_table(struct ks_layout *layout, struct ks_cursor *option)
 {
-	uint64_t position = ks_cursor_number(option, 8);
-	const char *name = ks_cursor_string(option, &layout->data.arena);
-	const char *clock = ks_cursor_string(option, &layout->data.arena);
-	uint32_t page_size = (uint32_t)ks_cursor_number(option, 4);
-	uint64_t cpus = ks_cursor_number(option, 4);
-	struct ks_section section;
+	uint8_t is_listed[KS_MAX_CPUS] = { 0 };
 
-	KS_TRY(ks_cursor_check(option, "a table of CPUs"));
-	KS_TRY(find_section(layout, position, KS_OPTION_BUFFER, &section));
-	KS_TRY(ks_layout_add_ring(layout, name, clock, page_size, section.is_packed));
-	for (uint64_t i = 0; i < cpus; i++) {
+	for (uint64_t left = ks_cursor_number(option, 4); left; left--) {
 		uint64_t cpu = ks_cursor_number(option, 4);
 		uint64_t offset = ks_cursor_number(option, 8);
 		uint64_t size = ks_cursor_number(option, 8);
+		struct ks_error *damage;
 
-		KS_TRY(ks_cursor_check(option, "a table of CPUs"));
-		KS_TRY(ks_notes_absorb(layout->notes, layout->path,
-				       ks_layout_add_extent(layout, cpu, offset, size)));
+		KS_TRY(ks_cursor_check(option, "it"));
+		if (cpu < KS_MAX_CPUS && is_listed[cpu]++)
+			damage = ks_error_input("the data at byte %" PRIu64
+						" is said to be of CPU %" PRIu64
+						" too, and is left out",
+						offset, cpu);
+		else
+			damage = ks_layout_add_extent(layout, cpu, offset, size);
+		KS_TRY(ks_notes_absorb(layout->notes, layout->path, damage));
 	}
-	if (ks_cursor_left(option))
-		return ks_error_input("the table of CPUs for the data at byte %" PRIu64
-				      " is longer than its count says",
-				      position);
-	return NULL;
+	return ks_cursor_left(option) ? ks_error_input("it is longer than its count says")
+				      : ks_cursor_check(option, "it");
+}
+
+static struct ks_error *read_ring(struct ks_layout *layout, struct ks_cursor *option)
+{
+	uint64_t position = ks_cursor_number(option, 8);
+	struct ks_ring ring = { 0 };
+	struct ks_section section;
+
+	ring.name = ks_cursor_string(option, &layout->data.arena);
+	ring.clock = ks_cursor_string(option, &layout->data.arena);
+	ring.page_format.size = (uint32_t)ks_cursor_number(option, 4);
+	KS_TRY(ks_cursor_check(option, "a table of CPUs"));
+	KS_TRY(find_section(layout, position, KS_OPTION_BUFFER, &section));
+	ring.is_packed = section.is_packed;
+	ring.start = section.start;
+	ring.end = section.start + KS_MIN(section.size, layout->size - section.start);
+	KS_TRY(ks_layout_add_ring(layout, ring));
+	return ks_error_wrap(read_table(layout, option),
+			     "the table of CPUs for the data at byte %" PRIu64, position);
 }
 
 static struct ks_error *read_option(struct v7_reader *reader, uint64_t id,
@@ -94,33 +110,66 @@ static struct ks_error *read_options_section(struct v7_reader *reader)
 
 static struct ks_error *read_all_options(struct v7_reader *reader)
 {
-	for (int sections = 0; reader->next_options; sections++) {
-		if (sections == MAX_OPTION_SECTIONS)
-			return ks_error_input("the chain of options has no end");
+	while (reader->next_options) {
+		if (reader->next_options < reader->end_of_options)
+			return ks_error_input("the options that end at byte %" PRIu64
+					      " point backwards",
+					      reader->end_of_options);
 		KS_TRY(read_options_section(reader));
 	}
-	if (!reader->layout->rings.count && !reader->has_latency_text)
-		return ks_error_input("the recording was not finished: there is no table of CPUs "
-				      "after byte %" PRIu64,
-				      reader->end_of_options);
 	return NULL;
+}
+
+static struct ks_error *undescribed(const struct ks_section *section)
+{
+	return ks_error_input("no table of CPUs describes the data at byte %" PRIu64,
+			      section->start);
 }
 
 /* Nothing that we need follows the last options, but a cut there must not pass for a whole file. */
 static struct ks_error *check_tail(const struct v7_reader *reader)
 {
 	const struct ks_layout *layout = reader->layout;
-	struct ks_section section;
+	bool has_data = layout->rings.count || reader->has_latency_text;
+	struct ks_section section = { 0 };
 
 	/* trace-cmd describes its sections, and ends the file with those descriptions. */
-	if (reader->end_of_options == layout->size && !reader->last_description)
-		return NULL;
-	KS_TRY(ks_section_read_header(layout, reader->end_of_options, &section));
+	if (reader->end_of_options < layout->size || (has_data && reader->last_description))
+		KS_TRY(ks_section_read_header(layout, reader->end_of_options, &section));
+	if (!has_data && section.id != KS_OPTION_STRINGS)
+		return ks_error_input("the recording was not finished: there is no table of CPUs "
+				      "after byte %" PRIu64,
+				      reader->end_of_options);
 	if (section.size > layout->size - section.start)
 		return ks_error_input("the file is cut off at byte %" PRIu64, layout->size);
-	if (section.id == KS_OPTION_BUFFER)
-		return ks_error_input("no table of CPUs describes the data at byte %" PRIu64,
-				      section.start);
+	return section.id == KS_OPTION_BUFFER ? undescribed(&section) : NULL;
+}
+
+static bool is_described(const struct ks_layout *layout, const struct ks_section *section)
+{
+	for (size_t i = 0; i < layout->rings.count; i++)
+		if (layout->rings.items[i].start == section->start)
+			return true;
+	return false;
+}
+
+/*
+ * A damaged option passes for one of a newer trace-cmd, so an instance could vanish with it. Its
+ * data is still found by walking from section to section, as far as that makes sense.
+ */
+static struct ks_error *find_undescribed_data(const struct ks_layout *layout, uint64_t position)
+{
+	for (int sections = 0; sections < MAX_WALKED_SECTIONS; sections++) {
+		struct ks_section section;
+		KS_AUTO(ks_error) *unreadable = ks_section_read_header(layout, position, &section);
+
+		if (unreadable || section.size > layout->size - section.start)
+			break;
+		if (section.id == KS_OPTION_BUFFER && section.size &&
+		    !is_described(layout, &section))
+			return undescribed(&section);
+		position = section.start + section.size;
+	}
 	return NULL;
 }
 
@@ -187,6 +236,9 @@ struct ks_error *ks_layout_read_v7(struct ks_layout *layout, struct ks_cursor *c
 		KS_TRY(ks_notes_absorb(layout->notes, layout->path, damage));
 		KS_TRY(ks_notes_absorb(layout->notes, layout->path,
 				       ks_layout_salvage(layout, reader.end_of_options)));
+	} else {
+		KS_TRY(ks_notes_absorb(layout->notes, layout->path,
+				       find_undescribed_data(layout, cursor->position)));
 	}
 	if (reader.has_latency_text)
 		ks_notes_add(layout->notes, KS_NOTE_WARNING,

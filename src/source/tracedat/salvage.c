@@ -74,7 +74,10 @@ struct ks_error *ks_layout_salvage(struct ks_layout *layout, uint64_t position)
 		return NULL;
 	if (section.size && section.size < limit - section.start)
 		limit = section.start + section.size;
-	KS_TRY(ks_layout_add_ring(layout, name, NULL, layout->data.page_size, section.is_packed));
+	KS_TRY(ks_layout_add_ring(layout,
+				  (struct ks_ring){ .name = name,
+						    .page_format.size = layout->data.page_size,
+						    .is_packed = section.is_packed }));
 	for (uint64_t start = section.start, end;; start = end) {
 		start = (start + page_size - 1) / page_size * page_size;
 		if (start >= limit)
