@@ -5,6 +5,7 @@
 #include "kstrace/base/output.h"
 #include "kstrace/sink/skeleton.h"
 #include "kstrace/sink/summary.h"
+#include "kstrace/source/live.h"
 
 #define DEFAULT_PATH "kstrace-script.py"
 
@@ -42,7 +43,12 @@ struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path
 	KS_TRY(ks_error_wrap(ks_file_write(output->fd, script.data, script.size), "%s",
 			     output->path));
 	KS_TRY(ks_output_commit(output));
-	ks_console_say("wrote %s; run it with `kstrace script -s %s %s`", output->path,
-		       output->path, monitor->trace->catalog.inputs.items[0]->path);
+	if (ks_live_of(monitor->trace))
+		ks_console_say(
+			"wrote %s; run it with `kstrace script --live -s %s` and the same -e",
+			output->path, output->path);
+	else
+		ks_console_say("wrote %s; run it with `kstrace script -s %s %s`", output->path,
+			       output->path, monitor->trace->catalog.inputs.items[0]->path);
 	return NULL;
 }

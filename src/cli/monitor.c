@@ -12,7 +12,7 @@
 
 static volatile sig_atomic_t caught_signal;
 
-static void catch_signal(int number)
+void ks_monitor_interrupt(int number)
 {
 	caught_signal = number;
 }
@@ -21,7 +21,7 @@ void ks_monitor_catch_interrupts(void)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
 	/* A second signal ends the program at once, should it be stuck in a write. */
-	struct sigaction action = { .sa_handler = catch_signal, .sa_flags = SA_RESETHAND };
+	struct sigaction action = { .sa_handler = ks_monitor_interrupt, .sa_flags = SA_RESETHAND };
 	struct sigaction before;
 
 	for (size_t i = 0; i < KS_COUNT(signals); i++)
@@ -29,7 +29,7 @@ void ks_monitor_catch_interrupts(void)
 			sigaction(signals[i], &action, NULL);
 }
 
-static double now(void)
+double ks_monitor_now(void)
 {
 	struct timespec time;
 
@@ -47,9 +47,9 @@ static void clear_progress(struct ks_monitor *monitor)
 /* It is short and the cursor goes back, so that a line which a script prints covers it. */
 static void show_progress(struct ks_monitor *monitor, double progress)
 {
-	if (progress < 0 || now() < monitor->next_progress_time)
+	if (progress < 0 || ks_monitor_now() < monitor->next_progress_time)
 		return;
-	monitor->next_progress_time = now() + PROGRESS_SECONDS;
+	monitor->next_progress_time = ks_monitor_now() + PROGRESS_SECONDS;
 	if (!isatty(STDERR_FILENO) || (monitor->prints_events && isatty(STDOUT_FILENO)))
 		return;
 	fprintf(stderr, "%s%2d%%\r",
@@ -90,7 +90,7 @@ void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace)
 {
 	monitor->observer.observe = observe;
 	monitor->trace = trace;
-	monitor->next_progress_time = now() + FIRST_PROGRESS_SECONDS;
+	monitor->next_progress_time = ks_monitor_now() + FIRST_PROGRESS_SECONDS;
 	say_warnings(monitor);
 }
 

@@ -25,6 +25,12 @@ void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace);
 /* From now on Ctrl-C, SIGTERM and SIGHUP make the observer stop the work. Not for Python's runs. */
 void ks_monitor_catch_interrupts(void);
 
+/* Makes the observer stop the work, as if it had caught this signal. For a signal handler. */
+void ks_monitor_interrupt(int number);
+
+/* Seconds, on a clock that only goes forward. */
+double ks_monitor_now(void);
+
 /* Consumes `error`, which may be NULL, reports damage and losses, and returns the exit status. */
 int ks_monitor_finish(struct ks_monitor *monitor, struct ks_error *error);
 int ks_monitor_finish_python(struct ks_monitor *monitor, struct ks_error *error,

@@ -4,7 +4,10 @@
 #include "cli/console.h"
 #include "cli/generate.h"
 #include "cli/home.h"
+#include "cli/live_options.h"
+#include "cli/live_signals.h"
 #include "kstrace/sink/text.h"
+#include "python/host/flusher.h"
 
 enum {
 	OPTION_PERF_VALUES = KS_FIRST_OWN_OPTION
@@ -18,6 +21,7 @@ struct script_command {
 	bool lists;
 	bool replaces;
 	bool perf_values;
+	struct ks_live_settings live;
 
 	char *home;
 	struct ks_monitor monitor;
@@ -38,13 +42,16 @@ static struct ks_error *take(void *settings, int option, const char *value)
 		command->lists = true;
 	else if (option == 'f')
 		command->replaces = true;
-	else
+	else if (option == OPTION_PERF_VALUES)
 		command->perf_values = true;
+	else
+		return ks_live_settings_take(&command->live, option, value);
 	return NULL;
 }
 
 static const struct ks_command_syntax syntax = {
 	.help = "usage: kstrace script [options] [TRACE] [script arguments]\n"
+		"       kstrace script --live -e EVENT [options] [-- command]\n"
 		"\n"
 		"Runs a Python script's handlers over a trace. Without -s, prints the events.\n"
 		"\n"
@@ -56,12 +63,13 @@ static const struct ks_command_syntax syntax = {
 		"  -o, --output FILE      where -g writes it (kstrace-script.py); - prints it\n"
 		"  -f, --force            let -g replace that file\n"
 		"      --perf-values      give numbers as perf does: narrow signed fields without\n"
-		"                         their sign, numeric arrays as bytearrays\n",
+		"                         their sign, numeric arrays as bytearrays\n" KS_LIVE_HELP,
 	.examples = "  kstrace script -s handler.py trace.dat\n"
 		    "  kstrace script -s handler.py trace.dat -- --top 5\n"
 		    "  kstrace script -g python -e 'sched:*' trace.dat\n"
-		    "  kstrace script -e sched_switch -C 0 --time 12.3,12.4 trace.dat\n",
-	.letters = "s:lg:o:f",
+		    "  kstrace script -e sched_switch -C 0 --time 12.3,12.4 trace.dat\n"
+		    "  kstrace script --live -e sched:sched_switch -s handler.py -- make\n",
+	.letters = "s:lg:o:f" KS_LIVE_LETTERS,
 	.options =
 		(const struct option[]){
 			{ "script", required_argument, NULL, 's' },
@@ -70,6 +78,7 @@ static const struct ks_command_syntax syntax = {
 			{ "output", required_argument, NULL, 'o' },
 			{ "force", no_argument, NULL, 'f' },
 			{ "perf-values", no_argument, NULL, OPTION_PERF_VALUES },
+			KS_LIVE_LONG_OPTIONS,
 			{ 0 },
 		},
 	.take = take,
@@ -77,9 +86,16 @@ static const struct ks_command_syntax syntax = {
 
 static struct ks_error *open_trace(struct script_command *command)
 {
+	const struct ks_trace_options *selection = &command->arguments.options;
 	struct ks_trace *trace;
 
-	KS_TRY(ks_arguments_open_trace(&command->arguments, &trace));
+	if (!command->live.is_live)
+		KS_TRY(ks_arguments_open_trace(&command->arguments, &trace));
+	else if (command->live.options.only_describes)
+		KS_TRY(ks_live_open(selection, &command->live.options, &trace));
+	else
+		KS_TRY(ks_live_signals_open(selection, &command->live.options, command->script,
+					    &trace));
 	ks_monitor_watch(&command->monitor, trace);
 	return NULL;
 }
@@ -96,8 +112,11 @@ static struct ks_error *generate(struct script_command *command)
 {
 	if (strcasecmp(command->language, "python") != 0 && strcmp(command->language, "py") != 0)
 		return ks_error_usage("-g writes python, not '%s'", command->language);
+	if (command->live.options.command)
+		return ks_error_usage("-g runs no command");
+	command->live.options.only_describes = true;
 	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
-	if (!ks_arguments_have_trace(&command->arguments))
+	if (!command->live.is_live && !ks_arguments_have_trace(&command->arguments))
 		return ks_error_input(
 			"-g python needs a trace, from which it takes the events and "
 			"their fields: name a trace.dat or perf.data, or record one with "
@@ -112,7 +131,8 @@ static struct ks_error *print_events(struct script_command *command)
 	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
 	KS_TRY(open_trace(command));
 	command->monitor.prints_events = true;
-	ks_monitor_catch_interrupts();
+	if (!command->live.is_live)
+		ks_monitor_catch_interrupts();
 	return ks_print_trace(command->monitor.trace, STDOUT_FILENO, &command->monitor.observer);
 }
 
@@ -128,10 +148,13 @@ static bool asks_script_for_help(const struct ks_arguments *arguments)
 static struct ks_error *run_script(struct script_command *command)
 {
 	const struct ks_arguments *arguments = &command->arguments;
+	struct ks_observer *observer = &command->monitor.observer;
+	struct ks_flusher flusher = ks_flusher_make(observer);
+	bool is_live = command->live.is_live;
 	KS_AUTOBUFFER path = { 0 };
 
 	KS_TRY(ks_home_find_script(command->home, command->script, &path));
-	if (!ks_arguments_have_trace(arguments) && asks_script_for_help(arguments))
+	if ((is_live || !ks_arguments_have_trace(arguments)) && asks_script_for_help(arguments))
 		ks_monitor_watch(&command->monitor, NULL);
 	else
 		KS_TRY(open_trace(command));
@@ -142,7 +165,7 @@ static struct ks_error *run_script(struct script_command *command)
 					    .arguments = arguments->operands.items,
 					    .argument_count = arguments->operands.count,
 					    .perf_values = command->perf_values,
-					    .observer = &command->monitor.observer,
+					    .observer = is_live ? &flusher.observer : observer,
 				    },
 				    &command->result);
 }
@@ -152,6 +175,9 @@ static struct ks_error *run(struct script_command *command, int argc, char **arg
 	KS_TRY(ks_arguments_parse(&command->arguments, argc, argv, &syntax, command));
 	if (command->arguments.wants_help)
 		return NULL;
+	KS_TRY(ks_live_settings_apply(&command->live, &command->arguments));
+	if (command->live.script_arguments.count && !command->script)
+		return ks_error_usage("--arg goes with -s");
 	if (command->lists + !!command->script + !!command->language > 1)
 		return ks_error_usage("-s, -g and -l exclude each other");
 	if (command->output && !command->language)
@@ -169,6 +195,8 @@ int ks_command_script(int argc, char **argv)
 	struct script_command command = { .monitor.command = "script" };
 	struct ks_error *error = run(&command, argc, argv);
 
+	ks_live_signals_close();
+	ks_live_settings_deinit(&command.live);
 	ks_arguments_deinit(&command.arguments);
 	free(command.home);
 	return ks_monitor_finish_python(&command.monitor, error, &command.result);

@@ -1,9 +1,10 @@
-#include "python/host/interrupt.h"
+#include "python/py.h"
 
-#include <signal.h>
 #include <time.h>
 
-bool ks_interrupt_is_requested;
+#include "python/host/interrupt.h"
+
+volatile sig_atomic_t ks_interrupt_is_requested;
 
 static PyObject *signal_module;
 static PyObject *own_handler; /* while it is installed */

@@ -5,9 +5,11 @@
  */
 #pragma once
 
-#include "python/py.h"
+#include <signal.h>
+#include <stdbool.h>
 
-extern bool ks_interrupt_is_requested;
+/* No more events go to the script. Live mode sets it from a signal handler of its own. */
+extern volatile sig_atomic_t ks_interrupt_is_requested;
 
 /* Does nothing if the script handles or ignores SIGINT itself. */
 bool ks_interrupt_defer(void);

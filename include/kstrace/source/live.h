@@ -1,0 +1,52 @@
+/*
+ * A running kernel as a trace. It has a tracing instance of its own, and can be read once: tracing
+ * begins with that stream, and the instance is removed when the stream ends.
+ *
+ * If KSTRACE_TRACEFS is set, it names the tracefs folder, and no other is tried.
+ */
+#pragma once
+
+#include "kstrace/source/trace.h"
+
+struct ks_live_options {
+	const char *const *command; /* ends with NULL; NULL for none */
+	bool traces_all;	    /* every task, although there is a command */
+	bool traces_self;
+	bool has_stacks;
+	bool only_describes; /* gives the formats, changes nothing, and cannot be read */
+	uint64_t duration;   /* nanoseconds; 0 for no limit */
+	uint64_t interval;   /* nanoseconds between ticks; 0 for a second */
+	uint64_t buffer_kb;  /* for each CPU; 0 for the default */
+};
+
+#define KS_LIVE_MIN_SECONDS 0.001
+#define KS_LIVE_MAX_SECONDS 1e9
+#define KS_LIVE_MAX_BUFFER_KB (1ULL << 30)
+
+/* It belongs to its trace. */
+struct ks_live;
+
+/*
+ * `selection` has no paths, and must name events. Its CPUs, tasks and expressions are given to the
+ * kernel.
+ */
+struct ks_error *ks_live_open(const struct ks_trace_options *selection,
+			      const struct ks_live_options *options, struct ks_trace **trace);
+
+/* NULL if the trace is not live. */
+struct ks_live *ks_live_of(const struct ks_trace *trace);
+
+/* The instance's folder. */
+const char *ks_live_folder(const struct ks_live *live);
+
+/* After ks_stream_create(): returns when the kernel is tracing, or the stream has failed. */
+void ks_live_wait_for_start(struct ks_live *live);
+
+/* Stops tracing; the stream ends after the events so far. Any thread or signal handler may call. */
+void ks_live_stop(struct ks_live *live);
+
+/* Ends the command and removes the instance, if no stream has. Not while a stream runs. */
+void ks_live_close(struct ks_live *live);
+
+/* The same for a process that is about to die: a signal handler may call it at any moment. */
+void ks_live_abandon(struct ks_live *live);

@@ -1,0 +1,264 @@
+/* Tells the new instance what to trace: events, CPUs and tasks. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "source/live/clock.h"
+#include "source/live/live.h"
+#include "source/live/procfs.h"
+#include "source/ranges.h"
+#include "source/tracing_data.h"
+
+#define DEFAULT_BUFFER_KB 4096
+#define LEAST_DEFAULT_BUFFER_KB 1024
+#define DEFAULT_TOTAL_KB (256 << 10)
+#define MAX_PID (1 << 22)
+#define MASK_WORD_BITS 32
+
+static struct ks_error *put(struct ks_live *live, const char *file, const char *text)
+{
+	return ks_folder_write(&live->instance.folder, file, text);
+}
+
+static void free_ranges(ks_ranges *ranges)
+{
+	free(ranges->items);
+}
+
+static struct ks_error *collect(const struct ks_trace_options *selection,
+				enum ks_criterion criterion, ks_ranges *ranges)
+{
+	for (size_t i = 0; i < selection->condition_count; i++)
+		if (selection->conditions[i].criterion == criterion)
+			KS_TRY(ks_ranges_add_list(ranges, selection->conditions[i].text));
+	return NULL;
+}
+
+/* An instance begins with the options that somebody gave the top buffer. */
+static struct ks_error *set_options(struct ks_live *live)
+{
+	const struct ks_folder *folder = &live->instance.folder;
+
+	KS_TRY(put(live, "trace_clock", KS_LIVE_CLOCK));
+	KS_TRY(put(live, "options/overwrite", "1"));
+	KS_TRY(put(live, "options/markers", "1"));
+	if (ks_folder_has(folder, "options/userstacktrace"))
+		KS_TRY(put(live, "options/userstacktrace", "0"));
+	if (live->options.has_stacks || ks_folder_has(folder, "options/stacktrace"))
+		KS_TRY(put(live, "options/stacktrace", live->options.has_stacks ? "1" : "0"));
+	return NULL;
+}
+
+static void join_expressions(const struct ks_trace_options *selection, struct ks_buffer *text)
+{
+	for (size_t i = 0; i < selection->condition_count; i++)
+		if (selection->conditions[i].criterion == KS_BY_EXPRESSION)
+			ks_buffer_printf(text, "%s(%s)", text->size ? " && " : "",
+					 selection->conditions[i].text);
+}
+
+/* The stream applies the expression too, so a refusal costs time but changes no result. */
+static bool kernel_takes_filter(struct ks_live *live, const struct ks_event_type *type,
+				const char *expression)
+{
+	KS_AUTO(ks_error) *refusal =
+		put(live, ks_event_file(type->system, type->name, "filter").text, expression);
+
+	return !refusal;
+}
+
+static struct ks_error *enable_events(struct ks_live *live,
+				      const struct ks_trace_options *selection,
+				      const struct ks_filter *filter)
+{
+	const struct ks_event_type *unfiltered = NULL;
+	KS_AUTOBUFFER expression = { 0 };
+	size_t refusals = 0;
+
+	join_expressions(selection, &expression);
+	KS_TRY(ks_buffer_check(&expression));
+	for (size_t i = 0; i < live->catalog->types.count; i++) {
+		const struct ks_event_type *type = live->catalog->types.items[i];
+		bool names_tasks = ks_live_names_tasks(type);
+
+		if (strcmp(type->system, "ftrace") == 0 ||
+		    !(names_tasks || ks_filter_selects_type(filter, type)))
+			continue;
+		if (expression.size && !names_tasks &&
+		    !kernel_takes_filter(live, type, ks_buffer_string(&expression)) && !refusals++)
+			unfiltered = type;
+		KS_TRY(put(live, ks_event_file(type->system, type->name, "enable").text, "1"));
+	}
+	if (unfiltered)
+		ks_notes_add(&live->catalog->notes, KS_NOTE_WARNING,
+			     "the kernel refuses the filter for %s%s, so kstrace applies it there, "
+			     "which is slower",
+			     unfiltered->full_name, refusals > 1 ? " and other events" : "");
+	return NULL;
+}
+
+/* "ff,00000001" */
+static struct ks_error *set_cpu_mask(struct ks_live *live)
+{
+	KS_AUTOBUFFER mask = { 0 };
+
+	for (int32_t word = (int32_t)(live->input->cpus - 1) / MASK_WORD_BITS; word >= 0; word--) {
+		uint32_t bits = 0;
+
+		for (size_t i = 0; i < live->cpus.count; i++)
+			if (live->cpus.items[i].number / MASK_WORD_BITS == word)
+				bits |= 1U << live->cpus.items[i].number % MASK_WORD_BITS;
+		ks_buffer_printf(&mask, mask.size ? ",%08x" : "%x", bits);
+	}
+	KS_TRY(ks_buffer_check(&mask));
+	return put(live, "tracing_cpumask", ks_buffer_string(&mask));
+}
+
+static struct ks_error *choose_cpus(struct ks_live *live, const struct ks_trace_options *selection)
+{
+	KS_CLEANUP(free_ranges) ks_ranges chosen = { 0 };
+	KS_AUTONUMBERS present = { 0 };
+	KS_AUTOBUFFER folder = { 0 };
+
+	KS_TRY(collect(selection, KS_BY_CPU, &chosen));
+	ks_buffer_printf(&folder, "%s/per_cpu", ks_live_folder(live));
+	KS_TRY(ks_list_numbered(ks_buffer_string(&folder), "cpu", &present));
+	for (size_t i = 0; i < present.count; i++) {
+		int32_t cpu = present.items[i];
+
+		if (cpu < 0 || cpu >= KS_MAX_CPUS)
+			return ks_error_input("the limit is %d CPUs", KS_MAX_CPUS);
+		live->input->cpus = KS_MAX(live->input->cpus, (uint32_t)cpu + 1);
+		if (ks_ranges_allow(&chosen, (uint64_t)cpu))
+			KS_TRY_ALLOC(KS_PUSH(&live->cpus, (struct ks_live_cpu){ cpu, -1 }));
+	}
+	if (!present.count)
+		return ks_error_input("%s lists no CPU", ks_buffer_string(&folder));
+	if (!live->cpus.count)
+		return ks_error_usage("none of the chosen CPUs exists; the last is %u",
+				      live->input->cpus - 1);
+	return chosen.count ? set_cpu_mask(live) : NULL;
+}
+
+static struct ks_error *size_buffers(struct ks_live *live)
+{
+	KS_AUTOFREE char *page_kb = ks_folder_read(&live->instance.folder, "buffer_subbuf_size_kb");
+	uint64_t share = DEFAULT_TOTAL_KB / live->input->cpus;
+	uint64_t size = live->options.buffer_kb;
+	char text[32];
+
+	/* Since Linux 6.8 each instance has a page size of its own. */
+	if (page_kb) {
+		unsigned long kb = strtoul(page_kb, NULL, 10);
+
+		if (!kb || kb > KS_MAX_PAGE_SIZE >> 10)
+			return ks_error_input("buffer_subbuf_size_kb gives an impossible size");
+		live->input->page_size = live->page_format.size = (uint32_t)kb << 10;
+	}
+	if (!size)
+		size = KS_MAX(KS_MIN(share, DEFAULT_BUFFER_KB), LEAST_DEFAULT_BUFFER_KB);
+	snprintf(text, sizeof(text), "%" PRIu64, size);
+	return ks_error_wrap(put(live, "buffer_size_kb", text), "a buffer of %s KiB for each CPU",
+			     text);
+}
+
+static struct ks_error *open_buffers(struct ks_live *live)
+{
+	for (size_t i = 0; i < live->cpus.count; i++) {
+		struct ks_live_cpu *cpu = &live->cpus.items[i];
+
+		KS_TRY(ks_live_instance_open(&live->instance,
+					     ks_cpu_file(cpu->number, "trace_pipe_raw").text,
+					     O_RDONLY | O_NONBLOCK, &cpu->fd));
+	}
+	return NULL;
+}
+
+static struct ks_error *put_tasks(struct ks_live *live, const char *file, const ks_numbers *tids)
+{
+	KS_AUTOBUFFER text = { 0 };
+
+	for (size_t i = 0; i < tids->count; i++)
+		ks_buffer_printf(&text, "%d ", tids->items[i]);
+	KS_TRY(ks_buffer_check(&text));
+	return put(live, file, ks_buffer_string(&text));
+}
+
+/* Of a range, those that exist. */
+static struct ks_error *add_tasks(struct ks_range range, bool as_processes, ks_numbers *tids)
+{
+	size_t before = tids->count;
+
+	for (uint64_t id = range.first; id <= range.last && id <= MAX_PID; id++) {
+		KS_AUTONUMBERS threads = { 0 };
+
+		KS_TRY(ks_procfs_list_threads((int32_t)id, &threads));
+		for (size_t i = 0; i < threads.count; i++)
+			if (as_processes || threads.items[i] == (int32_t)id)
+				KS_TRY_ALLOC(KS_PUSH(tids, threads.items[i]));
+	}
+	if (tids->count > before)
+		return NULL;
+	return ks_error_input("there is no %s %" PRIu64, as_processes ? "process" : "thread",
+			      range.first);
+}
+
+static struct ks_error *choose_tasks(struct ks_live *live, const struct ks_trace_options *selection)
+{
+	KS_CLEANUP(free_ranges) ks_ranges ranges = { 0 };
+	KS_AUTONUMBERS tids = { 0 };
+	size_t process_count;
+
+	KS_TRY(collect(selection, KS_BY_PID, &ranges));
+	process_count = ranges.count;
+	KS_TRY(collect(selection, KS_BY_TID, &ranges));
+	if (ranges.count && live->options.traces_all)
+		return ks_error_usage("either all tasks are traced or the chosen ones, not both");
+	for (size_t i = 0; i < ranges.count; i++)
+		KS_TRY(add_tasks(ranges.items[i], i < process_count, &tids));
+	if (!tids.count && live->command.name && !live->options.traces_all)
+		KS_TRY_ALLOC(KS_PUSH(&tids, live->command.pid));
+	KS_TRY(put(live, "options/event-fork", tids.count ? "1" : "0"));
+	if (!tids.count)
+		return NULL;
+	if (live->has_foreign_pids)
+		return ks_error_input(
+			"in a PID namespace the kernel knows tasks by other numbers, so they "
+			"cannot "
+			"be chosen; trace all of them (-a), or share the host's PID namespace");
+	/* We are among the chosen only by the user's wish. */
+	live->options.traces_self = true;
+	return put_tasks(live, "set_event_pid", &tids);
+}
+
+struct ks_error *ks_live_leave_out_self(struct ks_live *live)
+{
+	static const char file[] = "set_event_notrace_pid";
+	KS_AUTONUMBERS tids = { 0 };
+
+	if (live->options.traces_self)
+		return NULL;
+	if (live->has_foreign_pids || !ks_folder_has(&live->instance.folder, file)) {
+		ks_notes_add(&live->catalog->notes, KS_NOTE_WARNING,
+			     "kstrace's own events cannot be left out %s",
+			     live->has_foreign_pids ? "in a PID namespace" : "before Linux 5.7");
+		return NULL;
+	}
+	KS_TRY(ks_procfs_list_threads(getpid(), &tids));
+	return put_tasks(live, file, &tids);
+}
+
+struct ks_error *ks_live_set_up(struct ks_live *live, const struct ks_trace_options *selection,
+				const struct ks_filter *filter)
+{
+	KS_TRY(set_options(live));
+	/*
+	 * Events come before sizes. In Linux 6.1 the first resizing of any instance keeps the top
+	 * buffer at its boot size of a few KiB for good, unless an event was enabled before.
+	 */
+	KS_TRY(enable_events(live, selection, filter));
+	KS_TRY(choose_cpus(live, selection));
+	KS_TRY(choose_tasks(live, selection));
+	KS_TRY(size_buffers(live));
+	return open_buffers(live);
+}
