@@ -6,6 +6,7 @@
 #include "python/host/interrupt.h"
 #include "python/host/labels.h"
 #include "python/host/misspelling.h"
+#include "python/host/tables.h"
 #include "python/side_events.h"
 
 /* The way of one event type. */
@@ -25,6 +26,7 @@ struct ks_dispatcher {
 	struct ks_handler trace_unhandled;
 	struct ks_handler process_event;
 	struct ks_side_handlers *side_handlers;
+	struct ks_tables *tables; /* NULL unless the script exports to a database */
 	uint8_t *wants;
 	struct route routes[]; /* by type index */
 };
@@ -49,6 +51,8 @@ static struct ks_handler *choose_binding(struct ks_dispatcher *self,
 
 	if (route->named.function)
 		return &route->named;
+	if (self->tables)
+		return NULL;
 	if (type->is_tracepoint && self->trace_unhandled.function)
 		return &self->trace_unhandled;
 	if (type->is_tracepoint && has_counters)
@@ -94,6 +98,8 @@ static bool bind_all(struct ks_dispatcher *self)
 			return false;
 		route->binding = choose_binding(self, type, has_counters);
 		self->wants[i] = want_of(route);
+		if (self->tables)
+			self->wants[i] = (self->wants[i] & ~KS_WANT_FIRST) | KS_WANT_EVERYTHING;
 	}
 	self->side_handlers = ks_side_handlers_create(self->context->trace, self->globals);
 	return self->side_handlers;
@@ -113,7 +119,9 @@ struct ks_dispatcher *ks_dispatcher_create(struct ks_context *context, PyObject 
 	self->wants = calloc(count + 1, 1);
 	if (!self->wants)
 		return (void *)PyErr_NoMemory();
-	return bind_all(self) ? KS_STEAL(self) : NULL;
+	if (!ks_tables_create(context->trace, globals, &self->tables) || !bind_all(self))
+		return NULL;
+	return KS_STEAL(self);
 }
 
 void ks_dispatcher_destroy(struct ks_dispatcher *self)
@@ -125,6 +133,7 @@ void ks_dispatcher_destroy(struct ks_dispatcher *self)
 	ks_handler_deinit(&self->trace_unhandled);
 	ks_handler_deinit(&self->process_event);
 	ks_side_handlers_destroy(self->side_handlers);
+	ks_tables_destroy(self->tables);
 	Py_XDECREF(self->event_format);
 	Py_XDECREF(self->trace_lost);
 	free(self->wants);
@@ -133,9 +142,11 @@ void ks_dispatcher_destroy(struct ks_dispatcher *self)
 
 struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *self)
 {
-	return (struct ks_stream_options){ .wants = self->wants,
-					   .other_kinds =
-						   ks_side_handlers_kinds(self->side_handlers) };
+	unsigned kinds = ks_side_handlers_kinds(self->side_handlers);
+
+	if (self->tables)
+		kinds |= KS_RECORD_BIT(KS_RECORD_SWITCH);
+	return (struct ks_stream_options){ .wants = self->wants, .other_kinds = kinds };
 }
 
 bool ks_dispatcher_takes_losses(const struct ks_dispatcher *self)
@@ -184,7 +195,7 @@ static bool begin_route(struct ks_dispatcher *self, const struct ks_event_type *
 	return ks_call_init(&route->call, binding, type);
 }
 
-static bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)
+static inline bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)
 {
 	struct route *route = &self->routes[record->type->index];
 	bool is_handled;
@@ -209,17 +220,58 @@ static bool handle_other(struct ks_dispatcher *self, const struct ks_record *rec
 					    (unsigned long long)record->ts));
 }
 
-bool ks_dispatcher_handle(struct ks_dispatcher *self, const struct ks_batch *batch,
-			  const struct ks_record **culprit)
+static bool export_event(struct ks_dispatcher *self, const struct ks_record *record)
+{
+	bool is_exported;
+
+	if (!self->routes[record->type->index].has_begun && !begin_route(self, record->type))
+		return false;
+	self->context->record = record;
+	is_exported = ks_tables_add(self->tables, record);
+	self->context->record = NULL;
+	return is_exported && handle_event(self, record);
+}
+
+/* context_switch_table takes the place of context_switch. */
+static bool export_record(struct ks_dispatcher *self, const struct ks_record *record)
+{
+	if (record->kind == KS_RECORD_EVENT)
+		return export_event(self, record);
+	return ks_tables_add(self->tables, record) &&
+	       (record->kind == KS_RECORD_SWITCH || handle_other(self, record));
+}
+
+static inline bool handle_record(struct ks_dispatcher *self, const struct ks_record *record)
+{
+	return record->kind == KS_RECORD_EVENT ? handle_event(self, record)
+					       : handle_other(self, record);
+}
+
+/* Inlined once for each way, so that the choice between them costs nothing per record. */
+static inline __attribute__((always_inline)) bool
+handle_each(struct ks_dispatcher *self, const struct ks_batch *batch,
+	    const struct ks_record **culprit,
+	    bool (*handle)(struct ks_dispatcher *self, const struct ks_record *record))
 {
 	for (size_t i = 0; i < batch->count && !ks_interrupt_is_requested; i++) {
 		const struct ks_record *record = &batch->records[i];
 
-		if (record->kind == KS_RECORD_EVENT ? handle_event(self, record)
-						    : handle_other(self, record))
+		if (handle(self, record))
 			continue;
 		*culprit = record;
 		return false;
 	}
 	return true;
+}
+
+bool ks_dispatcher_handle(struct ks_dispatcher *self, const struct ks_batch *batch,
+			  const struct ks_record **culprit)
+{
+	return self->tables ? handle_each(self, batch, culprit, export_record)
+			    : handle_each(self, batch, culprit, handle_record);
+}
+
+bool ks_dispatcher_finish(struct ks_dispatcher *self)
+{
+	return !self->tables || ks_tables_finish(self->tables);
 }

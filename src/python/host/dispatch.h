@@ -19,3 +19,6 @@ bool ks_dispatcher_takes_losses(const struct ks_dispatcher *dispatcher);
 /* Stops early on Ctrl-C. If it fails, `culprit` is the record that was being handled. */
 bool ks_dispatcher_handle(struct ks_dispatcher *dispatcher, const struct ks_batch *batch,
 			  const struct ks_record **culprit);
+
+/* After the last batch, also if Ctrl-C came early: delivers what waited for a later record. */
+bool ks_dispatcher_finish(struct ks_dispatcher *dispatcher);

@@ -109,7 +109,8 @@ static bool read_events(struct run *run)
 	run->result->has_seen_losses = ks_dispatcher_takes_losses(dispatcher);
 	options = ks_dispatcher_needs(dispatcher);
 	run->read_error = ks_stream_create(run->trace->trace, &options, &stream);
-	is_done = ks_interrupt_defer() && handle_batches(run, dispatcher, stream);
+	is_done = ks_interrupt_defer() && handle_batches(run, dispatcher, stream) &&
+		  ks_dispatcher_finish(dispatcher);
 	ks_interrupt_restore();
 	return is_done;
 }
