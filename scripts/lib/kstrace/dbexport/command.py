@@ -1,0 +1,164 @@
+"""An exporter as a command: its arguments, its messages, and cleaning up after an early end."""
+
+from __future__ import annotations
+
+import argparse
+import atexit
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import _kstrace
+
+from kstrace.dbexport import schema
+from kstrace.dbexport.database import Database, ExportError, Job, Worker
+from kstrace.dbexport.export import Export
+
+_WORDS = ("all", "calls", "callchains")
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# The database's thread needs Python between statements, and would wait 5 ms for it each time.
+_SWITCH_SECONDS = 0.0002
+
+
+def install(script: dict[str, Any], target: str, choose: Callable[[str, bool], Database]) -> None:
+    """Makes an exporter of the script whose globals are `script`.
+
+    `choose` gets the argument that the help calls `target`, and whether --force was given.
+    """
+    options = _parse_arguments(script, target)
+    try:
+        command = _Command(script, options, choose(options.target, options.force))
+    except ExportError as error:
+        _fail(str(error))
+    script.update(
+        perf_db_export_mode=True,
+        perf_db_export_calls=options.calls and ("calls" in options.words or "optional"),
+        perf_db_export_callchains=options.callchains,
+        trace_header=command.begin,
+        trace_end=command.end,
+    )
+
+
+def _parse_arguments(script: dict[str, Any], target: str) -> argparse.Namespace:
+    name = os.path.basename(sys.argv[0]).removesuffix(".py")
+    parser = argparse.ArgumentParser(
+        prog=name,
+        usage=f"kstrace script -s {name} TRACE {target} [all] [calls] [callchains] [-- options]",
+        description=script["__doc__"],
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("target", metavar=target, help="where to export")
+    add("words", nargs="*", default=[], metavar="all calls callchains", help="perf's; the default")
+    add("-f", "--force", action="store_true", help="replace an earlier export")
+    add("--no-calls", dest="calls", action="store_false", help="leave `calls` empty")
+    add("--no-callchains", dest="callchains", action="store_false", help="leave out callchains")
+    options = parser.parse_intermixed_args()
+    if not options.target:
+        parser.error(f"{target} is empty")
+    for word in options.words:
+        if word not in _WORDS:
+            parser.error(f"{word!r} is none of the words {', '.join(_WORDS)}")
+    return options
+
+
+def _say(message: str) -> None:
+    """A message may quote names from the trace, which must not steer the terminal."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(message.split()))
+    with contextlib.suppress(OSError):
+        print(f"kstrace: {line}", file=sys.stderr)
+
+
+def _fail(message: str) -> NoReturn:
+    _say(message)
+    sys.exit(1)
+
+
+def _exit_on_signal(number: int, frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def _ignore_signals() -> None:
+    for number in _ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+class _Command:
+    def __init__(
+        self, script: dict[str, Any], options: argparse.Namespace, database: Database
+    ) -> None:
+        self._script = script
+        self._options = options
+        self._database = database
+        self._expected: tuple[type[Exception], ...] = (ExportError, *database.errors)
+        self._worker = Worker()
+        self._export = Export(database, self._submit)
+
+    def begin(self, header: dict[str, Any]) -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, _exit_on_signal)
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        atexit.register(self._discard)
+        with self._plain_errors():
+            self._database.reach()
+            self._worker.run(self._database.open)
+        for place, facts in enumerate(header["inputs"], start=1):
+            self._export.add_metadata(place, {k: facts[k] for k in facts if k != "instances"})
+        self._export.flush()
+        self._script.update(self._export.callbacks(header, self._script["perf_script_context"]))
+
+    def end(self) -> None:
+        status = self._script["perf_script_context"].status
+        if status not in ("done", "damaged"):
+            _say(f"{status}; nothing was exported")
+            return
+        self._export.add_metadata(0, self._facts(is_damaged=status == "damaged"))
+        self._export.flush()
+        with self._plain_errors():
+            self._complete()
+            _ignore_signals()
+            self._database.publish()
+        atexit.unregister(self._discard)
+        _say(f"exported {self._export.samples} samples to {self._database.name}")
+        if self._export.gaps:
+            _say(f"warning: the recording lost events; `losses` has {self._export.gaps} gaps")
+
+    def _facts(self, is_damaged: bool) -> dict[str, object]:
+        return {
+            "schema_version": schema.VERSION,
+            "kstrace_version": _kstrace.VERSION,
+            "damaged": is_damaged,
+            "calls": self._options.calls,
+            "callchains": self._options.callchains,
+        }
+
+    def _complete(self) -> None:
+        progress = "kstrace: indexing\r" if sys.stderr.isatty() else ""
+        print(progress, end="", file=sys.stderr, flush=True)
+        for statement in schema.last_statements(self._database.hex_of):
+            self._worker.run(self._database.execute, statement)
+        self._worker.run(self._database.complete)
+
+    def _submit(self, jobs: list[Job]) -> None:
+        with self._plain_errors():
+            self._worker.submit(jobs)
+
+    @contextlib.contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._expected as error:
+            reason = error.strerror if isinstance(error, OSError) else None
+            _fail(f"cannot export to {self._database.name}: {reason or error}")
+
+    def _discard(self) -> None:
+        _ignore_signals()
+        try:
+            self._worker.stop(self._database.interrupt)
+            self._database.discard()
+        except self._expected as error:
+            _say(f"cannot take back the export to {self._database.name}: {error}")

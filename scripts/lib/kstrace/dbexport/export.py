@@ -1,0 +1,132 @@
+"""Turns a script's db-export callbacks into batches of rows for a database."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from kstrace.dbexport import schema
+from kstrace.dbexport.database import Database, Job, as_signed
+from kstrace.dbexport.events import MAX_FIELDS_PER_TABLE, Names, tables_of_event
+from kstrace.dbexport.schema import Table
+
+if TYPE_CHECKING:
+    from _kstrace import Field
+
+Values = list[Any]
+
+_SAMPLES = schema.PERF_TABLES["sample_table"]
+_BATCH_VALUES = 4096 * len(_SAMPLES.columns)
+
+
+class Export:
+    """Rows wait in one flat list of values per table, which is the cheapest to fill and to send."""
+
+    def __init__(self, database: Database, submit: Callable[[list[Job]], None]) -> None:
+        self.samples = 0  # that were sent
+        self.gaps = 0
+        self._database = database
+        self._submit = submit
+        self._jobs: list[Job] = []
+        self._waiting: list[tuple[Table, Values]] = []
+        self._add_row = {table: self._row_adder(table) for table in schema.TABLES}
+        self._table_names = Names()
+        self._latest_format: tuple[str, Sequence[Field]] = ("", ())
+        self._values_by_evsel: dict[int, Values] = {}
+        self._parts_by_evsel: dict[int, list[Values]] = {}
+        for callback, row in schema.UNKNOWN_ROWS.items():
+            self._add_row[schema.PERF_TABLES[callback]](*row)
+
+    def callbacks(self, header: dict[str, Any], context: Any) -> dict[str, Callable[..., None]]:
+        """The functions that the script must have, by name."""
+        callbacks = {name: self._add_row[table] for name, table in schema.PERF_TABLES.items()}
+        callbacks["event_format"] = self._event_format
+        callbacks["trace_lost"] = self._trace_lost
+        callbacks["fields_table"] = self._fields_table
+        if any(name for facts in header["inputs"] for name in facts["instances"]):
+            callbacks["fields_table"] = functools.partial(self._fields_and_instance, context)
+        return callbacks
+
+    def add_metadata(self, input_number: int, facts: dict[str, object]) -> None:
+        for name, value in facts.items():
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            self._add_row[schema.METADATA](input_number, name, None if value is None else text)
+
+    def flush(self) -> None:
+        for table, waiting in self._waiting:
+            if waiting:
+                self._jobs.append(self._prepare(table, waiting.copy()))
+                waiting.clear()
+        jobs, self._jobs = self._jobs, []
+        self._submit(jobs)
+
+    def _prepare(self, table: Table, values: Values) -> Job:
+        width = len(table.columns)
+        if table is _SAMPLES:
+            self.samples = values[-width]
+        for place, column in enumerate(table.columns):
+            if column.is_unsigned_64 and column.type != "array":
+                values[place::width] = as_signed(values[place::width])
+        return self._database.prepare_rows(table, values)
+
+    def _create(self, table: Table) -> Values:
+        self._jobs.append(functools.partial(self._database.create_table, table))
+        self._waiting.append((table, []))
+        return self._waiting[-1][1]
+
+    def _row_adder(self, table: Table) -> Callable[..., None]:
+        values = self._create(table)
+
+        def add_row(*row: object) -> None:
+            values.extend(row)
+            if len(values) >= _BATCH_VALUES:
+                self.flush()
+
+        return add_row
+
+    def _event_format(self, event_name: str, fields: Sequence[Field]) -> None:
+        self._latest_format = event_name, fields
+
+    def _fields_table(self, sample_id: int, evsel_id: int, fields: tuple[Any, ...]) -> None:
+        """Never flushes: each of these rows comes with a sample, whose table does."""
+        values = self._values_by_evsel.get(evsel_id)
+        if values is None:
+            self._add_new_or_wide(sample_id, evsel_id, fields)
+        else:
+            values.append(sample_id)
+            values.extend(fields)
+
+    def _fields_and_instance(
+        self, context: Any, sample_id: int, evsel_id: int, fields: tuple[Any, ...]
+    ) -> None:
+        self._fields_table(sample_id, evsel_id, fields)
+        if context.instance:
+            self._add_row[schema.SAMPLE_INSTANCES](sample_id, context.instance)
+
+    def _add_new_or_wide(self, sample_id: int, evsel_id: int, fields: tuple[Any, ...]) -> None:
+        if evsel_id not in self._parts_by_evsel:
+            self._add_event_tables(evsel_id)
+        for part, values in enumerate(self._parts_by_evsel[evsel_id]):
+            start = part * MAX_FIELDS_PER_TABLE
+            values.extend((sample_id, *fields[start : start + MAX_FIELDS_PER_TABLE]))
+        if len(values) >= _BATCH_VALUES // 8:
+            self.flush()
+
+    def _add_event_tables(self, evsel_id: int) -> None:
+        """For an event's first occurrence, right before which its format was described."""
+        name, fields = self._latest_format
+        tables = tables_of_event(name, fields, self._table_names)
+        parts = self._parts_by_evsel[evsel_id] = [self._create(table) for table in tables]
+        if len(parts) == 1:
+            self._values_by_evsel[evsel_id] = parts[0]
+        for table in tables:
+            self._add_row[schema.EVENT_TABLES](evsel_id, table.name)
+        homes = [(table.name, column.name) for table in tables for column in table.columns[1:]]
+        for position, (field, home) in enumerate(zip(fields, homes), start=1):
+            described = field.name, field.type, field.kind, int(field.signed), field.element_size
+            self._add_row[schema.EVENT_FIELDS](evsel_id, position, *described, *home)
+
+    def _trace_lost(self, cpu: int, count: int | None, ts: int) -> None:
+        self.gaps += 1
+        self._add_row[schema.LOSSES](self.gaps, *as_signed([ts]), cpu, count)

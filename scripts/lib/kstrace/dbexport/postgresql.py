@@ -1,0 +1,173 @@
+"""A PostgreSQL database, which is filled through COPY in one transaction."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from typing import Any, ClassVar
+
+from kstrace.dbexport import schema
+from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job, arrays_as_text
+from kstrace.dbexport.schema import Column, Table, quote
+
+try:
+    import psycopg
+    import psycopg.conninfo
+except ImportError as missing:
+    raise ExportError(
+        f"export-to-postgresql needs psycopg 3 ({missing}); "
+        "install it with `apt install python3-psycopg` or `pip install psycopg`"
+    ) from None
+
+_NULL = r"\N"
+_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
+_RELATIONS = """SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE n.nspname = current_schema()"""
+_HAS_METADATA = """SELECT count(*) = 3 FROM pg_attribute
+    WHERE attrelid = 'metadata'::regclass AND attname IN ('input', 'name', 'value')"""
+
+
+class PostgreSQL(Database):
+    types: ClassVar[dict[str, str]] = {"bytes": "bytea", "array": "bigint[]"}
+
+    def __init__(self, conninfo: str, replace: bool) -> None:
+        self.errors = (psycopg.Error, OSError)
+        self._settings = _parse(conninfo)
+        self._database = str(self._settings.get("dbname") or os.environ.get("PGDATABASE", ""))
+        self.name = f"the database {self._database}" if self._database else "the default database"
+        self._replace = replace
+        self._tables: list[Table] = []
+        self._connection: psycopg.Connection[Any]
+        self._server: psycopg.Connection[Any] | None = None  # if the database must be created
+        self._undo = contextlib.ExitStack()
+
+    def _connect(self, **changes: Any) -> psycopg.Connection[Any]:
+        settings: dict[str, Any] = {**self._settings, "client_encoding": "UTF8", **changes}
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+
+    def reach(self) -> None:
+        try:
+            self._connection = self._connect()
+        except psycopg.OperationalError as error:
+            if self._database and not isinstance(error, psycopg.errors.ConnectionTimeout):
+                self._server = self._server_without_database()
+            if not self._server:
+                raise
+
+    def _server_without_database(self) -> psycopg.Connection[Any] | None:
+        """libpq's errors have no code that tells a missing database from other failures."""
+        query = "SELECT 1 FROM pg_database WHERE datname = %s::name"
+        for other in ("postgres", "template1"):
+            with contextlib.suppress(psycopg.OperationalError):
+                server = self._connect(dbname=other)
+                if not server.execute(query, [self._database]).fetchone():
+                    return server
+                server.close()
+        return None
+
+    def open(self) -> None:
+        if self._server:
+            with self._server as server:
+                name = quote(self._database)
+                server.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+                self._undo.callback(self._drop_database, server.info.dbname)
+            self._connection = self._connect()
+        self._undo.callback(self._connection.close)
+        self.execute("BEGIN")
+        self._make_room()
+
+    def _drop_database(self, other: str) -> None:
+        with self._connect(dbname=other) as server:
+            server.execute(f"DROP DATABASE {quote(self._database)}")
+
+    def _column(self, query: str) -> list[Any]:
+        return [row[0] for row in self._connection.execute(query)]
+
+    def _make_room(self) -> None:
+        """Drops an earlier export, and nothing else: any other name in the way is an error."""
+        existing = set(self._column(_RELATIONS))
+        if not {"metadata", "event_tables"} <= existing or not self._column(_HAS_METADATA)[0]:
+            return
+        if not self._replace:
+            raise ExportError(f"it holds an export already; {FORCE_HINT}")
+        tables = [table.name for table in schema.TABLES]
+        tables += self._column("SELECT table_name FROM event_tables")
+        self.execute(f"DROP VIEW IF EXISTS {', '.join(schema.views(self.hex_of))}")
+        self.execute(f"DROP TABLE IF EXISTS {', '.join(map(quote, tables))}")
+
+    def execute(self, statement: str) -> None:
+        self._connection.execute(statement)
+
+    def create_table(self, table: Table) -> None:
+        self.execute(self.define(table))
+        self._tables.append(table)
+
+    def prepare_rows(self, table: Table, values: list[Any]) -> Job:
+        """Formats all rows at once: psycopg's write_row() takes many times as long."""
+        width = len(table.columns)
+        for place, column in enumerate(table.columns):
+            if _is_text(column):
+                values[place::width] = _as_copy_text(values[place::width], column)
+        row = b"\t".join(b"%s" if _is_text(column) else b"%d" for column in table.columns) + b"\n"
+        return functools.partial(self._copy, table, row * (len(values) // width) % tuple(values))
+
+    def _copy(self, table: Table, rows: bytes) -> None:
+        statement = f"COPY {quote(table.name)} FROM STDIN (FREEZE)"
+        with self._connection.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.write(rows)
+
+    def hex_of(self, expression: str) -> str:
+        return f"to_hex({expression})"
+
+    def complete(self) -> None:
+        for table in self._tables:
+            name = quote(table.name)
+            if table.has_key:
+                self.execute(f"ALTER TABLE {name} ADD PRIMARY KEY ({table.columns[0].name})")
+            self.execute(f"ANALYZE {name}")
+
+    def publish(self) -> None:
+        self.execute("COMMIT")
+        self._connection.close()
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(AttributeError, psycopg.Error):  # it is not open
+            self._connection.cancel()
+
+    def discard(self) -> None:
+        self._undo.close()
+
+
+def _parse(conninfo: str) -> dict[str, Any]:
+    """As psql does: anything but a URL or a list of settings is a database's name."""
+    if "=" not in conninfo and not conninfo.startswith(("postgresql://", "postgres://")):
+        return {"dbname": conninfo}
+    try:
+        return dict(psycopg.conninfo.conninfo_to_dict(conninfo))
+    except psycopg.Error:
+        # libpq's own message quotes the text, and with it any password.
+        raise ExportError("CONNINFO is neither a valid URL nor a list of settings") from None
+
+
+def _is_text(column: Column) -> bool:
+    return column.may_be_null or column.type in ("text", "bytes", "array")
+
+
+def _escape(text: str) -> str:
+    for character, escaped in _ESCAPES.items():
+        text = text.replace(character, escaped)
+    return text
+
+
+def _as_copy_text(values: list[Any], column: Column) -> list[bytes]:
+    """Text from a trace never has a NUL, so all values can be handled as one, parted by that."""
+    if column.may_be_null:
+        text = "\0".join(_NULL if value is None else _escape(str(value)) for value in values)
+    elif column.type == "array":
+        text = "\0".join(arrays_as_text(values, column, "{}"))
+    elif column.type == "bytes":
+        text = "\0".join(r"\\x" + value.hex() for value in values)
+    else:
+        text = _escape("\0".join(values))
+    return text.encode().split(b"\0")

@@ -1,0 +1,127 @@
+"""An SQLite file, which is written under another name and renamed when it is whole."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sqlite3
+from typing import Any, ClassVar
+
+from kstrace.dbexport import schema
+from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job, arrays_as_text
+from kstrace.dbexport.schema import Column, Table, quote
+
+_MAGIC = b"SQLite format 3\0"
+_MAX_VARIABLES = 32766 if sqlite3.sqlite_version_info >= (3, 32) else 999
+_MAX_ROWS = 1024
+# A draft that goes wrong is deleted, so it needs no journal.
+_PRAGMAS = (
+    "page_size = 16384",
+    "journal_mode = OFF",
+    "synchronous = OFF",
+    "locking_mode = EXCLUSIVE",
+    "cache_size = -8192",
+    "threads = 2",
+    f"user_version = {schema.VERSION}",
+)
+
+
+class SQLite(Database):
+    types: ClassVar[dict[str, str]] = {"bytes": "blob", "array": "text"}
+
+    def __init__(self, path: str, replace: bool) -> None:
+        self.name = path
+        self.errors = (sqlite3.DatabaseError, OSError)
+        self._path = os.path.realpath(path)
+        self._replace = replace
+        self._draft = os.path.join(os.path.dirname(self._path), f".kstrace-{os.urandom(6).hex()}")
+        self._connection: sqlite3.Connection
+        self._undo = contextlib.ExitStack()
+
+    def reach(self) -> None:
+        self._check_target()
+
+    def open(self) -> None:
+        self._undo.callback(_remove, self._draft)
+        os.close(os.open(self._draft, os.O_CREAT | os.O_EXCL, 0o666))
+        self._connection = sqlite3.connect(
+            self._draft, isolation_level=None, check_same_thread=False, cached_statements=64
+        )
+        self._undo.callback(self._connection.close)
+        for pragma in _PRAGMAS:
+            self.execute(f"PRAGMA {pragma}")
+        self.execute("BEGIN")
+
+    def _check_target(self) -> None:
+        if not os.path.exists(self._path):
+            return
+        if not os.path.isfile(self._path):
+            raise ExportError("it exists, and is not a file")
+        with open(self._path, "rb") as file:
+            if file.read(len(_MAGIC)) not in (_MAGIC, b""):
+                raise ExportError("it exists, and is not an SQLite database")
+        if not self._replace:
+            raise ExportError(f"it exists; {FORCE_HINT}")
+
+    def execute(self, statement: str) -> None:
+        self._connection.execute(statement)
+
+    def create_table(self, table: Table) -> None:
+        key = Column(table.columns[0].name, "integer PRIMARY KEY") if table.has_key else None
+        self.execute(self.define(table, key))
+
+    def prepare_rows(self, table: Table, values: list[Any]) -> Job:
+        width = len(table.columns)
+        for place, column in enumerate(table.columns):
+            if column.type == "array":
+                values[place::width] = arrays_as_text(values[place::width], column, "[]")
+        return functools.partial(self._insert, table.name, width, values)
+
+    def _insert(self, table: str, width: int, values: list[Any]) -> None:
+        """Python runs on during a statement, so each has many rows.
+
+        Their number is a power of two, so that few different statements need to be compiled.
+        """
+        start = 0
+        while start < len(values):
+            most = min((len(values) - start) // width, _MAX_VARIABLES // width, _MAX_ROWS)
+            rows = 1 << most.bit_length() - 1
+            end = start + rows * width
+            self._connection.execute(_insertion(table, width, rows), values[start:end])
+            start = end
+
+    def hex_of(self, expression: str) -> str:
+        return f"printf('%x', {expression})"
+
+    def complete(self) -> None:
+        self.execute("COMMIT")
+        with open(self._draft, "rb") as file:
+            os.fsync(file.fileno())
+
+    def publish(self) -> None:
+        self._connection.close()
+        self._check_target()
+        os.replace(self._draft, self._path)
+        # SQLite would apply what an earlier database of this name left behind to the new one.
+        for suffix in ("-journal", "-wal", "-shm"):
+            _remove(self._path + suffix)
+
+    def interrupt(self) -> None:
+        with contextlib.suppress(AttributeError, sqlite3.ProgrammingError):  # it is not open
+            self._connection.interrupt()
+
+    def discard(self) -> None:
+        self._undo.close()
+
+
+@functools.lru_cache(maxsize=64)
+def _insertion(table: str, width: int, rows: int) -> str:
+    row = f"({','.join('?' * width)})"
+    # OR FAIL spares SQLite the means to take back the statement's earlier rows.
+    return f"INSERT OR FAIL INTO {quote(table)} VALUES {','.join([row] * rows)}"
+
+
+def _remove(path: str) -> None:
+    if os.path.lexists(path):
+        os.remove(path)
