@@ -11,6 +11,7 @@
 #include "cli/monitor.h"
 #include "kstrace/base/output.h"
 #include "kstrace/sink/ctf.h"
+#include "python/observer.h"
 
 enum {
 	OPTION_TO = KS_FIRST_OWN_OPTION,
@@ -49,6 +50,9 @@ static struct ks_error *write_parquet(struct convert_command *command)
 	KS_AUTO(ks_output) *output = NULL;
 	KS_AUTOFREE char *home = NULL;
 
+	/* The observer then stops the reading, which Python sees as a KeyboardInterrupt. */
+	ks_monitor_catch_interrupts();
+	ks_py_observe_passes(&command->monitor.observer);
 	KS_TRY(ks_home_find(&home));
 	KS_TRY(ks_output_create(command->folder, true, command->replaces, &output));
 	KS_TRY(ks_python_run_function("kstrace._parquet", "convert",
@@ -60,6 +64,11 @@ static struct ks_error *write_parquet(struct convert_command *command)
 					      .observer = &command->monitor.observer,
 				      },
 				      &command->result));
+	if (command->result.outcome == KS_PYTHON_INTERRUPTED) {
+		/* As an error, it gets the exit status of the signal that came. */
+		command->result.outcome = KS_PYTHON_DONE;
+		return ks_error_create(KS_ERROR_INTERRUPTED, "interrupted");
+	}
 	return command->result.outcome == KS_PYTHON_DONE ? ks_output_commit(output) : NULL;
 }
 

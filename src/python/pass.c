@@ -5,6 +5,7 @@
 #include "python/column.h"
 #include "python/errors.h"
 #include "python/event.h"
+#include "python/observer.h"
 #include "python/request.h"
 
 /* Loading takes the GIL back so often, to look out for Ctrl-C. */
@@ -40,6 +41,12 @@ struct pass {
 
 static PyTypeObject pass_type;
 static struct pass *newest_pass;
+static struct ks_observer *observer;
+
+void ks_py_observe_passes(struct ks_observer *given)
+{
+	observer = given;
+}
 
 static void stop(struct pass *self)
 {
@@ -117,7 +124,7 @@ static PyObject *leave(struct pass *self, PyObject *result)
 	return result;
 }
 
-/* Runs `work` without the GIL. */
+/* Starts the stream if need be and runs `work`, both without the GIL. */
 static bool take_turn(struct pass *self, struct ks_error *(*work)(struct pass *, size_t),
 		      size_t rows)
 {
@@ -149,8 +156,6 @@ static struct ks_error *note_gap(struct pass *self, const struct ks_record *reco
 
 static struct ks_error *next_batch(struct pass *self, size_t rows KS_UNUSED)
 {
-	struct ks_observer *observer = self->trace->observer;
-
 	self->next = 0;
 	KS_TRY(ks_stream_next(self->stream, &self->batch));
 	self->has_ended = !self->batch;
@@ -235,6 +240,19 @@ static PyObject *pass_read(struct pass *self, PyObject *limit)
 	return enter(self) ? leave(self, read_tables(self, rows)) : NULL;
 }
 
+static struct ks_error *do_nothing(struct pass *self KS_UNUSED, size_t rows KS_UNUSED)
+{
+	return NULL;
+}
+
+static PyObject *pass_start(struct pass *self, PyObject *unused KS_UNUSED)
+{
+	if (!enter(self))
+		return NULL;
+	return leave(self,
+		     self->has_ended || take_turn(self, do_nothing, 0) ? Py_NewRef(Py_None) : NULL);
+}
+
 static PyObject *list_losses(struct pass *self)
 {
 	struct ks_instance *const *instances = self->trace->trace->catalog.instances.items;
@@ -313,6 +331,7 @@ PyObject *ks_py_start_tables(struct ks_py_trace *trace, PyObject *arguments)
 }
 
 static PyMethodDef methods[] = {
+	{ "start", (PyCFunction)pass_start, METH_NOARGS, NULL },
 	{ "read", (PyCFunction)pass_read, METH_O, NULL },
 	{ "losses", (PyCFunction)pass_losses, METH_NOARGS, NULL },
 	{ "describe_losses", (PyCFunction)pass_describe_losses, METH_NOARGS, NULL },

@@ -12,8 +12,6 @@ struct ks_py_trace {
 	struct ks_trace *trace;
 	bool owns_trace;
 	struct ks_printer *printer;
-	struct ks_observer
-		*observer; /* sees the batches of the passes that Python starts; or NULL */
 
 	/* What is made once and used for many events. The pointers are NULL until first needed. */
 	struct ks_values values;

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._trace import Trace
 
 _KEPT_FIELDS = 8
+_LAST_OFFSET = (1 << 63) - 1
 
 
 class _Part:
@@ -63,9 +64,12 @@ class FieldReader:
             raise UsageError(f"{field!r} is not the name of a field")
         if isinstance(offset, Iterable) and getattr(offset, "ndim", 1):
             return self._read_many(trace, offset, field)
+        offset = operator.index(offset)
+        if not 0 <= offset <= _LAST_OFFSET:
+            raise UsageError(f"no event has the offset {offset}")
         if trace._core.can_fetch():
-            return trace._core.fetch_value(operator.index(offset), field)
-        ((column, _, rows),) = self._find(trace, numpy().array([operator.index(offset)]), field)
+            return trace._core.fetch_value(offset, field)
+        ((column, _, rows),) = self._find(trace, numpy().array([offset], "i8"), field)
         return column.item(rows[0])
 
     def _read_many(self, trace: Trace, given: Any, field: str) -> Any:

@@ -74,6 +74,12 @@ class Table:
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._known]
 
+    def __copy__(self) -> Table:
+        return self  # as it never changes
+
+    def __deepcopy__(self, memo: object) -> Table:
+        return self
+
     def __reduce__(self) -> str:
         raise TypeError("a Table cannot be pickled; use dict(table) or table.to_pandas()")
 

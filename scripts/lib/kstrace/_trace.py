@@ -163,7 +163,7 @@ class Trace:
         """
         query = Query(self._core, event, cpus, pids, time, filter)
         (tables,) = self._read(query, self._start(query, event, fields), sys.maxsize, event is None)
-        return self._shape(event, tables)
+        return self._shape(event, tables, {})
 
     @overload
     def batches(
@@ -207,7 +207,8 @@ class Trace:
             raise UsageError(f"a batch cannot have {rows} rows")
         query = Query(self._core, event, cpus, pids, time, filter)
         pieces = self._read(query, self._start(query, event, fields), int(rows), event is None)
-        return (self._shape(event, tables) for tables in pieces if any(tables))
+        layouts: dict[str, object] = {}
+        return (self._shape(event, tables, layouts) for tables in pieces if any(tables))
 
     def events(
         self,
@@ -296,11 +297,15 @@ class Trace:
             self._finish(query, reading, shows_gaps)
 
     @staticmethod
-    def _shape(event: Names | None, tables: list[Table]) -> Table | dict[str, Table]:
+    def _shape(
+        event: Names | None, tables: list[Table], layouts: dict[str, object]
+    ) -> Table | dict[str, Table]:
+        """`layouts` remembers the columns of each event, from batch to batch."""
         by_name: dict[str, Table] = {}
         for table in tables:
             name = table._event or ""
-            if name in by_name and (table and by_name[name]):
+            layout = [(column.name, column.type_name) for column in table._columns.values()]
+            if table and layouts.setdefault(name, layout) != layout:
                 raise UsageError(
                     f"the files of this trace give {name} different fields; "
                     "choose with fields= those that they share, or open the files one by one"

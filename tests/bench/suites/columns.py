@@ -1,0 +1,24 @@
+"""Loading columns, against libkshark's kshark_load_matrix."""
+
+import sys
+from collections.abc import Iterator
+
+from inputs import HERE, Inputs
+from measure import Comparison, Job
+
+LOAD = "import kstrace, sys; table = kstrace.open(sys.argv[1]).load(*sys.argv[2:]); table.ts[-1]"
+
+
+def comparisons(inputs: Inputs) -> Iterator[Comparison]:
+    dat = inputs.dat
+    peer = [sys.executable, str(HERE.parent / "support" / "libkshark.py"), "count", str(dat.path)]
+    ours = [sys.executable, "-c", LOAD, str(dat.path)]
+    env = {"PYTHONPATH": str(inputs.build / "python")}
+    yield Comparison(
+        "load",
+        Job("kshark_load_matrix", peer, dat.events),
+        [
+            Job("kstrace, all records", ours, dat.events, 3, env),
+            Job("kstrace, sched_switch", [*ours, "sched:sched_switch"], dat.events, 3, env),
+        ],
+    )

@@ -1,0 +1,27 @@
+# make check-conda   the tests that need pyarrow, Polars and DuckDB, which Debian lacks. It takes
+#                    them from conda-forge with micromamba, and builds kstrace for that Python.
+
+CHECK_PACKAGES += python3-numpy python3-pandas python3-dask python3-distributed libkshark-dev \
+	kernelshark xvfb xauth x11-apps git
+BENCH_PACKAGES += python3-numpy libkshark-dev
+
+CONDA_ENVIRONMENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kstrace/conda
+CONDA_PACKAGES := python=3.12 pytest zstandard numpy pandas pyarrow polars python-duckdb \
+	dask-core distributed
+CONDA_TESTS = $(wildcard tests/e2e/test_columns_arrow.py tests/e2e/test_columns_tables.py \
+	tests/e2e/test_dask*.py tests/e2e/test_parquet*.py)
+
+.PHONY: check-conda conda-environment
+
+conda-environment:
+	@if [ "$$(cat '$(CONDA_ENVIRONMENT)/kstrace-packages' 2>/dev/null)" != '$(CONDA_PACKAGES)' ]; then \
+		command -v micromamba >/dev/null || \
+			{ echo 'make check-conda needs micromamba on PATH' >&2; exit 1; }; \
+		micromamba create -q -y -p '$(CONDA_ENVIRONMENT)' -c conda-forge $(CONDA_PACKAGES) && \
+		echo '$(CONDA_PACKAGES)' > '$(CONDA_ENVIRONMENT)/kstrace-packages'; \
+	fi
+
+check-conda: install-build-packages conda-environment
+	@+$(BUILD_ALL) PYTHON='$(CONDA_ENVIRONMENT)/bin/python' BUILD=build-conda
+	'$(CONDA_ENVIRONMENT)/bin/python' -c 'import duckdb, distributed, polars, pyarrow'
+	KSTRACE_BUILD=build-conda '$(CONDA_ENVIRONMENT)/bin/python' -m pytest $(or $(TESTS),$(CONDA_TESTS))
