@@ -181,3 +181,21 @@ def test_changed_bytes_never_crash_or_hang(layout):
         result = kstrace("script", "perf.data", status=None)
         assert result.status in (0, 1, 3)
         assert result.stderr or result.status == 0
+
+
+@pytest.mark.parametrize("kind", [Type.MMAP, 8, Type.LOST_SAMPLES, 41, Type.THREAD_MAP])
+def test_a_sample_with_the_type_of_another_record(kind):
+    data = ticks()
+    result = read(changed(data.to_bytes(), data.offsets[4], bytes([kind])))
+    assert numbers(result) == [0, 1, 2, 3, 5, 6, 7, 8, 9]
+    assert f"the record at byte {data.offsets[4]} " in result.stderr
+
+
+def test_a_record_whose_size_takes_in_the_next_samples():
+    data = ticks()
+    data.records.insert(4, data.record(Type.FINISHED_ROUND))
+    raw = data.to_bytes()
+    size = data.pack("H", data.offsets[7] - data.offsets[4])
+    result = read(changed(raw, data.offsets[4] + 6, size))
+    assert numbers(result) == list(range(COUNT))
+    assert f"the record at byte {data.offsets[4]} " in result.stderr

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <zstd.h>
+#include <zstd_errors.h>
+
+#include "source/perfdata/disguise.h"
 
 /*
  * perf now and then writes a record later than its rounds promise. In a file, where nobody waits,
@@ -299,6 +302,12 @@ static struct ks_error *walk(struct ks_perf_intake *intake, struct ks_perf_lane 
 		}
 		if (header.size > feed->window.size)
 			break;
+		if (header.type != RECORD_SAMPLE &&
+		    ks_perf_hides_sample(intake->selection, feed->window.data, header,
+					 intake->last_time)) {
+			KS_TRY(go_astray(intake, lane));
+			continue;
+		}
 		KS_TRY(take_record(intake, lane, header));
 		ks_perf_feed_consume(feed, header.size);
 	}
@@ -315,6 +324,7 @@ static struct ks_error *unpack_some(struct ks_perf_intake *intake)
 
 	to.dst = ks_perf_feed_make_room(feed, &to.size);
 	status = ZSTD_decompressStream(intake->zstd, &to, &from);
+	KS_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
 	intake->packed = (struct ks_bytes){ intake->packed.data + from.pos, from.size - from.pos };
 	intake->is_unpacking = intake->packed.size || to.pos == to.size;
 	feed->window.size += to.pos;

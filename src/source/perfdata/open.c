@@ -229,7 +229,8 @@ static struct ks_error *read_description(struct ks_perf_recording *recording,
 	recording->data_start = feed->position;
 	if (!recording->is_pipe)
 		ks_perf_feed_deinit(feed);
-	KS_TRY(ks_perf_attrs_check(&recording->attrs));
+	KS_TRY(ks_error_wrap(ks_perf_attrs_check(&recording->attrs),
+			     "the header, up to byte %" PRIu64, feed->position));
 	describe_clock(input, recording->attrs.list.items[0]);
 	KS_TRY(ks_perf_add_types(recording));
 	ks_buffer_deinit(&recording->tracing_data);

@@ -39,8 +39,10 @@ struct ks_error *ks_layout_add_extent(struct ks_layout *layout, uint64_t cpu, ui
 		return ks_error_input("there is a CPU %" PRIu64 ", but the limit is %d CPUs", cpu,
 				      KS_MAX_CPUS);
 	if (offset > INT64_MAX / 2 || size > INT64_MAX / 2)
-		return ks_error_input("the data of CPU %" PRIu64 " has an impossible place or size",
-				      cpu);
+		return ks_error_input("the data of CPU %" PRIu64
+				      " has an impossible place or size: byte %" PRIu64 ", %" PRIu64
+				      " bytes",
+				      cpu, offset, size);
 	layout->cpus = KS_MAX(layout->cpus, extent.cpu + 1);
 	if (!size)
 		return NULL;
