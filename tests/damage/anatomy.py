@@ -1,0 +1,190 @@
+"""Finds the parts of an intact file, so that damage can be aimed and its outcome judged.
+
+Most bytes of a recording are symbols and payloads: without aim, few changes would hit framing.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from support.perfdata import Type
+from support.tracedat import Option
+
+_PARTS = ("formats", "formats", "formats", "names", "names", "names")
+
+
+class _Dissection:
+    def __init__(self, data: bytes, big_endian: bool):
+        self.data, self.order, self.at = data, "big" if big_endian else "little", 0
+        self.parts: dict[str, list[range]] = defaultdict(list)
+
+    def peek(self, at: int, size: int) -> int:
+        return int.from_bytes(self.data[at : at + size], self.order)
+
+    def take(self, part: str, size: int):
+        if size:
+            self.parts[part].append(range(self.at, self.at + size))
+        self.at += size
+
+    def number(self, part: str, size: int) -> int:
+        self.take(part, size)
+        return self.peek(self.at - size, size)
+
+    def string(self, part: str) -> bytes:
+        text = self.data[self.at : self.data.index(0, self.at)]
+        self.take(part, len(text) + 1)
+        return text
+
+    def tracing_start(self) -> bytes:
+        self.take("header", 10)
+        version = self.string("header")
+        self.take("header", 1)
+        self.long_size, self.page_size = self.number("header", 1), self.number("header", 4)
+        return version
+
+    def tracing_part(self, index: int):
+        if index == 0:
+            for _ in range(2):
+                self.string("sizes")
+                self.take("formats", self.number("sizes", 8))
+        elif index == 1:
+            self.formats()
+        elif index == 2:
+            for _ in range(self.number("sizes", 4)):
+                self.string("sizes")
+                self.formats()
+        else:
+            self.take("names", self.number("sizes", 8 if index == 5 else 4))
+
+    def formats(self):
+        for _ in range(self.number("sizes", 4)):
+            self.take("formats", self.number("sizes", 8))
+
+    def tracing_data(self):
+        for index in range(len(_PARTS)):
+            self.tracing_part(index)
+
+
+class _TraceDat(_Dissection):
+    def dissect(self):
+        self.version6() if self.tracing_start() == b"6" else self.version7()
+
+    def option(self) -> tuple[int, int]:
+        """Returns the id, and where the content starts."""
+        option, size = self.number("options", 2), self.number("options", 4)
+        self.take("CPU table" if option == Option.BUFFER else "options", size)
+        return option, self.at - size
+
+    def version6(self):
+        self.tracing_data()
+        cpus, instances = self.number("CPU table", 4), []
+        self.take("options", 10)
+        while self.peek(self.at, 2):
+            option, start = self.option()
+            instances += [self.peek(start, 8)] * (option == Option.BUFFER)
+        for start in [self.at + 2, *instances]:
+            self.at = start
+            self.take("CPU table", 10)
+            table = [
+                (self.number("CPU table", 8), self.number("CPU table", 8)) for _ in range(cpus)
+            ]
+            for offset, size in table:
+                self.pages(offset, size)
+
+    def version7(self):
+        self.compression = self.string("header").decode()
+        self.string("header")
+        self.take("header", 8)
+        while self.at < len(self.data):
+            section, packed = self.number("sizes", 2), self.number("sizes", 2)
+            self.take("sizes", 4)
+            end = self.number("sizes", 8) + self.at
+            if section == Option.DONE:
+                self.options(end)
+            elif Option.HEADER_INFO <= section <= Option.CMDLINES:
+                index = section - Option.HEADER_INFO
+                self.packed("sizes", _PARTS[index]) if packed else self.tracing_part(index)
+            self.at = end
+
+    def options(self, end: int):
+        while self.at < end:
+            option, start = self.option()
+            if option != Option.BUFFER:
+                continue
+            after, table = self.at, self.data.index(0, self.data.index(0, start + 8) + 1) + 9
+            for entry in range(table, after, 20):
+                read = self.pages if self.compression == "none" else self.chunks
+                read(self.peek(entry + 4, 8), self.peek(entry + 12, 8))
+            self.at = after
+
+    def packed(self, frame: str, content: str):
+        size = self.number(frame, 4)
+        self.take(frame, 4)
+        self.take(content, size)
+
+    def chunks(self, offset: int, size: int):
+        self.at = offset
+        for _ in range(self.number("chunk header", 4) if size else 0):
+            self.packed("chunk header", f"{self.compression} data")
+
+    def pages(self, offset: int, size: int):
+        for page in range(offset, offset + size, self.page_size):
+            self.at = page
+            self.take("page header", 8)
+            end = self.number("page header", self.long_size) % (1 << 27) + self.at
+            while self.at < end:
+                self.record()
+
+    def record(self):
+        header = self.number("record header", 4)
+        kind = header >> 27 if self.order == "big" else header & 31
+        word = 0 if 0 < kind < 29 else self.number("record header", 4)
+        self.take("payload", 4 * kind if 0 < kind < 29 else word - 4 if kind < 30 else 0)
+
+
+class _PerfData(_Dissection):
+    def dissect(self):
+        if self.peek(8, 8) == 16:
+            self.take("header", 16)
+            return self.records(len(self.data))
+        start, size = self.peek(40, 8), self.peek(48, 8)
+        self.take("header", 104)
+        self.take("attributes", start - 104)
+        self.records(start + size)
+        features = bin(int.from_bytes(self.data[72:104], "big")).count("1")
+        table = [(self.number("sizes", 8), self.number("sizes", 8)) for _ in range(features)]
+        for offset, size in table:
+            self.at = offset
+            self.feature(size)
+
+    def feature(self, size: int):
+        end = self.at + size
+        if self.data.startswith(b"\x17\x08Dtracing", self.at):
+            self.tracing_start()
+            self.tracing_data()
+        else:
+            self.take("features", size)
+        self.at = end
+
+    def records(self, end: int):
+        contents = {
+            Type.ATTR: "attributes",
+            Type.FEATURE: "features",
+            Type.TRACING_DATA: "sizes",
+            Type.COMPRESSED: "zstd data",
+            Type.COMPRESSED2: "zstd data",
+        }
+        while self.at < end:
+            start, kind, size = self.at, self.peek(self.at, 4), self.peek(self.at + 6, 2)
+            self.take("record header", 8)
+            self.take(contents.get(kind, "payload"), size - 8)
+            if kind == Type.TRACING_DATA:
+                self.feature(self.peek(start + 8, 4))
+
+
+def dissect(data: bytes) -> dict[str, list[range]]:
+    """Where each kind of part lies. Padding is in none."""
+    is_dat = data.startswith(b"\x17\x08D")
+    file = _TraceDat(data, data[12] == 1) if is_dat else _PerfData(data, data[0] == ord("2"))
+    file.dissect()
+    return dict(file.parts)

@@ -1,0 +1,84 @@
+"""python3 -m damage.campaign FIRST[-LAST]: runs those cases, and sums up how they ended."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support.runner import Result
+
+from .cases import Case, intact, make_case, parts_of
+from .commands import COMMANDS
+
+_PLACE = re.compile(r"\bbytes? \d+")
+
+
+def _run(command: str, data: bytes) -> tuple[Result, int]:
+    with tempfile.TemporaryDirectory() as folder:
+        trace = Path(folder, "input")
+        trace.write_bytes(data)
+        return COMMANDS[command](trace)
+
+
+@functools.cache
+def events_in(file: str, command: str) -> int:
+    run, events = _run(command, intact(file))
+    assert run.status == 0 and events, f"{command} fails on the intact {file}: {run.stderr}"
+    return events
+
+
+def _excuse(case: Case) -> str | None:
+    """Why no reader can tell that this damage cost events: what is left is a sound file."""
+    is_pipe = "pipe" in case.file
+    if case.kind == "cut":
+        starts = {span.start for span in parts_of(case.file).get("record header", ())}
+        return "a pipe that ends between records" if is_pipe and case.at in starts else None
+    if case.parts_hit() == {"zstd data"}:
+        return "zstd data without a checksum"
+    return None
+
+
+def judge(case: Case) -> str:
+    """Runs a case and names its outcome. A broken promise is an AssertionError."""
+    expected = events_in(case.file, case.command)
+    run, events = _run(case.command, case.damaged())
+    assert run.status in (0, 1, 3), f"status {run.status}: {run.stderr}"
+    assert "Traceback" not in run.stderr, run.stderr
+    if run.status:
+        assert "input" in run.stderr, f"the file is not named: {run.stderr}"
+        if case.kind == "cut" and case.at:
+            assert _PLACE.search(run.stderr), f"the place is not named: {run.stderr}"
+        return "status 1, refused" if run.status == 1 else "status 3, damage named"
+    if events >= expected and case.kind != "cut":
+        return "status 0, no event lost"
+    assert _excuse(case), f"status 0 with {events} of {expected} events: {run.stderr}"
+    return f"status 0, events lost unseen: {_excuse(case)}"
+
+
+def _try(number: int) -> str:
+    case = make_case(number)
+    try:
+        return judge(case)
+    except (AssertionError, ValueError) as failure:
+        print(f"{case}\n    {str(failure).strip()[-1500:]}\n", flush=True)
+        return "FAILED"
+
+
+def main(cases: str) -> int:
+    first, _, last = cases.partition("-")
+    numbers = range(int(first), int(last or first) + 1)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        outcomes = Counter(pool.map(_try, numbers))
+    for outcome, count in outcomes.most_common():
+        print(f"{count:6} {outcome}")
+    return 1 if outcomes["FAILED"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,97 @@
+"""A case's number decides its file, its damage and its command."""
+
+from __future__ import annotations
+
+import functools
+import random
+from dataclasses import dataclass
+
+from support.layouts import LAYOUTS, varied_trace
+from support.recordings import DATA, SHARED
+from support.specimens import small_perf_data
+
+from .anatomy import dissect
+from .commands import COMMANDS
+
+WRITTEN = {
+    **{
+        f"{name}.dat": lambda name=name: varied_trace(**LAYOUTS[name]).to_bytes()
+        for name in ("v6", "v7", "v7-32-bit-big-endian", "zlib")
+    },
+    "plain.data": lambda: small_perf_data(20).to_bytes(),
+    "every-part.data": lambda: small_perf_data(20, True, byte_order="big").to_bytes(),
+    "packed-pipe.data": lambda: small_perf_data(20).to_bytes(pipe=True, packing=2),
+}
+RECORDED = [
+    *("sched.dat", "stacks.dat", "probes.dat", "odd-names.dat"),
+    *("sched-v6.dat", "sched-v6.dat", "instances.dat", "lost.dat", "funcgraph.dat"),
+    *(f"{name}.perf.data" for name in ("stacks", "odd-names", "cpu-clock", "pipe", "zstd")),
+]
+FOLDERS = (DATA, SHARED / "traces" / "recorded")
+
+
+@functools.cache
+def intact(name: str) -> bytes | None:
+    if name in WRITTEN:
+        return WRITTEN[name]()
+    paths = [folder / name for folder in FOLDERS if (folder / name).exists()]
+    return paths[0].read_bytes() if paths else None
+
+
+@functools.cache
+def parts_of(name: str) -> dict[str, list[range]]:
+    return dissect(intact(name))
+
+
+@dataclass
+class Case:
+    number: int
+    file: str
+    command: str
+    kind: str  # "cut", "zeroed" or "changed"
+    part: str
+    at: int
+    new: bytes  # what stands at `at` now
+
+    def damaged(self) -> bytes:
+        data = intact(self.file)
+        rest = b"" if self.kind == "cut" else data[self.at + len(self.new) :]
+        return data[: self.at] + self.new + rest
+
+    def parts_hit(self) -> set[str]:
+        end = self.at + len(self.new)
+        return {
+            part
+            for part, spans in parts_of(self.file).items()
+            if any(span.start < end and self.at < span.stop for span in spans)
+        }
+
+    def __str__(self):
+        old = intact(self.file)[self.at]
+        how = {"cut": "", "zeroed": f" for {len(self.new)}"}.get(
+            self.kind, f" from {old:02x} to {self.new.hex()}"
+        )
+        return (
+            f"case {self.number}: {self.command} on {self.file}, "
+            f"{self.kind} at byte {self.at}{how} ({self.part})"
+        )
+
+
+def make_case(number: int) -> Case:
+    """A recording that is absent gives way to a written file."""
+    chooser = random.Random(number)
+    file, stand_in = chooser.choice([*WRITTEN, *RECORDED]), chooser.choice([*WRITTEN])
+    file = file if intact(file) else stand_in
+    data, parts = intact(file), parts_of(file)
+    part = chooser.choice(sorted(parts))
+    at = chooser.choice(chooser.choice(parts[part]))
+    kind = chooser.choice(["cut", "zeroed", "changed", "changed", "changed"])
+    new = b""
+    if kind == "zeroed":
+        size = chooser.choice([8, 64, 512, 4096])
+        at -= at % size
+        new = bytes(min(size, len(data) - at))
+    elif kind == "changed":
+        flips = [1 << chooser.randrange(8), chooser.randrange(1, 256), data[at] or 255]
+        new = bytes([data[at] ^ chooser.choice(flips)])
+    return Case(number, file, chooser.choice(sorted(COMMANDS)), kind, part, at, new)
