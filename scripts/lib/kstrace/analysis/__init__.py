@@ -1,0 +1,7 @@
+"""What the ready-made analyses share. Documentation/analyses.md describes their reports."""
+
+from kstrace.analysis.durations import Durations
+from kstrace.analysis.report import Analysis, Row, largest_first
+from kstrace.analysis.text import Column, printable
+
+__all__ = ["Analysis", "Column", "Durations", "Row", "largest_first", "printable"]

@@ -1,0 +1,248 @@
+"""The frame of an analysis: its options, its clock, its losses and its output."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import io
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any, NoReturn, Protocol
+
+from kstrace._files import replacing
+from kstrace._optional import require
+from kstrace.analysis.text import Clock, Column, counted, printable, table
+
+Row = dict[str, Any]
+
+BAR_WIDTH = 40
+ENDED_EARLY = {
+    "damaged": "The trace is damaged: this covers its intact events.",
+    "interrupted": "Interrupted: this covers only the start of the trace.",
+    "failed": "The run failed: this covers only the start of the trace.",
+}
+
+
+class Matcher(Protocol):
+    """Such as kstrace.Pairs."""
+
+    @property
+    def unmatched_entries(self) -> int: ...
+    @property
+    def unmatched_exits(self) -> int: ...
+
+
+def count_argument(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a count")
+    return int(text)
+
+
+def largest_first(rows: Iterable[Row], key: str = "total_ns") -> list[Row]:
+    return sorted(rows, key=itemgetter(key), reverse=True)
+
+
+def _in_ticks(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_in_ticks(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key[:-2] + "ticks" if key.endswith("_ns") else key: _in_ticks(item)
+        for key, item in value.items()
+    }
+
+
+class Analysis:
+    """A script makes one, adds its options to `parser`, and passes on its header and its gaps."""
+
+    # What all reports say of a Durations.summary().
+    STATISTICS = (
+        Column("count", "count"),
+        Column("total", "total_ns"),
+        Column("mean", "mean_ns"),
+        Column("p50", "p50_ns"),
+        Column("p99", "p99_ns"),
+        Column("worst", "max_ns"),
+    )
+
+    def __init__(self, description: str | None, top: int = 20) -> None:
+        self.name = os.path.basename(sys.argv[0]).removesuffix(".py")
+        self.info: Row = {}
+        self.clock = Clock()
+        self.lost = {"gaps": 0, "events": 0, "gaps_of_unknown_size": 0}
+        self._outputs: list[str] = []
+        self.options = argparse.Namespace()
+        self.parser = argparse.ArgumentParser(
+            prog=f"kstrace script -s {self.name} [TRACE] --",
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or a new option could break an old command line
+        )
+        self.parser.add_argument("--json", action="store_true", help="print everything as JSON")
+        self.parser.add_argument(
+            "--top",
+            type=count_argument,
+            default=top,
+            metavar="N",
+            help="the rows to show in each table (%(default)s); 0 shows all",
+        )
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+
+    def add_output(self, *flags: str, suffix: str, help: str) -> None:
+        """Adds an option that names a file to write, and with the first one --force."""
+
+        def checked(path: str) -> str:
+            if not path.lower().endswith(suffix):
+                raise argparse.ArgumentTypeError(f"the name must end in {suffix}")
+            self._outputs.append(path)
+            return path
+
+        if self.parser.get_default("force") is None:
+            self.parser.add_argument("--force", action="store_true", help="replace existing files")
+        self.parser.add_argument(*flags, type=checked, metavar=f"FILE{suffix}", help=help)
+
+    def parse_options(self) -> argparse.Namespace:
+        """An output that cannot be written ends the run here, before the trace is read."""
+        self.parser.parse_args(namespace=self.options)
+        for path in self._outputs:
+            self._check_output(path)
+        return self.options
+
+    def _check_output(self, path: str) -> None:
+        folder = os.path.dirname(path) or "."
+        if not os.path.isdir(folder):
+            sys.exit(f"{self.name}: cannot create {path}: there is no folder {folder}")
+        if os.path.lexists(path) and not self.options.force:
+            sys.exit(f"{self.name}: {path} exists; use --force to replace it")
+        if os.path.lexists(path) and not stat.S_ISREG(os.lstat(path).st_mode):
+            sys.exit(f"{self.name}: {path} is not a regular file, so it is not replaced")
+
+    @contextlib.contextmanager
+    def writing(self, path: str) -> Iterator[None]:
+        """Goes around the writing of an output, which a run that was cut short does not get."""
+        if self.status not in ("done", "damaged"):
+            self.fail(f"{path} is not written, as the trace was not read to its end")
+        self._check_output(path)
+        try:
+            yield
+        except OSError as error:
+            self.fail(f"cannot write {path}: {error.strerror or error}")
+        self.say(f"wrote {path}")
+
+    def write(self, path: str, content: bytes) -> None:
+        with self.writing(path), replacing(path) as file:
+            file.write(content)
+
+    def require(self, module: str, purpose: str) -> None:
+        """Ends the run with one line if an optional package is missing."""
+        try:
+            require(module, purpose)
+        except ImportError as error:
+            self.fail(str(error))
+
+    def trace_header(self, info: Row) -> None:
+        self.info = info
+        self.clock = Clock(all(each["clock_is_time"] for each in info["inputs"]))
+        if len({each["host"] for each in info["inputs"]} - {None}) > 1:
+            self.say("warning: the inputs are of several machines, whose pids and CPUs get mixed")
+
+    def trace_lost(self, count: int | None) -> None:
+        self.lost["gaps"] += 1
+        self.lost["events"] += count or 0
+        self.lost["gaps_of_unknown_size"] += count is None
+
+    @property
+    def status(self) -> str:
+        """How the reading ended: "done", or a key of ENDED_EARLY."""
+        return str(sys.modules["perf_trace_context"].perf_script_context.status)
+
+    def say(self, message: str) -> None:
+        print(f"{self.name}: {message}", file=sys.stderr)
+
+    def fail(self, message: str) -> NoReturn:
+        self.say(message)
+        sys.exit({"damaged": 3, "interrupted": 130}.get(self.status, 1))
+
+    def fail_for_lack_of(self, what: str, commands: Iterable[str]) -> NoReturn:
+        """Ends the run, with the commands that record what the trace lacks."""
+        if self.lost["gaps"]:
+            self.say(self._describe_losses())
+        if self.status != "done":
+            self.fail(f"the part of the trace that was read has no {what}")
+        listed = "".join(f"\n    {command}" for command in commands)
+        self.fail(f"found no {what}. To record them:{listed}")
+
+    def fail_for_lack_of_events(self, *events: str) -> NoReturn:
+        options = " ".join(f"-e '{name}'" if "*" in name else f"-e {name}" for name in events)
+        commands = [f"trace-cmd record {options} sleep 10", f"perf record -a {options} sleep 10"]
+        if self.info["format"] == "live":
+            commands = [f"kstrace script --live {options} -s {self.name}"]
+        self.fail_for_lack_of(f"events to pair ({', '.join(events)})", commands)
+
+    def print_table(self, title: str, columns: Iterable[Column], rows: Sequence[Row]) -> None:
+        """Prints the first --top rows; nothing if there are none."""
+        shown = rows[: self.options.top or None]
+        if len(shown) < len(rows):
+            title += f" ({len(shown)} of {len(rows)}; --top 0 shows all)"
+        if rows:
+            print(f"{title}\n{table(columns, shown, self.clock)}\n")
+
+    def print_histogram(self, title: str, buckets: Sequence[Row]) -> None:
+        if not buckets:
+            return
+        most = max(bucket["count"] for bucket in buckets)
+        rows = [{**row, "bar": "#" * -(-row["count"] * BAR_WIDTH // most)} for row in buckets]
+        columns = [Column("from", "from_ns"), Column("below", "below_ns"), Column("count", "count")]
+        print(f"{title}\n{table([*columns, Column('', 'bar')], rows, self.clock)}\n")
+
+    def _describe_losses(self) -> str:
+        gaps, events, unknown = self.lost.values()
+        amount = f"{'at least ' if unknown else ''}{counted(events, 'event')}"
+        if unknown == gaps:
+            amount = "an unknown number of events"
+        return f"The recording lost {amount} in {counted(gaps, 'gap')}."
+
+    def caveats(self, *matchers: Matcher) -> list[str]:
+        """The sentences on what the figures leave out."""
+        lines = []
+        if matchers:
+            entries, exits = self._unmatched(matchers).values()
+            lines.append(
+                f"Unmatched: {counted(entries, 'entry', 'entries')}, {counted(exits, 'exit')}."
+            )
+        if self.lost["gaps"]:
+            lines.append(self._describe_losses())
+        if not self.clock.is_time:
+            clock = printable(str(self.info["clock"]))
+            lines.append(f"The trace's clock, {clock}, is not time: durations are in its ticks.")
+        if self.status in ENDED_EARLY:
+            lines.append(ENDED_EARLY[self.status])
+        return lines
+
+    def print_caveats(self, *matchers: Matcher) -> None:
+        for line in self.caveats(*matchers):
+            print(line)
+
+    @staticmethod
+    def _unmatched(matchers: Sequence[Matcher]) -> dict[str, int]:
+        return {
+            "entries": sum(matcher.unmatched_entries for matcher in matchers),
+            "exits": sum(matcher.unmatched_exits for matcher in matchers),
+        }
+
+    def print_json(self, report: Row, *matchers: Matcher) -> None:
+        """Adds the caveats. If the clock is not time, keys end in _ticks instead of _ns."""
+        report = {
+            **report,
+            "unmatched": self._unmatched(matchers),
+            "lost": self.lost,
+            "clock_is_time": self.clock.is_time,
+            "status": self.status,
+        }
+        print(json.dumps(report if self.clock.is_time else _in_ticks(report), indent=2))
