@@ -1,0 +1,3 @@
+# The analyses' tests draw the plot, click through the flame page, and compare figures with perf's.
+CHECK_PACKAGES += python3-numpy python3-matplotlib chromium chromium-driver python3-selenium \
+	linux-perf
