@@ -23,9 +23,10 @@ include $(sort $(wildcard tests/*.mk tests/*/*.mk))
 
 .PHONY: demo clean
 
+demo: BUILD_PACKAGES += python3-numpy
 demo: install-build-packages
 	@$(MAKE) --no-print-directory -j$$(nproc) all
-	$(BUILD)/kstrace script -s scripts/task-time.py tests/data/sched.dat
+	$(BUILD)/kstrace script -s wakeup-latency tests/data/sched.dat
 
 clean:
 	rm -rf $(BUILD)

@@ -1,0 +1,198 @@
+"""What holds for every ready-made analysis."""
+
+import json
+import re
+import resource
+import shlex
+import unicodedata
+from pathlib import Path
+
+import pytest
+from support.analyses import (
+    BLOCK_COMPLETE,
+    BLOCK_ISSUE,
+    FORMATS,
+    IRQ_ENTRY,
+    IRQ_EXIT,
+    Story,
+    analyze,
+    figures,
+)
+from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, SYS_EXIT, TICK
+from support.recordings import recording
+from support.runner import kstrace
+
+pytest.importorskip("numpy")
+
+OPTIONS = {
+    "block-latency": [],
+    "flame": ["--off-cpu"],
+    "function-profile": [],
+    "irq-latency": [],
+    "syscall-latency": [],
+    "wakeup-latency": [],
+}
+every_analysis = pytest.mark.parametrize("name", OPTIONS)
+
+
+def enter_everything(story, ts):
+    story.add(ts, BLOCK_ISSUE(nr_sector=1, rwbs="R"))
+    story.add(ts, IRQ_ENTRY(name=story.names[7]))
+    story.add(ts, SYS_ENTER(), pid=7)
+    story.add(ts, FUNCGRAPH_ENTRY(func=story.address("work")), pid=7)
+    story.switch(ts, 7, 0, stack="work")
+    story.wake(ts, 7)
+
+
+def leave_everything(story, ts):
+    story.add(ts, BLOCK_COMPLETE(nr_sector=1, rwbs="R"))
+    story.add(ts, IRQ_EXIT())
+    story.switch(ts, 0, 7)
+    story.add(ts, FUNCGRAPH_EXIT(func=story.address("work")), pid=7)
+    story.add(ts, SYS_EXIT(), pid=7)
+
+
+def one_pair(kind="trace.dat", task="worker", **settings):
+    story = Story(kind, {7: task}, **settings)
+    enter_everything(story, 0)
+    leave_everything(story, 2_000_000_000)
+    return story
+
+
+def total(report, unit="ns"):
+    return report.get("functions", [report])[0][f"total_{unit}"]
+
+
+@every_analysis
+def test_is_listed_and_has_help_without_a_trace(name):
+    (line,) = [line for line in kstrace("script", "-l").lines if line.startswith(f"{name} ")]
+    text = analyze(name, [], "--help").stdout
+    assert line.split(None, 1)[1] in text
+    assert "--json" in text
+    assert "--nonsense" in analyze(name, one_pair(), "--nonsense", status=2).stderr
+
+
+@every_analysis
+@pytest.mark.parametrize("kind", FORMATS)
+def test_forgets_open_entries_at_a_gap_and_reports_it(name, kind):
+    story = one_pair(kind)
+    enter_everything(story, 3_000_000_000)
+    story.lose(4_000_000_000, 17, cpu=1)
+    story.add(4_000_000_000, TICK(), cpu=1)
+    leave_everything(story, 9_000_000_000)
+
+    report = figures(name, story, *OPTIONS[name])
+
+    assert total(report) == 2_000_000_000
+    # A switch-in without a sleep is nothing unusual for flame: the task was preempted.
+    assert report["unmatched"] == {"entries": 1, "exits": 0 if name == "flame" else 1}
+    assert report["lost"] == {"gaps": 1, "events": 17, "gaps_of_unknown_size": 0}
+    result = analyze(name, story, *OPTIONS[name])
+    assert "Unmatched: 1 entry" in result.stdout + result.stderr
+    assert "The recording lost 17 events in 1 gap." in result.stdout + result.stderr
+
+
+@every_analysis
+def test_a_clock_that_is_not_time_is_never_shown_as_seconds(name):
+    story = one_pair(clock="counter")
+    result = analyze(name, story, *OPTIONS[name])
+    assert "2000000000" in result.stdout
+    assert "counter, is not time" in result.stdout + result.stderr
+    assert not re.search(r"\d +[num]?s\b", result.stdout)
+    text = analyze(name, story, "--json", *OPTIONS[name]).stdout
+    assert total(json.loads(text), "ticks") == 2_000_000_000
+    assert '_ns"' not in text
+
+
+@every_analysis
+def test_missing_events_give_the_record_command(name):
+    result = analyze(name, recording("probes.dat"), "--json", *OPTIONS[name], status=1)
+    commands = [shlex.split(line) for line in result.stderr.splitlines()[1:]]
+    assert (result.stdout, commands[0][:2]) == ("", ["trace-cmd", "record"])
+    assert {
+        "block-latency": "-e block:block_rq_issue -e block:block_rq_complete",
+        "flame": "-T -e sched:sched_switch",
+        "function-profile": "-p function_graph",
+        "irq-latency": "-e irq:irq_handler_* -e irq:softirq_*",
+        "syscall-latency": "-e raw_syscalls:sys_enter -e raw_syscalls:sys_exit",
+        "wakeup-latency": "-e sched:sched_waking -e sched:sched_switch",
+    }[name] in " ".join(commands[0])
+
+
+@every_analysis
+def test_all_but_wakeup_latency_read_the_trace_once(name):
+    data = one_pair("perf.data").file.to_bytes(pipe=True)
+    if name == "wakeup-latency":
+        (line,) = analyze(name, ["-i", "-"], input=data, status=1).stderr.splitlines()
+        assert "save it to a file" in line
+        return
+    assert total(figures(name, ["-i", "-"], *OPTIONS[name], input=data)) == 2_000_000_000
+
+
+@every_analysis
+def test_a_damaged_trace_gives_the_figures_of_its_intact_part(name):
+    story = one_pair()
+    story.file.ring().end_page()
+    story.add(3_000_000_000, TICK())
+    (path,) = story.write()
+    content = bytearray(path.read_bytes())
+    commit = story.file.extents["", 0][-1].start + 8
+    content[commit : commit + 3] = b"\xff\xff\x7f"
+    path.write_bytes(content)
+    report = figures(name, path, *OPTIONS[name], status=3)
+    assert (total(report), report["status"]) == (2_000_000_000, "damaged")
+
+
+def cells(text):
+    return sum(1 + (unicodedata.east_asian_width(c) == "W") for c in text)
+
+
+@pytest.mark.parametrize("name", ["irq-latency", "syscall-latency", "wakeup-latency", "flame"])
+def test_control_characters_in_a_name_do_not_reach_the_terminal(name):
+    story = one_pair(task="\x1b[2J\n\r\t\x9b\u202e日")
+    text = analyze(name, story, *OPTIONS[name]).stdout
+    assert r"\x1b[2J\n\r\t\x9b\u202e日" in text
+    assert text.replace("\n", "").isprintable()
+    if name != "flame":
+        lines = text.splitlines()
+        row = next(index for index, line in enumerate(lines) if "日" in line)
+        assert cells(lines[row]) == lines[row - 1].index("worst") + len("worst")
+
+
+def test_odd_names_keep_a_real_table_aligned():
+    text = analyze("wakeup-latency", recording("odd-names.dat"), "--top", "0").stdout
+    _, *table = text.split("\n\n")[1].splitlines()
+    assert len(table) == 1 + len(figures("wakeup-latency", recording("odd-names.dat"))["tasks"])
+    assert len({cells(line) for line in table}) == 1
+    assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    "name, option, file",
+    [
+        ("flame", "-o", "out.html"),
+        ("wakeup-latency", "--plot", "out.png"),
+        ("wakeup-latency", "--session", "out.json"),
+    ],
+)
+def test_an_output_is_replaced_only_with_force(name, option, file):
+    if option == "--plot":
+        pytest.importorskip("matplotlib")
+    story = one_pair()
+    Path(file).write_text("mine")
+    assert "--force" in analyze(name, story, option, file, status=1).stderr
+    assert Path(file).read_text() == "mine"
+    assert "no folder" in analyze(name, story, option, f"missing/{file}", status=1).stderr
+    assert "must end in" in analyze(name, story, option, "trace.dat", "--force", status=2).stderr
+    analyze(name, story, option, file, "--force")
+    assert Path(file).stat().st_size > 500
+    assert {path.name for path in Path().iterdir()} == {file, "trace.dat"}
+
+
+def test_an_output_that_cannot_be_finished_leaves_nothing():
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    result = analyze("flame", one_pair(), "-o", "out.html", status=1, preexec_fn=limit_files)
+    assert "cannot write out.html: File too large" in result.stderr
+    assert [path.name for path in Path().iterdir()] == ["trace.dat"]

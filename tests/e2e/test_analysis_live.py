@@ -1,0 +1,51 @@
+"""The analyses in live mode, on a folder that stands in for tracefs."""
+
+# ruff: noqa: F811
+
+import json
+
+import pytest
+import support.tracefs
+from support import events
+from support.analyses import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY, IRQ_EXIT, TEXT
+from support.tracefs import Tracefs, no_real_tracefs, shim  # noqa: F401
+
+REQUEST = {"nr_sector": 8, "rwbs": "R"}
+SWITCH = events.SCHED_SWITCH
+RUNS = {
+    "block-latency": ("block:*", [BLOCK_ISSUE(**REQUEST)], BLOCK_COMPLETE(**REQUEST), []),
+    "irq-latency": ("irq:*", [IRQ_ENTRY(name="eth0")], IRQ_EXIT(), []),
+    "syscall-latency": ("raw_syscalls:*", [events.SYS_ENTER()], events.SYS_EXIT(), []),
+    "flame": (
+        "sched_switch",
+        [SWITCH(prev_pid=7, prev_state=1), events.kernel_stack(TEXT)],
+        SWITCH(next_pid=7),
+        ["--stacks", "--arg=--off-cpu"],
+    ),
+}
+
+
+@pytest.fixture
+def tracefs(shim, monkeypatch):
+    more = BLOCK_ISSUE, BLOCK_COMPLETE, IRQ_ENTRY, IRQ_EXIT, events.SYS_ENTER, events.SYS_EXIT
+    monkeypatch.setattr(support.tracefs, "FORMATS", {*support.tracefs.FORMATS, *more})
+    return Tracefs(shim)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_reports_at_the_end_of_the_run(tracefs, name):
+    selection, entry, exit, options = RUNS[name]
+    tracefs.add(0, [*((1000, payload) for payload in entry), (1750, exit)], pid=7)
+    result = tracefs.run("-s", name, "-e", selection, "--arg=--json", *options, "--", "true")
+    report = json.loads(result.stdout)
+    assert (report["total_ns"], report["status"]) == (750, "done")
+
+
+def test_missing_events_give_the_live_command(tracefs):
+    result = tracefs.run("-s", "irq-latency", "-e", "tick", "--", "true", status=1)
+    assert "kstrace script --live -e 'irq:irq_handler_*'" in result.stderr
+
+
+def test_wakeup_latency_asks_for_a_recording(tracefs):
+    result = tracefs.run("-s", "wakeup-latency", "-e", "sched:*", "--", "true", status=1)
+    assert "trace-cmd record -e sched:sched_waking" in result.stderr

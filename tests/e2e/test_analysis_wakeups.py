@@ -1,0 +1,280 @@
+"""wakeup-latency."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.analyses import (
+    FORMATS,
+    PREEMPTED,
+    START,
+    Story,
+    analyze,
+    figures,
+    pick,
+    trace_cmd_profile,
+)
+from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS
+from support.formats import EventFormat
+from support.oracle import library_records
+from support.perfdata_oracle import perf
+from support.recordings import recording
+from support.records import HARDIRQ
+from support.runner import BUILD, ROOT, TIMEOUT, kstrace, python
+
+pytest.importorskip("numpy")
+
+NAMES = {7: "audio", 8: "hog", 9: "logger", 10: "a-very-long-nam"}
+MIGRATE = EventFormat(
+    "sched:sched_migrate_task", "char comm[16]; pid_t pid; int prio; int orig_cpu; int dest_cpu"
+)
+TIMES = "count", "total_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
+
+
+def late_audio(kind="trace.dat", names=NAMES):
+    story = Story(kind, names)
+    story.switch(0, 0, 8)
+    story.switch(10, 0, 9, cpu=1)
+    story.wake(1000, 7, by=9, cpu=1, flags=HARDIRQ)
+    story.wake(1100, 7, by=9, cpu=1, event=SCHED_WAKEUP)
+    story.wake(2500, 10, by=8)
+    story.switch(3000, 8, 10, state=PREEMPTED)
+    story.switch(3700, 10, 8)
+    story.switch(6000, 8, 7, state=PREEMPTED)
+    story.switch(6500, 7, 8)
+    story.wake(7000, 7, by=8)
+    story.switch(7100, 8, 7, state=PREEMPTED)
+    story.switch(7200, 7, 8)
+    story.wake(8000, 7, by=8)
+    story.switch(8300, 8, 7, state=PREEMPTED)
+    return story
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_figures_and_the_story_of_the_worst_case(kind):
+    report = figures("wakeup-latency", late_audio(kind))
+
+    assert pick([report], *TIMES) == [(4, 5900, 1475, 300, 5000, 5000)]
+    assert pick(report["tasks"], "task", "pid", *TIMES) == [
+        ("audio", 7, 3, 5400, 1800, 300, 5000, 5000),
+        ("a-very-long-nam", 10, 1, 500, 500, 500, 500, 500),
+    ]
+    assert pick(report["histogram"], "from_ns", "count") == [
+        *[(64, 1), (128, 0), (256, 2), (512, 0), (1024, 0), (2048, 0), (4096, 1)]
+    ]
+    assert report["unmatched"] == {"entries": 0, "exits": 0}
+    assert pick(report["worst"], "latency_ns") == [(5000,), (500,), (300,)]
+    assert report["worst"][0] == {
+        "task": "audio",
+        "pid": 7,
+        "prio": 100,
+        "cpu": 0,
+        "latency_ns": 5000,
+        "woken_ns": START + 1000,
+        "waker": {"task": "logger", "pid": 9, "cpu": 1, "context": "hardirq"},
+        "ran_instead": [
+            {"task": "hog", "pid": 8, "prio": 120, "cpu": 0, "total_ns": 4300},
+            {"task": "a-very-long-nam", "pid": 10, "prio": 120, "cpu": 0, "total_ns": 700},
+        ],
+        "overlaps_loss": False,
+    }
+
+
+def test_the_worst_case_in_words():
+    assert analyze("wakeup-latency", late_audio(), "--worst", "1").lines[-8:] == [
+        "audio (7, prio 100) waited 5.000 us, then ran on CPU 0.",
+        "Woken at 5.000001000 s by a hardirq in logger (9) on CPU 1.",
+        "Ran instead",
+        "task             pid  prio  cpu      time",
+        "hog                8   120    0  4.300 us",
+        "a-very-long-nam   10   120    0    700 ns",
+        "",
+        "Unmatched: 0 entries, 0 exits.",
+    ]
+
+
+@pytest.mark.parametrize("task, count", [("audio", 3), ("7", 3), ("a-very-long-name-in-full", 1)])
+def test_task_picks_the_woken_task_not_the_waker(task, count):
+    report = figures("wakeup-latency", late_audio(), "--task", task)
+    assert (report["count"], report["unmatched"]["entries"]) == (count, 0)
+    assert report["worst"][0]["ran_instead"][0]["task"] == "hog"
+
+
+def test_a_task_that_was_never_woken_is_an_error():
+    result = analyze("wakeup-latency", late_audio(), "--task", "logger", status=1)
+    assert result.stderr == "wakeup-latency: no task logger was woken and then ran\n"
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_sched_wakeup_serves_without_sched_waking(kind):
+    story = Story(kind, NAMES)
+    story.wake(100, 7, event=SCHED_WAKEUP_WITH_SUCCESS)
+    story.switch(350, 0, 7)
+    report = figures("wakeup-latency", story)
+    assert (report["event"], report["max_ns"]) == ("sched:sched_wakeup", 250)
+    assert pick(report["worst"][0]["ran_instead"], "task", "total_ns") == [("<idle>", 250)]
+
+
+def test_the_wakeup_of_a_task_that_was_still_running_is_unmatched():
+    story = Story(names=NAMES)
+    story.wake(100, 7, cpu=1)
+    story.switch(200, 7, 8, state=PREEMPTED)
+    story.switch(9000, 8, 7)
+    story.wake(9100, 7, cpu=1)
+    story.switch(9200, 7, 0)
+    story.wake(9200, 7)  # in the same nanosecond, and after it
+    story.switch(9240, 0, 7)
+    story.switch(9300, 7, 8)  # the wakeup of 8 is missing
+    report = figures("wakeup-latency", story)
+    assert (report["count"], report["max_ns"]) == (1, 40)
+    assert report["unmatched"] == {"entries": 2, "exits": 1}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_waiting_task_is_followed_to_another_cpu(kind):
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 8)
+    story.wake(100, 7, by=8)
+    story.add(900, MIGRATE(comm="audio", pid=7, orig_cpu=0, dest_cpu=1), cpu=1)
+    story.switch(950, 0, 7, cpu=1)
+    instead = figures("wakeup-latency", story)["worst"][0]["ran_instead"]
+    assert pick(instead, "task", "cpu", "total_ns") == [("hog", 0, 800), ("<idle>", 1, 50)]
+
+
+def test_a_case_within_another_cpus_loss_is_marked():
+    story = Story(names=NAMES)
+    story.switch(0, 0, 9, cpu=1)
+    story.wake(100, 7)
+    story.switch(900, 0, 7)
+    story.lose(2000, 5, cpu=1)
+    story.switch(2000, 9, 0, cpu=1)
+    assert "Events were lost meanwhile" in analyze("wakeup-latency", story).stdout
+
+
+@pytest.mark.parametrize(
+    "name, expected",
+    [("sched.dat", (959, 180563617, 13644802)), ("sched.perf.data", (959, 148528820, 7337705))],
+)
+def test_real_recordings_give_what_perf_and_libtracecmd_scripts_found(name, expected):
+    report = figures("wakeup-latency", recording(name), "--worst", "20")
+    assert pick([report], "count", "total_ns", "max_ns") == [expected]
+    for case in report["worst"]:
+        assert sum(run["total_ns"] for run in case["ran_instead"]) == case["latency_ns"]
+
+
+def test_batches_of_any_size_give_the_same_answer():
+    source = """if True:
+        import functools, sys, types, kstrace
+        from kstrace.analysis.waits import explain
+        from kstrace.analysis.wakeups import Wakeups
+        trace = kstrace.open(sys.argv[1])
+        for rows in 37, 100000:
+            same = {name: getattr(trace, name) for name in ("load", "losses", "formats")}
+            cut = types.SimpleNamespace(batches=functools.partial(trace.batches, rows=rows), **same)
+            found = Wakeups(cut, "sched:sched_waking")
+            cases = [wait.describe([]) for wait in explain(cut, found, 10)]
+            print(len(found.rows), found.rows["latency"].sum(), found.unmatched_exits, cases)
+    """
+    small, large = python("-c", source, recording("sched.dat")).lines
+    assert small == large
+    assert small.startswith("959 180563617 ")
+
+
+def from_sched_wakeup(path, *options):
+    """The other tools start at sched_wakeup."""
+    return figures("wakeup-latency", ["-e", "sched_wakeup", "-e", "sched_switch", path], *options)
+
+
+def test_agrees_with_trace_cmd_profile():
+    """trace-cmd leaves out the first wakeup of a task that it has not seen falling asleep."""
+    path = recording("sched.dat")
+    theirs = {row[0]: row[2:4] for row in trace_cmd_profile(path) if "sched_wakeup:" in row[1]}
+    slept, left_out = set(), set()
+    for record in library_records(path):
+        if record.name == "sched:sched_switch":
+            slept.add(record.fields["prev_pid"])
+        elif record.name == "sched:sched_wakeup" and record.fields["pid"] not in slept:
+            left_out.add((record.fields["pid"], record.ts))
+    ours = {}
+    for case in from_sched_wakeup(path, "--worst", "1000")["worst"]:
+        if (case["pid"], case["woken_ns"]) not in left_out:
+            count, total = ours.get(case["pid"], (0, 0))
+            ours[case["pid"]] = count + 1, total + case["latency_ns"]
+    assert ours == theirs
+    assert sum(count for count, _ in ours.values()) > 900
+
+
+def test_agrees_with_perf_sched_latency():
+    """perf also counts the waits of new and of preempted tasks, so it has more for those."""
+    path = recording("sched.perf.data")
+    text = perf("sched", "latency", "-f", "-p", "-i", path).decode()
+    rows = re.findall(r":(\d+) +\|.*\| +(\d+) \| avg: +(\S+) ms \| max: +(\S+) ms", text)
+    theirs = {int(pid): (int(count), float(mean), float(worst)) for pid, count, mean, worst in rows}
+    events = perf("script", "-f", "-i", path).decode()
+    pattern = r"prev_pid=(\d+) prev_prio=\S+ prev_state=R|sched_wakeup_new: comm=\S+ pid=(\d+)"
+    has_more = {int("".join(pids)) for pids in re.findall(pattern, events)}
+
+    tasks = from_sched_wakeup(path)["tasks"]
+
+    assert sum(row["pid"] not in has_more for row in tasks) > 10
+    for row in tasks:
+        count, mean, worst = theirs[row["pid"]]
+        if row["pid"] in has_more:
+            assert row["count"] <= count and row["max_ns"] / 1e6 <= worst + 0.00051
+        else:
+            ours = row["count"], row["mean_ns"] / 1e6, row["max_ns"] / 1e6
+            assert ours == pytest.approx((count, mean, worst), abs=0.00051)
+
+
+def test_the_session_marks_the_two_events_of_the_worst_case():
+    path = recording("sched.dat")
+    worst = figures("wakeup-latency", path, "--session", "worst.json")["worst"][0]
+
+    session, records = json.loads(Path("worst.json").read_text()), library_records(path)
+    woken, running = (records[session["Markers"][mark]["row"]] for mark in ("markA", "markB"))
+    assert (woken.name, woken.fields["pid"]) == ("sched:sched_waking", worst["pid"])
+    assert (running.name, running.fields["next_pid"]) == ("sched:sched_switch", worst["pid"])
+    assert running.ts - woken.ts == 13644802
+    start, end = session["Model"]["range"]
+    assert start < woken.ts < running.ts < end < start + 2 * 13644802
+    (stream,) = session["data streams"]
+    assert stream["TaskPlots"] == [worst["pid"]]
+    assert running.cpu in stream["CPUPlots"]
+
+
+def test_a_session_for_perf_data_is_refused_at_once():
+    result = analyze("wakeup-latency", late_audio("perf.data"), "--session", "s.json", status=1)
+    assert "KernelShark" in result.stderr
+    assert (result.stdout, result.stderr.count("\n"), Path("s.json").exists()) == ("", 1, False)
+
+
+def test_the_plot_shows_each_task_in_a_color_whatever_its_name():
+    image = pytest.importorskip("matplotlib.image")
+    names = {**NAMES, 7: r"$\frac{$", 10: "_\x1b日本"}
+    result = analyze("wakeup-latency", late_audio(names=names), "--plot", "plot.png")
+    assert "Warning" not in result.stderr
+    pixels = (image.imread("plot.png")[:, :, :3] * 255).round()
+    for color in (0xE6, 0x9F, 0x00), (0xC8, 0x32, 0x1E):  # the second task, and the worst's mark
+        assert (abs(pixels - color).max(axis=2) < 30).sum() > 50
+
+
+@pytest.mark.parametrize("package, options", [("numpy", []), ("matplotlib", ["--plot", "p.png"])])
+def test_a_missing_package_is_one_line(package, options):
+    Path("hidden").mkdir()
+    Path("hidden/sitecustomize.py").write_text(f"import sys; sys.modules['{package}'] = None")
+    how = {"env": {"PYTHONPATH": "hidden"}}
+    result = analyze("wakeup-latency", late_audio(), *options, status=1, **how)
+    assert result.stderr.count("\n") == 1
+    assert f"python3-{package}" in result.stderr
+    assert "--plot" in analyze("wakeup-latency", [], "--help", **how).stdout
+
+
+def test_make_demo_runs_it_on_the_recording():
+    command = ["make", "--dry-run", "demo", f"BUILD={BUILD}", "MAKE=true"]
+    recipe = subprocess.check_output(command, cwd=ROOT, text=True, timeout=TIMEOUT).splitlines()
+    assert "python3-numpy" in recipe[0]
+    program, *arguments = recipe[-1].split()
+    first = kstrace(*arguments, binary=program, cwd=ROOT).lines[0]
+    assert re.fullmatch(r"959 wakeups .* worst 13\.64 ms", first)
