@@ -193,7 +193,7 @@ def test_other_threads_run_during_a_reading_and_ctrl_c_stops_it(call):
 def test_loading_200_times_does_not_grow_memory():
     """It counts what malloc has handed out, in which even a small leak shows."""
     source = """if True:
-        import ctypes, kstrace, sys
+        import ctypes, gc, kstrace, sys
         class Heap(ctypes.Structure):
             _fields_ = [("counts", ctypes.c_size_t * 10)]
         mallinfo = ctypes.CDLL(None).mallinfo2
@@ -204,13 +204,15 @@ def test_loading_200_times_does_not_grow_memory():
                 for table in (trace.load(), *trace.load(["*"]).values()):
                     dict(table), table.__arrow_c_stream__()
                 trace.read_field(table.offset, "text"), next(trace.events())
+            gc.collect(), sys._clear_type_cache()
             counts = mallinfo().counts
             return counts[4] + counts[7]
-        print(load(20), load(200))
+        print(load(20), load(200), load(200))
     """
     trace = Trace()
     for n in range(500):
         trace.add(SCHED_WAKING(comm=f"task {n}"), ts=n).add(ARRAYS(far="x" * n), ts=n)
     env = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
-    before, after = map(int, runner.python("-c", source, trace.write(), env=env).stdout.split())
-    assert after - before < 200 * 32  # less than the smallest block in each round
+    a, b, c = map(int, runner.python("-c", source, trace.write(), env=env).stdout.split())
+    # Python enlarges its table of interned strings once, at a moment of its own.
+    assert min(b - a, c - b) < 200 * 32  # less than the smallest block in each round
