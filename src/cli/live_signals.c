@@ -11,7 +11,7 @@
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static const int deadly_signals[] = { SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
-				      SIGILL,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2 };
+				      SIGILL,  SIGXCPU };
 
 static _Atomic(struct ks_live *) guarded;
 static pid_t guardian;

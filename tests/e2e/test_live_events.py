@@ -165,6 +165,43 @@ def test_trace_interval_is_called_between_the_events_around_it(tracefs):
     assert last == (2, 0) and not any(between)
 
 
+def test_a_quiet_run_sleeps_between_its_rounds(tracefs):
+    script = """
+        import time
+        def reads(): return int(open("/proc/self/io").read().split()[5])
+        def trace_begin():
+            global began
+            began = time.monotonic(), reads()
+        def trace_interval():
+            global began
+            now = time.monotonic(), reads()
+            print((now[0] - began[0], now[1] - began[1]))
+            began = now
+    """
+    if not os.path.exists("/proc/self/io"):
+        pytest.skip("this kernel does not count a process's reads")
+    result = tracefs.run_script(script, "-e", "tick", "--interval", "0.2", "--duration", "0.4")
+    seconds, reads = parsed(result)[1]
+    assert reads <= 3 * (seconds / 0.02 + 10)  # three CPUs, a round in 20 ms
+
+
+def test_what_a_slow_script_has_not_taken_stays_in_the_kernel(tracefs):
+    tracefs.add(0, ticks(*range(255)))
+    page = (tracefs.instance / "per_cpu/cpu0/trace_pipe_raw").read_bytes()
+    tracefs.add_bytes(0, page * 2000)
+    script = """
+        import glob, os, time
+        def test__tick(n):
+            time.sleep(0.5)
+            for link in glob.glob("/proc/self/fd/*"):
+                if os.path.realpath(link).endswith("cpu0/trace_pipe_raw"):
+                    print(os.lseek(int(os.path.basename(link)), 0, os.SEEK_CUR))
+            raise SystemExit
+    """
+    (position,) = parsed(tracefs.run_script(script, "-e", "tick"))
+    assert len(page) == 4096 and position < 300 * len(page)
+
+
 def test_without_a_script_the_events_are_printed(tracefs):
     tracefs.add(1, ticks(42))
     (line,) = tracefs.run(*ONCE).lines

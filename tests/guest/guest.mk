@@ -1,0 +1,10 @@
+# make check-guest   live mode on a Debian kernel in QEMU; CHECKS='markers names' picks some
+
+GUEST_PACKAGES := qemu-system-x86 busybox-static cpio
+
+.PHONY: check-guest
+
+check-guest:
+	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(GUEST_PACKAGES))
+	@+$(BUILD_ALL)
+	@$(PYTHON) -B tests/guest/boot.py $(BUILD) $(CHECKS)

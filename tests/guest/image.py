@@ -1,0 +1,84 @@
+"""What the guest boots: Debian's current kernel, and a RAM disk with kstrace and this Python."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+KERNEL_PACKAGE = "linux-image-cloud-amd64"
+NOT_NEEDED = shutil.ignore_patterns(
+    "test", "idlelib", "tkinter", "ensurepip", "lib2to3", "config-*", "*-packages", "objects"
+)
+INIT = """\
+#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/kstrace:/bin PYTHONPATH=/kstrace/python LC_ALL=C.UTF-8 HOME=/tmp
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t tracefs tracefs /sys/kernel/tracing
+{command}
+poweroff -f
+"""
+
+
+def _output(*command, **options) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def _download_kernel(cache: Path) -> Path:
+    package = re.search(r"linux-image-\d\S+", _output("apt-cache", "depends", KERNEL_PACKAGE))[0]
+    kernel = cache / package.replace("linux-image", "vmlinuz")
+    if not kernel.exists():
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            _output("apt-get", "download", "-qq", package, cwd=scratch)
+            _output("dpkg-deb", "-x", next(Path(scratch).glob("*.deb")), scratch)
+            next(Path(scratch).glob("**/vmlinuz*")).rename(kernel)
+    return kernel
+
+
+def fetch_kernel() -> Path:
+    if os.environ.get("GUEST_KERNEL"):
+        return Path(os.environ["GUEST_KERNEL"])
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kstrace")
+    cache.mkdir(parents=True, exist_ok=True)
+    try:
+        return _download_kernel(cache)
+    except (subprocess.CalledProcessError, TypeError):
+        # The lists are missing, or name a kernel that the archive has dropped.
+        _output(*(["sudo"] if os.geteuid() else []), "apt-get", "update", "-qq")
+        return _download_kernel(cache)
+
+
+def _copy(path, root: Path):
+    target = root / os.path.abspath(path).lstrip("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(path, target)
+
+
+def build_ram_disk(build: Path, checks: list, scratch: Path) -> Path:
+    root, disk = scratch / "root", scratch / "initrd"
+    library = sysconfig.get_path("stdlib")
+    python = os.path.realpath(sys.executable)
+    shutil.copytree(build, root / "kstrace", ignore=NOT_NEEDED)
+    shutil.copytree(HERE, root / "checks")
+    shutil.copytree(
+        library, root / library.lstrip("/"), ignore=NOT_NEEDED, ignore_dangling_symlinks=True
+    )
+    programs = [python, build / "kstrace", *root.glob("**/*.so")]
+    needed = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+    for path in {python, sys.executable, "/bin/busybox", *re.findall(r"\s(/\S+) \(0x", needed)}:
+        _copy(path, root)
+    for folder in ("proc", "sys", "dev", "tmp"):
+        (root / folder).mkdir(exist_ok=True)
+    (root / "init").write_text(INIT.format(command=shlex.join([python, "/checks/run.py", *checks])))
+    (root / "init").chmod(0o755)
+    names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
+    _output("cpio", "-o", "-H", "newc", "-R", "0:0", "--quiet", "-O", disk, input=names, cwd=root)
+    return disk
