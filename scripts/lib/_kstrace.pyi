@@ -89,6 +89,26 @@ class Event:
     def __contains__(self, name: str) -> bool: ...
 
 def open(paths: tuple[bytes, ...], kallsyms: bytes, symfs: bytes, /) -> Trace: ...
+def open_live(
+    events: str | None,
+    cpus: str | None,
+    pids: str | None,
+    filter: str | None,
+    command: tuple[bytes, ...],
+    nanoseconds: int,
+    buffer_kb: int,
+    all_tasks: bool,
+    trace_self: bool,
+    stacks: bool,
+    /,
+) -> Trace: ...
+def wait_for_live(trace: Trace, /) -> str:
+    """After Pass.start(): returns the instance's folder once the kernel is tracing."""
+
+def stop_live(trace: Trace, /) -> None: ...
+def abandon_live(trace: Trace, /) -> None:
+    """Removes the instance, for a process that is about to die."""
+
 def export_arrow(columns: Sequence[Column], /) -> object: ...
 def current() -> Trace | None: ...
 def syscall_name(number: int, architecture: str | None = None, /) -> str | None: ...

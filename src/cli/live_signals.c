@@ -10,8 +10,7 @@
 #define ECHO_SECONDS 0.3
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
-static const int deadly_signals[] = { SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
-				      SIGILL,  SIGXCPU };
+static const int deadly_signals[] = { SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGXCPU };
 
 static _Atomic(struct ks_live *) guarded;
 static pid_t guardian;

@@ -1,7 +1,7 @@
 /*
  * Ctrl-C, SIGTERM and SIGHUP in live mode. The first stops tracing, and the run ends as usual after
- * the events so far. The second drops those that wait, as Ctrl-C does for a file. The third, a crash
- * or SIGQUIT removes the instance and kills the program.
+ * the events so far. The second drops those that wait, as Ctrl-C does for a file. The third, a
+ * crash or SIGQUIT removes the instance and kills the program.
  */
 #pragma once
 

@@ -208,6 +208,20 @@ def test_without_a_script_the_events_are_printed(tracefs):
     assert "[001]" in line and line.endswith("n=42")
 
 
+def test_a_script_can_read_the_trace_itself_but_only_once(tracefs):
+    tracefs.add(0, ticks(1, 2))
+    script = """
+        import kstrace
+        print([event.n for event in kstrace.current().events()])
+        try:
+            list(kstrace.current().events())
+        except kstrace.Error as error:
+            print(repr(str(error)))
+    """
+    lines = parsed(tracefs.run_script(script, *ONCE))
+    assert lines == [[1, 2], "a live trace can be read only once"]
+
+
 def test_the_header_describes_this_machine(tracefs):
     script = "def trace_header(info): print((info['format'], info['kernel'], info['cpus']))"
     assert parsed(tracefs.run_script(script, *ONCE)) == [("live", os.uname().release, 3)]

@@ -19,7 +19,8 @@ static struct ks_error *observe(struct ks_observer *observer, const struct ks_ba
 {
 	struct ks_observer *next = KS_CONTAINER_OF(observer, struct ks_flusher, observer)->next;
 
-	if (batch && batch->count)
+	/* A pass that the script itself has started comes here without the GIL. */
+	if (batch && batch->count && PyGILState_Check())
 		KS_TRY(flush());
 	return next->observe(next, batch);
 }
