@@ -67,13 +67,15 @@ class Database(ABC):
     def discard(self) -> None:
         """Undoes all since the start of open(), which may have failed."""
 
-    def define(self, table: Table, key: Column | None = None) -> str:
-        """CREATE TABLE. `key` stands in for the first column."""
-        columns = ", ".join(
-            f"{quote(column.name)} {self.types.get(column.type, column.type)}"
-            for column in (key or table.columns[0], *table.columns[1:])
-        )
-        return f"CREATE TABLE {quote(table.name)} ({columns})"
+    def define(self, table: Table, key_type: str = "bigint") -> str:
+        """The statement that creates the table."""
+        types = [self.types.get(column.type, column.type) for column in table.columns]
+        if table.defaults_to_zero:
+            types = [f"{kind} DEFAULT {'false' if kind == 'boolean' else 0}" for kind in types]
+        if table.has_key:
+            types[0] = key_type
+        columns = (f"{quote(column.name)} {kind}" for column, kind in zip(table.columns, types))
+        return f"CREATE TABLE {quote(table.name)} ({', '.join(columns)})"
 
 
 def as_signed(numbers: list[int]) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import Database, Job, as_signed
@@ -17,7 +17,28 @@ if TYPE_CHECKING:
 Values = list[Any]
 
 _SAMPLES = schema.PERF_TABLES["sample_table"]
-_BATCH_VALUES = 4096 * len(_SAMPLES.columns)
+_BATCH_VALUES = 8192 * len(_SAMPLES.columns)
+# Events that can be larger than this are weighed, so that a batch of them stays small too.
+_LIGHT_EVENT_BYTES = 128
+_BATCH_WEIGHT = 500_000  # fields, and the elements and characters in them
+
+
+class _Event(NamedTuple):
+    parts: list[Values]  # the waiting values of each of its tables
+    sequences: list[int]  # the places of the fields that have a length
+
+
+def _without_zero_columns(table: Table, values: Values) -> tuple[Table, Values]:
+    """Most of a sample is about hardware that few traces use, and costs most of the time."""
+    width = len(table.columns)
+    rows = len(values) // width
+    columns = [values[place::width] for place in range(width)]
+    zeros = [0] * rows
+    kept = [place for place in range(width) if place == 0 or columns[place] != zeros]
+    narrow = zeros * len(kept)
+    for new_place, place in enumerate(kept):
+        narrow[new_place :: len(kept)] = columns[place]
+    return table._replace(columns=tuple(table.columns[place] for place in kept)), narrow
 
 
 class Export:
@@ -33,8 +54,9 @@ class Export:
         self._add_row = {table: self._row_adder(table) for table in schema.TABLES}
         self._table_names = Names()
         self._latest_format: tuple[str, Sequence[Field]] = ("", ())
-        self._values_by_evsel: dict[int, Values] = {}
-        self._parts_by_evsel: dict[int, list[Values]] = {}
+        self._events: dict[int, _Event] = {}  # by evsel id, as is the next
+        self._light_values: dict[int, Values] = {}
+        self._weight = 0
         for callback, row in schema.UNKNOWN_ROWS.items():
             self._add_row[schema.PERF_TABLES[callback]](*row)
 
@@ -56,15 +78,17 @@ class Export:
     def flush(self) -> None:
         for table, waiting in self._waiting:
             if waiting:
-                self._jobs.append(self._prepare(table, waiting.copy()))
+                self._jobs.append(self._prepare(table, waiting))
                 waiting.clear()
-        jobs, self._jobs = self._jobs, []
+        jobs, self._jobs, self._weight = self._jobs, [], 0
         self._submit(jobs)
 
-    def _prepare(self, table: Table, values: Values) -> Job:
+    def _prepare(self, table: Table, waiting: Values) -> Job:
         width = len(table.columns)
         if table is _SAMPLES:
-            self.samples = values[-width]
+            self.samples = waiting[-width]
+            return self._database.prepare_rows(*_without_zero_columns(table, waiting))
+        values = waiting.copy()
         for place, column in enumerate(table.columns):
             if column.is_unsigned_64 and column.type != "array":
                 values[place::width] = as_signed(values[place::width])
@@ -89,10 +113,10 @@ class Export:
         self._latest_format = event_name, fields
 
     def _fields_table(self, sample_id: int, evsel_id: int, fields: tuple[Any, ...]) -> None:
-        """Never flushes: each of these rows comes with a sample, whose table does."""
-        values = self._values_by_evsel.get(evsel_id)
+        """A light event's row comes with a sample, whose table decides when to flush."""
+        values = self._light_values.get(evsel_id)
         if values is None:
-            self._add_new_or_wide(sample_id, evsel_id, fields)
+            self._add_weighed(sample_id, evsel_id, fields)
         else:
             values.append(sample_id)
             values.extend(fields)
@@ -104,22 +128,30 @@ class Export:
         if context.instance:
             self._add_row[schema.SAMPLE_INSTANCES](sample_id, context.instance)
 
-    def _add_new_or_wide(self, sample_id: int, evsel_id: int, fields: tuple[Any, ...]) -> None:
-        if evsel_id not in self._parts_by_evsel:
-            self._add_event_tables(evsel_id)
-        for part, values in enumerate(self._parts_by_evsel[evsel_id]):
+    def _add_weighed(self, sample_id: int, evsel_id: int, fields: tuple[Any, ...]) -> None:
+        event = self._events.get(evsel_id) or self._add_event_tables(evsel_id)
+        for part, values in enumerate(event.parts):
             start = part * MAX_FIELDS_PER_TABLE
             values.extend((sample_id, *fields[start : start + MAX_FIELDS_PER_TABLE]))
-        if len(values) >= _BATCH_VALUES // 8:
+        self._weight += len(fields)
+        for place in event.sequences:
+            self._weight += len(fields[place])
+        if self._weight >= _BATCH_WEIGHT:
             self.flush()
 
-    def _add_event_tables(self, evsel_id: int) -> None:
+    def _add_event_tables(self, evsel_id: int) -> _Event:
         """For an event's first occurrence, right before which its format was described."""
         name, fields = self._latest_format
         tables = tables_of_event(name, fields, self._table_names)
-        parts = self._parts_by_evsel[evsel_id] = [self._create(table) for table in tables]
-        if len(parts) == 1:
-            self._values_by_evsel[evsel_id] = parts[0]
+        sequences = [place for place, field in enumerate(fields) if field.kind != "integer"]
+        event = self._events[evsel_id] = _Event(list(map(self._create, tables)), sequences)
+        is_fixed = all(field.length != 0 for field in fields)
+        if is_fixed and sum(field.size or 1 for field in fields) <= _LIGHT_EVENT_BYTES:
+            self._light_values[evsel_id] = event.parts[0]
+        self._describe(evsel_id, fields, tables)
+        return event
+
+    def _describe(self, evsel_id: int, fields: Sequence[Field], tables: list[Table]) -> None:
         for table in tables:
             self._add_row[schema.EVENT_TABLES](evsel_id, table.name)
         homes = [(table.name, column.name) for table in tables for column in table.columns[1:]]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job, arrays_as_text
-from kstrace.dbexport.schema import Column, Table, quote
+from kstrace.dbexport.schema import Column, Table, quote, target_of
 
 try:
     import psycopg
@@ -113,7 +113,7 @@ class PostgreSQL(Database):
         return functools.partial(self._copy, table, row * (len(values) // width) % tuple(values))
 
     def _copy(self, table: Table, rows: bytes) -> None:
-        statement = f"COPY {quote(table.name)} FROM STDIN (FREEZE)"
+        statement = f"COPY {target_of(table)} FROM STDIN (FREEZE)"
         with self._connection.cursor() as cursor, cursor.copy(statement) as copy:
             copy.write(rows)
 

@@ -23,10 +23,16 @@ class Table(NamedTuple):
     name: str
     columns: tuple[Column, ...]
     has_key: bool = True  # the first column
+    defaults_to_zero: bool = False  # so that a column which is all zeros need not be sent
 
 
 def quote(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def target_of(table: Table) -> str:
+    """The table and its columns, as INSERT and COPY name them."""
+    return f"{quote(table.name)} ({', '.join(quote(column.name) for column in table.columns)})"
 
 
 def _table(name: str, columns: str, has_key: bool = True) -> Table:
@@ -51,7 +57,7 @@ PERF_TABLES = {
         """id evsel_id machine_id thread_id comm_id dso_id symbol_id sym_offset ip time cpu:integer
         to_dso_id to_symbol_id to_sym_offset to_ip period weight transaction_ data_src
         branch_type:integer in_tx:boolean call_path_id insn_count cyc_count flags:integer""",
-    ),
+    )._replace(defaults_to_zero=True),
     "call_path_table": _table("call_paths", "id parent_id symbol_id ip"),
     "call_return_table": _table(
         "calls",

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job, arrays_as_text
-from kstrace.dbexport.schema import Column, Table, quote
+from kstrace.dbexport.schema import Table, target_of
 
 _MAGIC = b"SQLite format 3\0"
 _MAX_VARIABLES = 32766 if sqlite3.sqlite_version_info >= (3, 32) else 999
@@ -68,17 +68,16 @@ class SQLite(Database):
         self._connection.execute(statement)
 
     def create_table(self, table: Table) -> None:
-        key = Column(table.columns[0].name, "integer PRIMARY KEY") if table.has_key else None
-        self.execute(self.define(table, key))
+        self.execute(self.define(table, key_type="integer PRIMARY KEY"))
 
     def prepare_rows(self, table: Table, values: list[Any]) -> Job:
         width = len(table.columns)
         for place, column in enumerate(table.columns):
             if column.type == "array":
                 values[place::width] = arrays_as_text(values[place::width], column, "[]")
-        return functools.partial(self._insert, table.name, width, values)
+        return functools.partial(self._insert, target_of(table), width, values)
 
-    def _insert(self, table: str, width: int, values: list[Any]) -> None:
+    def _insert(self, target: str, width: int, values: list[Any]) -> None:
         """Python runs on during a statement, so each has many rows.
 
         Their number is a power of two, so that few different statements need to be compiled.
@@ -88,7 +87,7 @@ class SQLite(Database):
             most = min((len(values) - start) // width, _MAX_VARIABLES // width, _MAX_ROWS)
             rows = 1 << most.bit_length() - 1
             end = start + rows * width
-            self._connection.execute(_insertion(table, width, rows), values[start:end])
+            self._connection.execute(_insertion(target, width, rows), values[start:end])
             start = end
 
     def hex_of(self, expression: str) -> str:
@@ -116,10 +115,10 @@ class SQLite(Database):
 
 
 @functools.lru_cache(maxsize=64)
-def _insertion(table: str, width: int, rows: int) -> str:
+def _insertion(target: str, width: int, rows: int) -> str:
     row = f"({','.join('?' * width)})"
     # OR FAIL spares SQLite the means to take back the statement's earlier rows.
-    return f"INSERT OR FAIL INTO {quote(table)} VALUES {','.join([row] * rows)}"
+    return f"INSERT OR FAIL INTO {target} VALUES {','.join([row] * rows)}"
 
 
 def _remove(path: str) -> None:
