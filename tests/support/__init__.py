@@ -13,4 +13,6 @@ oracle        reads trace.dat through libtracecmd
 handlers      runs a script that reports all that handlers get
 specimens     small files with a little of everything
 babeltrace    reads CTF through babeltrace2
+postgres      runs a PostgreSQL server
+databases     exports to SQLite or PostgreSQL, and queries the result
 """

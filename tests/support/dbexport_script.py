@@ -1,0 +1,20 @@
+"""A script for perf and kstrace that saves each db-export call in the file that $CALLS names."""
+
+import os
+import pickle
+
+perf_db_export_mode = True
+perf_db_export_calls = True
+perf_db_export_callchains = True
+
+TABLES = """evsel machine thread comm comm_thread dso symbol branch_type sample call_path
+    call_return context_switch fields"""
+rows = []
+
+for table in TABLES.split():
+    globals()[f"{table}_table"] = lambda *row, table=table: rows.append((table, *row))
+
+
+def trace_end():
+    with open(os.environ["CALLS"], "wb") as file:
+        pickle.dump(rows, file)
