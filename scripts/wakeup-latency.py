@@ -39,10 +39,8 @@ def trace_header(info: dict[str, Any]) -> None:
     if options.plot:
         analysis.require("matplotlib", "--plot")
     if options.session:
-        try:
-            kstrace.Session(kstrace.current())
-        except kstrace.Error as error:
-            analysis.fail(f"--session: {error}")
+        with analysis.failing_in_one_line():
+            kstrace.Session(kstrace.current())  # refuses what KernelShark cannot open
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
@@ -63,10 +61,10 @@ def find_wakeups(trace: Any) -> Wakeups:
     analysis.fail_for_lack_of_events(WAKING, SWITCH, "sched:sched_migrate_task")
 
 
-def save_session(trace: Any, worst: Wait) -> None:
+def session_on(worst: Wait, trace: Any) -> kstrace.Session:
     margin = worst.latency // 4 + 1
     cpus = {worst.waker["cpu"], *(stay.cpu for stay in worst.stays)}
-    session = kstrace.Session(
+    return kstrace.Session(
         trace,
         range=(max(worst.start - margin, 0), worst.end + margin),
         marker_a=worst.wakeup_offset,
@@ -75,8 +73,6 @@ def save_session(trace: Any, worst: Wait) -> None:
         cpu_plots=sorted(cpus),
         task_plots=[worst.pid],
     )
-    with analysis.writing(options.session):
-        session.save(options.session)
 
 
 def print_case(case: Row) -> None:
@@ -115,10 +111,10 @@ def trace_end() -> None:
     if analysis.status in ("interrupted", "failed"):
         return
     trace = kstrace.current()
-    try:
+    with analysis.failing_in_one_line():  # a pipe cannot be read again
         wakeups = find_wakeups(trace)
-    except kstrace.Error as error:  # such as a pipe, which cannot be read again
-        analysis.fail(str(error))
+    if wakeups.unmatched_entries > len(wakeups.rows):
+        analysis.say("warning: most wakeups have no switch-in; were only some tasks recorded?")
     waits = explain(trace, wakeups, max(options.worst, 1))
     tasks = wakeups.by_task()
     whole = Durations.merge(durations for _, _, durations in tasks)
@@ -135,7 +131,8 @@ def trace_end() -> None:
 
         analysis.write(options.plot, render(wakeups, report, waits[0], analysis.clock))
     if options.session:
-        save_session(trace, waits[0])
+        with analysis.writing(options.session):
+            session_on(waits[0], trace).save(options.session)
 
     if options.json:
         analysis.print_json(report, wakeups)

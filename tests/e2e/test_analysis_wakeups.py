@@ -164,6 +164,21 @@ def test_real_recordings_give_what_perf_and_libtracecmd_scripts_found(name, expe
         assert sum(run["total_ns"] for run in case["ran_instead"]) == case["latency_ns"]
 
 
+def test_a_recording_of_only_some_tasks_gets_a_warning():
+    assert "no switch-in" in analyze("wakeup-latency", recording("stacks.perf.data")).stderr
+    assert analyze("wakeup-latency", recording("sched.dat")).stderr == ""
+
+
+def test_a_single_wait_of_no_time_can_be_drawn():
+    pytest.importorskip("matplotlib")
+    story = Story(names=NAMES, clock="counter")
+    story.wake(100, 7)
+    story.switch(100, 0, 7)
+    result = analyze("wakeup-latency", story, "--plot", "plot.png")
+    assert result.stderr.endswith("wakeup-latency: wrote plot.png\n")
+    assert "Warning" not in result.stderr
+
+
 def test_batches_of_any_size_give_the_same_answer():
     source = """if True:
         import functools, sys, types, kstrace

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NoReturn, Protocol
 
+import kstrace
 from kstrace._files import replacing
 from kstrace._optional import require
 from kstrace.analysis.text import Clock, Column, counted, printable, table
@@ -124,13 +125,22 @@ class Analysis:
             sys.exit(f"{self.name}: {path} is not a regular file, so it is not replaced")
 
     @contextlib.contextmanager
+    def failing_in_one_line(self) -> Iterator[None]:
+        """What kstrace refuses is no fault of the script, so it gets no traceback."""
+        try:
+            yield
+        except kstrace.Error as error:
+            self.fail(str(error))
+
+    @contextlib.contextmanager
     def writing(self, path: str) -> Iterator[None]:
         """Goes around the writing of an output, which a run that was cut short does not get."""
         if self.status not in ("done", "damaged"):
             self.fail(f"{path} is not written, as the trace was not read to its end")
         self._check_output(path)
         try:
-            yield
+            with self.failing_in_one_line():
+                yield
         except OSError as error:
             self.fail(f"cannot write {path}: {error.strerror or error}")
         self.say(f"wrote {path}")
