@@ -16,7 +16,7 @@ from support.formats import EventFormat
 from support.handlers import handler_events
 from support.recordings import DAT_RECORDS, recording
 from support.records import assert_same
-from support.runner import ROOT, run_script
+from support.runner import ROOT, finish, run_script
 from support.tracedat import Trace
 
 MANUAL = (ROOT / "Documentation" / "db-export.md").read_text()
@@ -176,6 +176,13 @@ def test_metadata_losses_and_instances(db):
     assert db.metadata().items() >= {"schema_version": "1", "damaged": "false"}.items()
     facts = {"host": "testbox", "clock": "local", "wall_clock_offset": None}
     assert db.metadata(1).items() >= facts.items()
+
+
+def test_a_pipe_is_exported_with_its_facts(db):
+    process = db.start("-", stdin=subprocess.PIPE)
+    finish(process, input=recording("pipe.perf.data").read_bytes())
+    assert db.value("SELECT max(id) FROM samples") == 760
+    assert db.metadata(1)["architecture"] == "x86_64"
 
 
 def test_a_modules_symbol_has_the_modules_dso(db):

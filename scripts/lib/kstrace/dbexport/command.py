@@ -106,8 +106,6 @@ class _Command:
         with self._plain_errors():
             self._database.reach()
             self._worker.run(self._database.open)
-        for place, facts in enumerate(header["inputs"], start=1):
-            self._export.add_metadata(place, {k: facts[k] for k in facts if k != "instances"})
         self._export.flush()
         self._script.update(self._export.callbacks(header, self._script["perf_script_context"]))
 
@@ -116,7 +114,7 @@ class _Command:
         if status not in ("done", "damaged"):
             _say(f"{status}; nothing was exported")
             return
-        self._export.add_metadata(0, self._facts(is_damaged=status == "damaged"))
+        self._add_metadata(is_damaged=status == "damaged")
         self._export.flush()
         with self._plain_errors():
             self._complete()
@@ -127,14 +125,19 @@ class _Command:
         if self._export.gaps:
             _say(f"warning: the recording lost events; `losses` has {self._export.gaps} gaps")
 
-    def _facts(self, is_damaged: bool) -> dict[str, object]:
-        return {
+    def _add_metadata(self, is_damaged: bool) -> None:
+        """At the end, because a pipe may tell of its host and kernel late."""
+        own = {
             "schema_version": schema.VERSION,
             "kstrace_version": _kstrace.VERSION,
             "damaged": is_damaged,
             "calls": self._options.calls,
             "callchains": self._options.callchains,
         }
+        trace = _kstrace.current()
+        assert trace is not None
+        for number, facts in enumerate([own, *trace.header()["inputs"]]):
+            self._export.add_metadata(number, {k: facts[k] for k in facts if k != "instances"})
 
     def _complete(self) -> None:
         progress = "kstrace: indexing\r" if sys.stderr.isatty() else ""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from kstrace.dbexport.schema import Column, Table
 
 if TYPE_CHECKING:
-    from _kstrace import Field
+    from kstrace import Field
 
 MAX_NAME_BYTES = 63  # PostgreSQL cuts a longer name
 # A row of PostgreSQL's must fit in 8 KB, of which a value of any size can need 24 bytes.

@@ -12,7 +12,7 @@ from kstrace.dbexport.events import MAX_FIELDS_PER_TABLE, Names, tables_of_event
 from kstrace.dbexport.schema import Table
 
 if TYPE_CHECKING:
-    from _kstrace import Field
+    from kstrace import Field
 
 Values = list[Any]
 
