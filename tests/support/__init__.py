@@ -12,6 +12,7 @@ layouts       a varied trace, in each layout of trace.dat
 oracle        reads trace.dat through libtracecmd
 handlers      runs a script that reports all that handlers get
 specimens     small files with a little of everything
+bulk          writes millions of events cheaply
 babeltrace    reads CTF through babeltrace2
 postgres      runs a PostgreSQL server
 databases     exports to SQLite or PostgreSQL, and queries the result

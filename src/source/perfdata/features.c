@@ -21,7 +21,9 @@ static struct ks_error *read_tracing_data(struct ks_perf_recording *recording,
 	uint64_t size = ks_cursor_left(section);
 
 	if (size > MAX_TRACING_DATA)
-		return ks_error_input("its event formats claim %" PRIu64 " bytes", size);
+		return ks_error_input("its event formats claim %" PRIu64
+				      " bytes, but the limit is %d MiB",
+				      size, MAX_TRACING_DATA >> 20);
 	data->size = 0;
 	KS_TRY_ALLOC(ks_buffer_reserve(data, size));
 	if (ks_cursor_read(section, data->data, size))

@@ -1,0 +1,48 @@
+"""kstrace against itself: on ten times the events, and on 256 CPUs instead of 4.
+
+SCALE_EVENTS (default: 40 million) is the size of the large traces. They are made in the build
+folder and removed again; the perf.data takes 96 bytes an event.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from inputs import ROOT, Inputs
+from measure import Comparison, Job
+
+sys.path.append(str(ROOT / "tests"))
+from support.bulk import write_perf_data, write_trace
+
+# Events per second, as a multiple of those on the small trace with 4 CPUs.
+GOAL_WHEN_LARGE, GOAL_WITH_MANY_CPUS = round(1 / 1.15, 2), 0.5
+
+
+def _write(write: Callable[..., int], path: Path, events: int, cpus: int) -> tuple[str, Path, int]:
+    """In a child process, since a job's peak memory starts from that of its parent."""
+    with ProcessPoolExecutor(1) as child:
+        written = child.submit(write, path, events, cpus).result()
+    return f"{written / 1e6:.1f} M events, {cpus} CPUs", path, written
+
+
+def comparisons(inputs: Inputs) -> Iterator[Comparison]:
+    events = int(os.environ.get("SCALE_EVENTS") or 40_000_000)
+    shapes = [(events // 10, 4), (events, 4), (events // 10, 256)]
+    goals = [None, GOAL_WHEN_LARGE, GOAL_WITH_MANY_CPUS]
+    works = {
+        "info": ["info"],
+        "handlers": ["script", "-s", inputs.script("count.py")],
+        "print": ["script"],
+    }
+    for name, write in (("dat", write_trace), ("perf", write_perf_data)):
+        with tempfile.TemporaryDirectory(dir=inputs.build) as folder:
+            traces = [_write(write, Path(folder, str(n)), *shape) for n, shape in enumerate(shapes)]
+            for work, arguments in works.items():
+                small, *others = (
+                    Job(label, [inputs.kstrace, *arguments, path], count, goal)
+                    for (label, path, count), goal in zip(traces, goals)
+                )
+                yield Comparison(f"{name}, {work}", small, others)

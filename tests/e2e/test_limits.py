@@ -1,0 +1,209 @@
+"""The limits of Documentation/formats.md, and a machine that runs out of memory or disk."""
+
+import gzip
+import json
+import os
+import resource
+from pathlib import Path
+
+import pytest
+from support.bulk import write_perf_data, write_trace
+from support.events import TICK, kernel_stack
+from support.formats import EventFormat
+from support.handlers import dump
+from support.perfdata import PerfData, Type
+from support.runner import kstrace, python, sanitizer_libraries, write_script
+from support.tracedat import Option, Trace
+
+MIB = 1 << 20
+CPUS, INSTANCES, TYPES, FIELDS, SECTION = 16384, 4096, 262144, 1024, 256 * MIB
+
+
+def limited(kind, size):
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (size, size))}
+
+
+def within(size):
+    """As under `ulimit -v`, which a sanitizer's shadow memory rules out."""
+    return {} if sanitizer_libraries() else limited(resource.RLIMIT_AS, size)
+
+
+def info(data, status=0, memory=250 * MIB):
+    """By default, with too little memory for a section or chunk at its limit."""
+    Path("trace").write_bytes(data)
+    return kstrace("info", "--json", "trace", status=status, **within(memory))
+
+
+def count_of(result):
+    return json.loads(result.stdout)["events"]
+
+
+def with_word(data, at, value):
+    return data[:at] + value.to_bytes(4, "little") + data[at + 4 :]
+
+
+@pytest.mark.parametrize(("version", "status"), [(6, 1), (7, 3)])
+def test_cpus(version, status):
+    def on_cpu(cpu):
+        return Trace(version).add(TICK(), 1).add(TICK(), 2, cpu).to_bytes()
+
+    assert count_of(info(on_cpu(CPUS - 1))) == 2
+    assert f"the limit is {CPUS}" in info(on_cpu(CPUS), status).stderr
+
+
+def test_events_on_every_cpu():
+    trace = Trace(compression="zstd", page_size=256)
+    for cpu in range(CPUS):
+        trace.add(TICK(), 1 + cpu, cpu)
+    assert count_of(info(trace.to_bytes())) == CPUS
+
+
+@pytest.mark.parametrize("version", [6, 7])
+def test_instances(version):
+    trace = Trace(version, page_size=64)
+    for n in range(INSTANCES - 1):
+        trace.add(TICK(), 1 + n, instance=f"i{n}")
+    assert count_of(info(trace.to_bytes())) == INSTANCES - 1
+    trace.add(TICK(), 1, instance="last")
+    assert f"the limit is {INSTANCES} instances" in info(trace.to_bytes(), 3).stderr
+
+
+def test_event_types():
+    def with_formats(count):
+        trace = Trace(6).add(TICK(), 1)
+        parts = trace.parts()
+        parts[1] = trace.abi.pack("I", count - 1) + bytes(8 * (count - 1))
+        trace.parts = lambda: parts
+        return trace.to_bytes()
+
+    assert count_of(info(with_formats(TYPES))) == 1
+    assert f"the limit is {TYPES} event types" in info(with_formats(TYPES + 1), 1).stderr
+
+
+def test_fields():
+    def with_fields(count):
+        event = EventFormat("test:wide", "; ".join(f"u8 f{n}" for n in range(count)))
+        return Trace().add(event(**{f"f{count - 1}": 7}), 1)
+
+    trace = with_fields(FIELDS)
+    assert dump(trace.write()).events == trace.records()
+    assert f"more than {FIELDS} fields" in info(with_fields(FIELDS + 1).to_bytes(), 3).stderr
+
+
+def test_page_size():
+    data = Trace(6).add(TICK(), 1).to_bytes()
+    assert "64 MiB" in info(with_word(data, 14, 128 * MIB), 1).stderr
+    trace = Trace(compression="zstd", page_size=64 * MIB).add(TICK(), 1)
+    assert count_of(info(trace.to_bytes(), memory=400 * MIB)) == 1
+
+
+def test_section_size():
+    data = Trace(compression="zstd").add(TICK(), 1).to_bytes()
+    first = data.index(bytes([Option.HEADER_INFO, 0, 1, 0]))
+    assert "the limit is 256 MiB" in info(with_word(data, first + 20, SECTION + 1), 1).stderr
+
+
+def test_chunk_size():
+    trace = Trace(compression="zstd").add(TICK(), 1).add(TICK(), 2, cpu=1)
+    data = trace.to_bytes()
+    result = info(with_word(data, trace.extents["", 0][0].start + 4, SECTION + 1), 3)
+    assert "the limit is 256 MiB" in result.stderr
+    assert count_of(result) == 1
+
+
+def test_size_of_the_formats_in_a_perf_pipe():
+    data = PerfData()
+    data.counter()
+    data.add(Type.TRACING_DATA, data.pack("II", SECTION + 8, 0))
+    assert "the limit is 256 MiB" in info(data.to_bytes(pipe=True), 1).stderr
+
+
+def test_stack_depth():
+    frames = list(range(1, 8001))
+    path = Trace(page_size=65536).add(TICK(), 1).add(kernel_stack(*frames), 1).write()
+    assert dump(path).events[0].ips == frames[:127]
+    assert dump("--max-stack", 1_000_000, path).events[0].ips == frames
+
+
+def test_inputs():
+    path = Trace().add(TICK(), 1).write()
+    assert count_of(kstrace("info", "--json", *["-i", path] * 128, **within(250 * MIB))) == 128
+    assert "128" in kstrace("info", *["-i", path] * 129, status=2).stderr
+
+
+def test_nesting_of_a_filter():
+    path = Trace().add(TICK(), 1).write()
+    kstrace("script", "--filter", "(" * 60 + "n == 0" + ")" * 60, path)
+    assert "nested" in kstrace("script", "--filter", "(" * 50000, path, status=2).stderr
+
+
+COUNTER = """
+    events = 0
+    def trace_unhandled(name, context, fields, sample):
+        global events
+        events += 1
+    def trace_end():
+        print(events)
+"""
+
+
+@pytest.mark.parametrize("write", [write_trace, write_perf_data])
+@pytest.mark.parametrize("command", ["info", "script"])
+def test_too_little_memory_gives_an_error_and_no_short_result(write, command):
+    if sanitizer_libraries():
+        pytest.skip("a sanitizer needs all the address space")
+    events = write(Path("trace"), 40_000, cpus=64, stacks_and_gaps=True)
+    arguments = ["--json"] if command == "info" else ["-s", write_script(COUNTER)]
+    failures = 0
+    for size in range(24 * MIB, 250 * MIB, 2 * MIB):
+        result = kstrace(command, *arguments, "trace", status=None, **within(size))
+        if result.status == 0:
+            break
+        if result.status != 127:  # the dynamic loader's
+            assert result.status == 1
+            assert any(word in result.stderr.lower() for word in ("memory", "thread")), (
+                result.stderr
+            )
+            failures += 1
+    assert failures
+    assert (count_of(result) if command == "info" else int(result.stdout)) == events
+
+
+def test_columns_that_do_not_fit_raise_memory_error():
+    if sanitizer_libraries():
+        pytest.skip("a sanitizer needs all the address space")
+    source = """
+        import resource, kstrace, numpy
+        trace = kstrace.open("trace")
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + (40 << 20), -1))
+        try:
+            trace.load()
+        except MemoryError:
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+            print(len(trace.load()))
+    """
+    events = write_trace(Path("trace"), 3_000_000)
+    assert python(write_script(source)).lines == [str(events)]
+
+
+WRITERS = {
+    "print": ["script", "trace"],
+    "jsonl": ["script", "-s", "export-to-jsonl", "trace"],
+    "sqlite": ["script", "-s", "export-to-sqlite", "trace", "out.db"],
+    "ctf": ["convert", "--to", "ctf", "-o", "ctf", "trace"],
+    "scratch file": ["info", "trace.gz"],
+    "copy for libtracecmd": ["info", "--reader", "libtracecmd", "trace"],
+}
+
+
+@pytest.mark.parametrize("room", [0, 100_000])
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_full_disk_is_an_error_and_leaves_no_output(writer, room):
+    write_trace(Path("trace"), 100_000)
+    Path("trace.gz").write_bytes(gzip.compress(Path("trace").read_bytes(), 1))
+    with open("stdout", "wb") as stdout:
+        options = {"env": {"TMPDIR": "."}, **limited(resource.RLIMIT_FSIZE, room)}
+        result = kstrace(*WRITERS[writer], status=1, stdout=stdout, **options)
+    assert "File too large" in result.stderr or "disk I/O error" in result.stderr
+    assert sorted(os.listdir()) == ["stdout", "trace", "trace.gz"]

@@ -1,0 +1,90 @@
+"""Writes millions of events in seconds, by repeating a few pages or samples with later times."""
+
+from __future__ import annotations
+
+import random
+from array import array
+from pathlib import Path
+
+from .events import SCHED_SWITCH, SCHED_WAKING, SYS_ENTER, kernel_stack
+from .perfdata import KERNEL, Part, PerfData, Type
+from .tracedat import Trace
+
+PERIOD = 625  # events, which fill about one chunk
+_TEXT = 0xFFFFFFFF81000000
+_TIME_WORD = 4  # of a sample: after its header, id, ip and tid
+
+
+class _RepeatedRing:
+    """Stands for a RingBuffer, and makes its pages only when they are asked for."""
+
+    def __init__(self, pages: list[bytes], times: int, span: int):
+        self._pages, self._count, self._span = pages, times * len(pages), span
+
+    def pages(self):
+        return self
+
+    def __len__(self):
+        return self._count
+
+    def __getitem__(self, part: slice) -> list[bytes]:
+        return [self._page(number) for number in range(self._count)[part]]
+
+    def _page(self, number: int) -> bytes:
+        repeat, index = divmod(number, len(self._pages))
+        page = self._pages[index]
+        ts = int.from_bytes(page[:8], "little") + repeat * self._span
+        return ts.to_bytes(8, "little") + page[8:]
+
+
+def _payload(n: int, pid: int, other: int):
+    if n % 3 == 0:
+        return SCHED_WAKING(comm=f"task{other}", pid=other, prio=120)
+    if n % 3 == 1:
+        return SYS_ENTER(id=other % 64, args=[pid, other << 32, n, 0, 0, 0])
+    return SCHED_SWITCH(
+        prev_comm=f"task{pid}", prev_pid=pid, next_comm=f"task{other}", next_pid=other
+    )
+
+
+def write_trace(path: Path, events: int, cpus=4, stacks_and_gaps=False) -> int:
+    """A trace.dat with zstd. Returns the number of events: `events`, rounded up."""
+    trace, chooser = Trace(compression="zstd"), random.Random(0)
+    trace.symbols.update({_TEXT: "first", _TEXT + 4096: "last"})
+    times, step = -(-events // (cpus * PERIOD)), 1000
+    for cpu in range(cpus):
+        if stacks_and_gaps:
+            trace.ring(cpu).lose(1000)
+        for n in range(PERIOD):
+            ts = 10**9 + n * step + chooser.randrange(step)
+            pid, other = chooser.randrange(1000, 1100), chooser.randrange(1000, 1100)
+            trace.add(_payload(n, pid, other), ts, cpu, pid)
+            if stacks_and_gaps and n % 2:
+                trace.add(kernel_stack(_TEXT + n, _TEXT + 8), ts, cpu, pid)
+        trace.instances[""][cpu] = _RepeatedRing(trace.ring(cpu).pages(), times, PERIOD * step)
+    trace.write(path)
+    return times * cpus * PERIOD
+
+
+def write_perf_data(path: Path, events: int, cpus=4, stacks_and_gaps=False) -> int:
+    """A perf.data of sched_waking, in the pipe format, with a sorted run per CPU and round."""
+    data = PerfData()
+    data.cpus = cpus
+    event = data.tracepoint(SCHED_WAKING, extra=Part.CALLCHAIN if stacks_and_gaps else 0)
+    for cpu in range(cpus):
+        given = {"raw": _payload(0, 1000, 1000 + cpu), "callchain": [KERNEL, _TEXT, _TEXT + 8]}
+        data.sample(event, cpu=cpu, pid=1000 + cpu, **given)
+    runs = [array("Q", sample * PERIOD) for sample in data.records]
+    rounds, span = -(-events // (cpus * PERIOD)), cpus * PERIOD
+    with open(path, "wb") as file:
+        file.write(data.pipe_header())
+        for start in range(10**9, 10**9 + rounds * span, span):
+            if stacks_and_gaps:
+                data.lost(1000, time=start)
+                file.write(data.records.pop())
+            for cpu, run in enumerate(runs):
+                times = array("Q", range(start + cpu, start + span, cpus))
+                run[_TIME_WORD :: len(run) // PERIOD] = times
+                file.write(run)
+            file.write(data.record(Type.FINISHED_ROUND))
+    return rounds * span

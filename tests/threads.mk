@@ -1,0 +1,10 @@
+# make check-threads   the tests that keep the reading thread busiest, under ThreadSanitizer
+
+THREAD_TESTS := $(addprefix tests/e2e/test_,$(addsuffix .py,threads exit_status inputs stacks \
+	perfdata_order))
+
+.PHONY: check-threads
+
+check-threads:
+	@$(MAKE) --no-print-directory check BUILD=build-tsan SANITIZE=thread \
+		TESTS='$(or $(TESTS),$(THREAD_TESTS))'
