@@ -2,7 +2,7 @@
 #                    them from conda-forge with micromamba, and builds kstrace for that Python.
 
 CHECK_PACKAGES += python3-numpy python3-pandas python3-dask python3-distributed libkshark-dev \
-	kernelshark xvfb xauth x11-apps git
+	kernelshark xvfb libgl1-mesa-dri fonts-freefont-ttf git
 BENCH_PACKAGES += python3-numpy libkshark-dev
 
 CONDA_ENVIRONMENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kstrace/conda

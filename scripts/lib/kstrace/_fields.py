@@ -62,7 +62,7 @@ class FieldReader:
     def read(self, trace: Trace, offset: Any, field: str) -> Any:
         if field == "*" or not isinstance(field, str):
             raise UsageError(f"{field!r} is not the name of a field")
-        if isinstance(offset, Iterable) and getattr(offset, "ndim", 1):
+        if isinstance(offset, Iterable) and getattr(offset, "ndim", None) != 0:
             return self._read_many(trace, offset, field)
         offset = operator.index(offset)
         if not 0 <= offset <= _LAST_OFFSET:

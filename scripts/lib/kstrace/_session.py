@@ -11,10 +11,11 @@ from _kstrace import Event, UsageError
 from . import _query
 from ._files import replacing
 from ._query import Names, Numbers, Span
-from ._session_rows import Stream, survey
-from ._trace import Trace
+from ._session_rows import NO_INSTANCES, Filters, Stream, find_places, find_rows
+from ._trace import Trace, _warn
 
 _BINS = 1000
+_WINDOW_SIZE = (1280, 800)
 _FILTER_LIST_AND_GRAPH = 7
 # KernelShark's own, which draw a task's wakeup latency and the gaps.
 _PLUGINS = ("sched_events", "missed_events")
@@ -28,13 +29,27 @@ def _usable_path(trace: Trace, info: dict[str, Any]) -> str:
     given = info["path"]
     if info["format"] != "trace.dat":
         raise UsageError(f"KernelShark opens only trace.dat files, and {given} is {info['format']}")
-    path = os.path.normpath(os.path.join(trace._folder, given))
+    path = os.path.join(trace._folder, given)
     if not path.endswith(".dat") or not os.path.isfile(path):
         raise UsageError(f"KernelShark opens only files whose names end in .dat, not {given}")
     with open(path, "rb") as file:
         if file.read(3) != b"\x17\x08\x44":
             raise UsageError(f"KernelShark cannot unpack {given}; unpack it first")
     return path
+
+
+def _showable(streams: list[Stream]) -> list[Stream]:
+    showable = [stream for stream in streams if stream.times]
+    if any(stream.has_instances for stream in streams):
+        if not showable:
+            raise UsageError(f"{NO_INSTANCES}, and the top buffer is empty")
+        _warn(f"{NO_INSTANCES}, so the session shows only the top buffer")
+    if not showable:
+        raise UsageError("KernelShark cannot show a trace without events")
+    for stream in showable:
+        for damage in stream.trace._core.damage()[:1]:
+            _warn(f"KernelShark may fail on this damage, or mark other events: {damage}")
+    return showable
 
 
 class Session:
@@ -91,16 +106,22 @@ class Session:
         """Writes the file, which holds only as long as the trace keeps its path and its time."""
         if os.path.exists(path) and any(os.path.samefile(path, own) for own in self._paths):
             raise UsageError(f"{os.fspath(path)} is the trace itself; name another file")
-        marks = [self.marker_a, self.marker_b, self.top]
-        streams, span, (row_a, row_b, top) = survey(self._paths, marks)
-        if top is None:
-            top = min((row for row in (row_a, row_b) if row is not None), default=0)
+        filters, marks = self._filters(), [self.marker_a, self.marker_b, self.top]
+        streams = _showable([Stream(own, number, marks) for number, own in enumerate(self._paths)])
+        place_a, place_b, top = find_places(streams, marks)
+        top = top or min(filter(None, (place_a, place_b)), default=None)
+        # Markers count all rows, and the top of the list only those that are shown.
+        row_a, row_b, top_row = find_rows(streams, [(place_a, {}), (place_b, {}), (top, filters)])
+        times = [time for stream in streams for time in stream.times]
         markers = {"markA": self._marker(row_a), "markB": self._marker(row_b), "Active": "A"}
         content = {
-            "data streams": [self._stream(*numbered) for numbered in enumerate(streams)],
-            "Model": _section("model", {"range": self._range(span), "bins": _BINS}),
+            "data streams": [self._stream(n, stream, filters) for n, stream in enumerate(streams)],
+            "Model": _section(
+                "model", {"range": self._range((min(times), max(times))), "bins": _BINS}
+            ),
             "Markers": _section("markers", markers),
-            "ViewTop": top,
+            "ViewTop": top_row or 0,
+            "MainWindow": _WINDOW_SIZE,
         }
         text = json.dumps(_section("session", content), indent=2, ensure_ascii=False)
         with replacing(path) as file:
@@ -125,8 +146,8 @@ class Session:
         types = (index for pattern in _query.names(patterns) for index in core.match(pattern))
         return sorted({names[index].replace(":", "/", 1) for index in types})
 
-    def _filters(self) -> dict[str, Any]:
-        filters = {
+    def _filters(self) -> Filters:
+        filters: Filters = {
             "show event filter": self._event_names(self.show_events),
             "hide event filter": self._event_names(self.hide_events),
             "show task filter": _query.numbers(self.show_tasks),
@@ -134,22 +155,21 @@ class Session:
             "show cpu filter": _query.numbers(self.show_cpus),
             "hide cpu filter": _query.numbers(self.hide_cpus),
         }
-        used = {name: items for name, items in filters.items() if items}
-        return _section("filter", {"filter mask": _FILTER_LIST_AND_GRAPH, **used})
+        return {name: items for name, items in filters.items() if items}
 
-    def _stream(self, number: int, stream: Stream) -> dict[str, Any]:
+    def _stream(self, number: int, stream: Stream, filters: Filters) -> dict[str, Any]:
         data = {
             "file": stream.path,
-            "name": stream.instance or "top buffer",
+            "name": "top buffer",
             "time": os.stat(stream.path).st_mtime_ns // 10**9,
         }
-        cpus = sorted(stream.cpus) if self.cpu_plots is None else _query.numbers(self.cpu_plots)
+        cpus = stream.cpus if self.cpu_plots is None else _query.numbers(self.cpu_plots)
         content = {
             "stream id": number,
             "data": _section("data", data),
-            "filters": self._filters(),
+            "filters": _section("filter", {"filter mask": _FILTER_LIST_AND_GRAPH, **filters}),
             "plugins": _section("plugins", {"registered": [[name, True] for name in _PLUGINS]}),
-            "CPUPlots": [cpu for cpu in cpus if cpu in stream.cpus],
-            "TaskPlots": [pid for pid in _query.numbers(self.task_plots) if pid in stream.pids],
+            "CPUPlots": sorted(stream.cpus.intersection(cpus)),
+            "TaskPlots": sorted(stream.pids.intersection(_query.numbers(self.task_plots))),
         }
         return _section("stream", content)

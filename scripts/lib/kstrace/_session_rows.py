@@ -1,14 +1,14 @@
 """Finds the rows that events have in KernelShark's list.
 
-KernelShark loads each buffer as a stream and merges the streams by time, the lower stream first in
-a tie, then the lower CPU. It puts a gap a little before the record that follows it.
+KernelShark loads each file's top buffer as a stream and merges the streams by time, the lower
+stream first in a tie, then the lower CPU. It puts a gap a little before the record that follows it.
 """
 
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import _kstrace
@@ -18,49 +18,50 @@ from ._column import numpy
 from ._table import Table
 from ._trace import Trace
 
+Filters = dict[str, list[Any]]  # by the session's keys, such as "hide cpu filter"
+
+NO_INSTANCES = "KernelShark 2.2 cannot restore an instance from a session"
 _GAP_LEAD = 10
 _INPUT_SHIFT = 56  # an offset holds the number of its file from this bit on
+_SWITCH = "sched:sched_switch"
 
 
-@dataclass
-class Stream:
-    path: str
-    instance: str
-    cpus: set[int] = field(default_factory=set)
-    pids: set[int] = field(default_factory=set)
-
-
-class _Place(NamedTuple):
+class Place(NamedTuple):
     ts: int
     stream: int
     cpu: int
     offset: int
 
 
-class _File:
+def _identity(event: Event) -> tuple[Any, ...]:
+    # Through the class, since a field may have one of these names.
+    return event.pid, *(vars(Event)[name].__get__(event) for name in ("instance", "fields"))
+
+
+def _is_top(table: Table) -> Any:
+    return table.instance == "" if "instance" in table else numpy().ones(len(table), bool)
+
+
+class Stream:
     """One file, read anew: the filters of the trace in hand do not change KernelShark's rows."""
 
-    def __init__(self, path: str, index: int, first_stream: int) -> None:
-        # Damage has been reported for the trace in hand, as `is_current` assumes.
-        core = _kstrace.open((path.encode(errors="surrogateescape"),), b"", b"")
-        self.trace = Trace(core, is_current=True)
-        self.index = index
-        self.first_stream = first_stream
-        self.streams = [Stream(path, name) for name in self.trace.info["instances"]]
+    def __init__(self, path: str, number: int, marks: list[Event | int | None]) -> None:
+        self.path, self.number = path, number
+        self.trace = Trace(_kstrace.open((os.fsencode(path),), b"", b""), is_borrowed=True)
+        self.cpus: set[int] = set()
+        self.pids: set[int] = set()
+        self.times: list[int] = []  # some, with the first and the last
+        self.has_instances = False
+        self.places: list[Place | None] = [None] * len(marks)
+        offsets = [None if mark is None else self._offset_of(mark) for mark in marks]
+        for table in self.trace.batches():
+            self._explore(table, offsets)
 
-    def batches(self) -> Iterator[tuple[Table, Any]]:
-        """Each table, with the number of each row's stream."""
-        np = numpy()
-        numbers = {stream.instance: place for place, stream in enumerate(self.streams)}
-        for table in self.trace.batches(fields="common_instance"):
-            codes, names = table.codes("instance")
-            yield table, np.array([numbers[name] for name in names])[codes] + self.first_stream
-
-    def offset_of(self, mark: Event | int) -> int | None:
+    def _offset_of(self, mark: Event | int) -> int | None:
         """The offset that the mark has in this file alone, if it is here."""
         if not isinstance(mark, Event):
-            index, offset = divmod(operator.index(mark), 1 << _INPUT_SHIFT)
-            return offset if index == self.index else None
+            number, offset = divmod(operator.index(mark), 1 << _INPUT_SHIFT)
+            return offset if number == self.number else None
         if mark.name not in self.trace._names:
             return None
         choice: dict[str, Any] = {"cpus": mark.cpu, "time": (mark.ts, mark.ts)}
@@ -70,55 +71,75 @@ class _File:
                 return int(offset)
         return None
 
+    def _explore(self, table: Table, offsets: list[int | None]) -> None:
+        np, is_top = numpy(), _is_top(table)
+        self.has_instances |= not is_top.all()
+        self.cpus.update(np.unique(table.cpu[is_top]).tolist())
+        self.pids.update(np.unique(table.pid[is_top]).tolist())
+        if is_top.any():
+            self.times += [int(table.ts[is_top].min()), int(table.ts[is_top].max())]
+        for mark, offset in enumerate(offsets):
+            if offset is None:
+                continue
+            for row in np.flatnonzero(table.offset == offset):
+                if not is_top[row]:
+                    raise UsageError(f"{NO_INSTANCES}, and the event is in {table.instance[row]!r}")
+                self.places[mark] = Place(
+                    int(table.ts[row]), self.number, int(table.cpu[row]), offset
+                )
 
-def _identity(event: Event) -> tuple[Any, ...]:
-    # Through the class, since a field may have one of these names.
-    return event.pid, *(vars(Event)[name].__get__(event) for name in ("instance", "fields"))
+    def count_rows(self, wanted: list[tuple[Place, Filters]]) -> Iterator[list[int]]:
+        """For each batch and each place, the rows before it that pass its filters."""
+        for table in self.trace.batches():
+            is_top = _is_top(table)
+            yield [
+                int((is_top & self._is_before(table, place) & self._shows(table, filters)).sum())
+                for place, filters in wanted
+            ]
+
+    def _is_before(self, table: Table, place: Place) -> Any:
+        ts = table.ts - _GAP_LEAD * (table.event == EVENT_OVERFLOW)
+        is_before = table.offset < place.offset
+        for theirs, own in ((table.cpu, place.cpu), (self.number, place.stream), (ts, place.ts)):
+            is_before = (theirs < own) | (theirs == own) & is_before
+        return is_before
+
+    def _shows(self, table: Table, filters: Filters) -> Any:
+        is_shown = True
+        for key, items in filters.items():
+            action, subject, _ = key.split()
+            if subject == "event":
+                ids = [id for name, id in self.trace._types if name.replace(":", "/", 1) in items]
+                is_listed = numpy().isin(table.event, ids)
+            else:
+                column = table.cpu if subject == "cpu" else self._tasks(table)
+                is_listed = numpy().isin(column, items)
+            is_shown &= is_listed == (action == "show")
+        return is_shown | (table.event == EVENT_OVERFLOW)
+
+    def _tasks(self, table: Table) -> Any:
+        """KernelShark's scheduler plugin gives a switch to the task that comes in."""
+        pids = table.pid.copy()
+        if any(own.name == "next_pid" for own in self.trace.formats.get(_SWITCH, ())):
+            is_switch = table.event == self.trace.event_id(_SWITCH)
+            pids[is_switch] = self.trace.read_field(table.offset[is_switch], "next_pid")
+        return pids
 
 
-def _explore(file: _File, marks: list[Event | int | None], places: dict[int, _Place]) -> list[int]:
-    """Notes the streams' CPUs and tasks and the marks' places. Gives some times, with both ends."""
-    np = numpy()
-    offsets = {n: file.offset_of(mark) for n, mark in enumerate(marks) if mark is not None}
-    times = []
-    for table, streams in file.batches():
-        times += [int(table.ts.min()), int(table.ts.max())]
-        for number, stream in enumerate(file.streams, file.first_stream):
-            stream.cpus.update(np.unique(table.cpu[streams == number]).tolist())
-            stream.pids.update(np.unique(table.pid[streams == number]).tolist())
-        for mark, offset in offsets.items():
-            for row in () if offset is None else np.flatnonzero(table.offset == offset):
-                place = table.ts[row], streams[row], table.cpu[row], offset
-                places.setdefault(mark, _Place(*map(int, place)))
-    return times
+def find_places(streams: list[Stream], marks: list[Event | int | None]) -> list[Place | None]:
+    by_mark = zip(*(stream.places for stream in streams))
+    places: list[Place | None] = [next(filter(None, found), None) for found in by_mark]
+    for mark, place in zip(marks, places):
+        if mark is not None and place is None:
+            raise UsageError(f"{mark!r} is no event of this trace, nor the offset of one")
+    return places
 
 
-def _rows_before(table: Table, streams: Any, place: _Place) -> int:
-    ts = table.ts - _GAP_LEAD * (table.event == EVENT_OVERFLOW)
-    is_before = table.offset < place.offset
-    for column, own in ((table.cpu, place.cpu), (streams, place.stream), (ts, place.ts)):
-        is_before = (column < own) | (column == own) & is_before
-    return int(is_before.sum())
-
-
-def survey(
-    paths: list[str], marks: list[Event | int | None]
-) -> tuple[list[Stream], tuple[int, int], list[int | None]]:
-    """The streams that have events, the span of time, and each mark's row."""
-    files: list[_File] = []
-    for index, path in enumerate(paths):
-        files.append(_File(path, index, sum(len(file.streams) for file in files)))
-    places: dict[int, _Place] = {}
-    times = [time for file in files for time in _explore(file, marks, places)]
-    if not times:
-        raise UsageError("KernelShark cannot show a trace without events")
-    for number, mark in enumerate(marks):
-        if mark is not None and number not in places:
-            raise UsageError(f"{mark!r} is neither an event of this trace nor the offset of one")
-    rows = dict.fromkeys(places, 0)
-    for file in files if places else ():
-        for table, streams in file.batches():
-            for number, place in places.items():
-                rows[number] += _rows_before(table, streams, place)
-    used = [stream for file in files for stream in file.streams if stream.cpus]
-    return used, (min(times), max(times)), [rows.get(number) for number in range(len(marks))]
+def find_rows(
+    streams: list[Stream], wanted: list[tuple[Place | None, Filters]]
+) -> list[int | None]:
+    """The number of each place among the rows that pass its filters."""
+    placed = [(place, filters) for place, filters in wanted if place]
+    counts = [part for stream in streams if placed for part in stream.count_rows(placed)]
+    sums = (sum(parts) for parts in zip(*counts))
+    return [next(sums) if place else None for place, _ in wanted]

@@ -47,7 +47,7 @@ def current() -> Trace:
     core = _kstrace.current()
     if core is None:
         raise UsageError("only a script that kstrace runs has a current trace; use kstrace.open()")
-    return Trace(core, is_current=True)
+    return Trace(core, is_borrowed=True)
 
 
 def _warn(message: str) -> None:
@@ -62,11 +62,11 @@ class Trace:
     """What kstrace.open() and kstrace.current() return. Any thread may use it."""
 
     def __init__(
-        self, core: _kstrace.Trace, allow_damage: bool = False, is_current: bool = False
+        self, core: _kstrace.Trace, allow_damage: bool = False, is_borrowed: bool = False
     ) -> None:
         self._open_core: _kstrace.Trace | None = core
         self._allows_damage = allow_damage
-        self._is_current = is_current
+        self._is_borrowed = is_borrowed
         self._types = core.types()
         self._names = [name for name, _ in self._types]
         self._paths = [item["path"] for item in core.header()["inputs"]]
@@ -104,7 +104,7 @@ class Trace:
             codes, texts = table.codes("common_comm")
             pids, is_event = table.pid, table.event != _kstrace.EVENT_OVERFLOW
             last_codes = dict(zip(pids[is_event].tolist(), codes[is_event].tolist()))
-            tasks.update((pid, texts[code]) for pid, code in last_codes.items())
+            tasks.update((pid, str(texts[code])) for pid, code in last_codes.items())
         return dict(sorted(tasks.items()))
 
     def event_id(self, name: str) -> int:
@@ -234,7 +234,7 @@ class Trace:
     def close(self) -> None:
         """Stops every reading. Tables and Events stay valid. The current trace stays open."""
         core = self._open_core
-        if core and not self._is_current:
+        if core and not self._is_borrowed:
             self._open_core = self._field_reader = None
             core.stop_passes()
 
@@ -322,8 +322,8 @@ class Trace:
         self._report(None if shows_gaps else reading.describe_losses())
 
     def _report(self, lost: str | None = None) -> None:
-        """Tells what is wrong with the trace. For the current one, the program does that."""
-        if self._is_current:
+        """Tells what is wrong with the trace. Of a borrowed one, its owner does that."""
+        if self._is_borrowed:
             return
         damage, messages = self._core.damage(), self._core.warnings()
         if damage and not self._allows_damage:
