@@ -1,6 +1,7 @@
 """Which events arrive, in which order, and with which names."""
 
 import ast
+import json
 import os
 import sqlite3
 from pathlib import Path
@@ -83,13 +84,14 @@ def check_delivered_plus_lost_equals_written():
         for n in range(written):
             if n % 1000 == 0:
                 os.sched_setaffinity(0, {n // 1000 % CPUS})
-            # Records of 24 bytes fill a page to its end, leaving no room for a count; 32 do not.
-            marker.write(b"%0*d" % (2 if n < written // 2 else 9, n % 100))
+            # Records of 40 bytes fill a page, leaving no room for a count; those of 32 do not.
+            marker.write(b"%0*d" % (17 if n < written // 2 else 9, n))
     os.sched_setaffinity(0, range(CPUS))
     ((seen, gaps),) = results(interrupt(process))
     lost = sum(count or 0 for count in gaps)
     print(f"     {len(seen)} delivered + {lost} lost in {len(gaps)} gaps, of {written} written")
     assert seen and lost
+    assert_equal(seen, sorted(set(seen)))
     assert_equal(len(seen) + lost, written)
 
 
@@ -226,3 +228,22 @@ def check_an_exporter_commits_after_ctrl_c():
     finish(interrupt(process))
     rows = sqlite3.connect("out.db").execute("SELECT buf FROM ftrace__print ORDER BY sample_id")
     assert_equal([int(buf) for (buf,) in rows], list(range(100)))
+
+
+def check_an_analysis_counts_the_calls_that_a_command_made():
+    command = python("""
+        import contextlib, os
+        for n in range(500):
+            with contextlib.suppress(ProcessLookupError):
+                os.getpgid(1 if n % 5 else 99999)
+    """)
+    process = live("-s", "syscall-latency", "--arg=--json", "-e", "raw_syscalls", "--", *command)
+    report = json.loads(finish(process)[0])
+    (row,) = [row for row in report["syscalls"] if row["syscall"] == "getpgid"]
+    assert_equal((row["count"], row["errors"]), (500, {"ESRCH": 100}))
+
+
+def check_a_flame_graph_has_each_events_stack():
+    stdout, _ = finish(live("-s", "flame", "-e", "sched_process_fork", "--stacks", *FORKS))
+    stacks = [line.rsplit(" ", 1) for line in stdout.splitlines()]
+    assert_equal(sum(int(count) for stack, count in stacks if "kernel_clone" in stack), 3)
