@@ -170,6 +170,14 @@ def test_a_script_that_ends_the_run_leaves_no_instance(tracefs, body, status):
     assert tracefs.is_clean()
 
 
+def test_a_crash_leaves_no_instance(tracefs):
+    tracefs.add(0, [(1, TICK())])
+    script = runner.write_script("import os\ndef test__tick(n): os.abort()")
+    with tracefs.start("-s", script, "-e", "tick") as process:
+        assert process.wait(runner.TIMEOUT) == -signal.SIGABRT
+    assert tracefs.is_clean()
+
+
 def test_a_closed_stdout_ends_the_run_quietly(tracefs):
     process = tracefs.start("-s", runner.write_script(STATUS), "-e", "tick")
     process.stdout.close()
