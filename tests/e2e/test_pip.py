@@ -46,7 +46,8 @@ def from_git() -> str:
     return f"git+{Path('source').resolve().as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_sdist, from_git])
+# Each is a whole build, so `make check` takes one way and `make check-conda` the other.
+@pytest.mark.parametrize("source", [from_git if sys.base_prefix == "/usr" else from_sdist])
 def test_install(source):
     run(sys.executable, "-m", "venv", "venv")
     python, command = Path("venv/bin/python").absolute(), Path("venv/bin/kstrace").absolute()
@@ -57,7 +58,7 @@ def test_install(source):
 
     path = Trace().add(SYS_ENTER(id=1), ts=1).write()
     assert run_script(SCRIPT, path, binary=command).lines == ["1", "write"]
-    assert "task-time" in kstrace("script", "-l", binary=command).stdout
+    assert "export-to-jsonl" in kstrace("script", "-l", binary=command).stdout
     assert kstrace("info", "absent.dat", binary=command, status=1).stderr.startswith("kstrace: ")
     source = f"import kstrace; print(next(kstrace.open('{path}').events()).id, kstrace.__version__)"
     number, version = run(python, "-c", source).split()
