@@ -8,6 +8,7 @@ import pickle
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support.databases import db, postgres_folder, server, signed  # noqa: F401
@@ -145,6 +146,13 @@ def test_names_that_clash_stay_distinct(db):
         *("a__b", "a__B_2", "a__b_pkey", "event__sqlite__x", "q________s"),
         *("a__" + long[:60], "a__" + long[:58] + "_2"),
     ]
+
+
+def test_a_fields_name_stays_a_name(db):
+    trace = Trace().add(EventFormat("a:b", "int XXXXXXXX")(XXXXXXXX=4), ts=1)
+    Path("odd.dat").write_bytes(trace.to_bytes().replace(b"XXXXXXXX", b"a\")%s?'\xff"))
+    db.export("odd.dat")
+    assert db.fields() == {1: {"a\")%s?'\\xff": 4}}
 
 
 def test_more_fields_than_fit_a_row_and_none(db):

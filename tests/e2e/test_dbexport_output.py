@@ -208,6 +208,16 @@ def test_other_tables_in_the_database_are_left_alone(server):
     assert (stored(server), server.value("SELECT n FROM mine")) == ([2], 9)
 
 
+def test_rows_that_the_server_refuses(server):
+    server.on_server(
+        f"CREATE DATABASE {server.name} TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'"
+    )
+    trace = Trace().add(TICK(), ts=1)
+    trace.comms[1] = "\N{SNOWMAN}"
+    assert_one_line(server.export(trace.write(), status=1), "LATIN1")
+    assert server.query("SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
+
+
 def test_a_connection_that_breaks(server):
     source = """
 import os, time

@@ -116,6 +116,7 @@ class _Command:
             return
         self._add_metadata(is_damaged=status == "damaged")
         self._export.flush()
+        self._submit(self._database.release_rows())
         with self._plain_errors():
             self._complete()
             _ignore_signals()

@@ -46,8 +46,12 @@ class Database(ABC):
     def create_table(self, table: Table) -> None: ...
 
     @abstractmethod
-    def prepare_rows(self, table: Table, values: list[Any]) -> Job:
-        """Takes over the values of some rows, one after another. Only the job uses the database."""
+    def prepare_rows(self, table: Table, values: list[Any]) -> list[Job]:
+        """Takes over the values of some rows, one after another. Only jobs use the database."""
+
+    def release_rows(self) -> list[Job]:
+        """The jobs for rows that prepare_rows() has held back."""
+        return []
 
     @abstractmethod
     def hex_of(self, expression: str) -> str: ...

@@ -78,12 +78,13 @@ class Export:
     def flush(self) -> None:
         for table, waiting in self._waiting:
             if waiting:
-                self._jobs.append(self._prepare(table, waiting))
+                self._jobs += self._prepare(table, waiting)
                 waiting.clear()
         jobs, self._jobs, self._weight = self._jobs, [], 0
-        self._submit(jobs)
+        if jobs:
+            self._submit(jobs)
 
-    def _prepare(self, table: Table, waiting: Values) -> Job:
+    def _prepare(self, table: Table, waiting: Values) -> list[Job]:
         width = len(table.columns)
         if table is _SAMPLES:
             self.samples = waiting[-width]

@@ -20,6 +20,7 @@ except ImportError as missing:
         "install it with `apt install python3-psycopg` or `pip install psycopg`"
     ) from None
 
+_HELD_BYTES = 4 << 20  # the server idles between two COPYs, so there should be few
 _NULL = r"\N"
 _ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
 _RELATIONS = """SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
@@ -38,6 +39,8 @@ class PostgreSQL(Database):
         self.name = f"the database {self._database}" if self._database else "the default database"
         self._replace = replace
         self._tables: list[Table] = []
+        self._held: dict[str, list[bytes]] = {}  # by table and columns
+        self._held_bytes = 0
         self._connection: psycopg.Connection[Any]
         self._server: psycopg.Connection[Any] | None = None  # if the database must be created
         self._undo = contextlib.ExitStack()
@@ -74,6 +77,7 @@ class PostgreSQL(Database):
                 self._undo.callback(self._drop_database, server.info.dbname)
             self._connection = self._connect()
         self._undo.callback(self._connection.close)
+        self._connection.pgconn.nonblocking = 0
         self.execute("BEGIN")
         self._make_room()
 
@@ -103,24 +107,41 @@ class PostgreSQL(Database):
         self.execute(self.define(table))
         self._tables.append(table)
 
-    def prepare_rows(self, table: Table, values: list[Any]) -> Job:
+    def prepare_rows(self, table: Table, values: list[Any]) -> list[Job]:
         """Formats all rows at once: psycopg's write_row() takes many times as long."""
         width = len(table.columns)
         for place, column in enumerate(table.columns):
             if _is_text(column):
                 values[place::width] = _as_copy_text(values[place::width], column)
         row = b"\t".join(b"%s" if _is_text(column) else b"%d" for column in table.columns) + b"\n"
-        return functools.partial(self._copy, table, row * (len(values) // width) % tuple(values))
+        rows = row * (len(values) // width) % tuple(values)
+        self._held.setdefault(target_of(table), []).append(rows)
+        self._held_bytes += len(rows)
+        return self.release_rows() if self._held_bytes >= _HELD_BYTES else []
 
-    def _copy(self, table: Table, rows: bytes) -> None:
-        statement = f"COPY {target_of(table)} FROM STDIN (FREEZE)"
-        with self._connection.cursor() as cursor, cursor.copy(statement) as copy:
-            copy.write(rows)
+    def release_rows(self) -> list[Job]:
+        held, self._held, self._held_bytes = self._held, {}, 0
+        return [functools.partial(self._copy, key, b"".join(held[key])) for key in held]
+
+    def _copy(self, target: str, rows: bytes) -> None:
+        """Makes few and long calls of libpq, unlike cursor.copy().
+
+        After each, this thread must wait for Python, and meanwhile the server has nothing to do.
+        """
+        libpq = self._connection.pgconn
+        result = libpq.exec_(f"COPY {target} FROM STDIN (FREEZE)".encode())
+        if result.status == psycopg.pq.ExecStatus.COPY_IN:
+            libpq.put_copy_data(rows)
+            libpq.put_copy_end()
+            result, *_ = iter(libpq.get_result, None)
+        if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+            raise ExportError(result.error_message.decode(errors="replace"))
 
     def hex_of(self, expression: str) -> str:
         return f"to_hex({expression})"
 
     def complete(self) -> None:
+        self.execute("SET LOCAL default_statistics_target = 20")  # a fifth of the usual work
         for table in self._tables:
             name = quote(table.name)
             if table.has_key:

@@ -70,12 +70,12 @@ class SQLite(Database):
     def create_table(self, table: Table) -> None:
         self.execute(self.define(table, key_type="integer PRIMARY KEY"))
 
-    def prepare_rows(self, table: Table, values: list[Any]) -> Job:
+    def prepare_rows(self, table: Table, values: list[Any]) -> list[Job]:
         width = len(table.columns)
         for place, column in enumerate(table.columns):
             if column.type == "array":
                 values[place::width] = arrays_as_text(values[place::width], column, "[]")
-        return functools.partial(self._insert, target_of(table), width, values)
+        return [functools.partial(self._insert, target_of(table), width, values)]
 
     def _insert(self, target: str, width: int, values: list[Any]) -> None:
         """Python runs on during a statement, so each has many rows.
