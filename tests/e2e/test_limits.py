@@ -169,6 +169,21 @@ def test_too_little_memory_gives_an_error_and_no_short_result(write, command):
     assert (count_of(result) if command == "info" else int(result.stdout)) == events
 
 
+def test_printing_with_too_little_memory_prints_nothing_else():
+    """libtraceevent takes some megabytes for this format, and does not say if it lacks them."""
+    if sanitizer_libraries():
+        pytest.skip("a sanitizer needs all the address space")
+    labels = ", ".join(f'{{{n}+1,"L"}}' for n in range(17_000))
+    event = EventFormat("test:wide", "int n", f'"%s", __print_symbolic(REC->n, {labels})')
+    path = Trace().add(event(n=1), 1).write()
+    for size in range(24 * MIB, 250 * MIB, MIB // 2):
+        result = kstrace("script", path, status=None, **within(size))
+        if result.status == 0:
+            break
+        assert result.status in (1, 127)
+    assert result.stdout.endswith(" L\n")
+
+
 def test_columns_that_do_not_fit_raise_memory_error():
     if sanitizer_libraries():
         pytest.skip("a sanitizer needs all the address space")

@@ -1,4 +1,5 @@
 /* From the text of a print format, through libtraceevent's parser, to a program. */
+#include <errno.h>
 #include <event-parse.h>
 
 #include "kstrace/model/tep.h"
@@ -26,21 +27,34 @@ static struct ks_error *convert_arguments(const struct ks_event_type *type,
 	return NULL;
 }
 
+/* The library can crash when an allocation fails, so it starts only with room to spare. */
+static bool has_room_to_parse(size_t text_size)
+{
+	void *volatile room = malloc((256 << 10) + 64 * text_size);
+	bool has_room = room;
+
+	free(room);
+	return has_room;
+}
+
 /* Leaves the program without arguments if the library refuses `text`. */
 static struct ks_error *parse_arguments(const struct ks_event_type *type,
 					const struct ks_buffer *text, struct ks_arena *arena,
 					struct ks_program *program)
 {
-	struct tep_handle *tep = ks_tep_create(type->input);
+	struct tep_handle *tep;
 	struct tep_event *event = NULL;
 	struct ks_error *error = NULL;
 	enum tep_errno status;
 
-	KS_TRY_ALLOC(tep);
+	KS_TRY_ALLOC(has_room_to_parse(text->size) && (tep = ks_tep_create(type->input)));
 	ks_tep_lock();
+	errno = 0;
 	status = tep_parse_format(tep, &event, text->data, text->size, "any");
+	if (errno == ENOMEM)
+		error = ks_error_memory();
 	ks_tep_unlock();
-	if (status == TEP_ERRNO__SUCCESS)
+	if (!error && status == TEP_ERRNO__SUCCESS)
 		error = convert_arguments(type, event->print_fmt.args, arena, program);
 	tep_free(tep);
 	return error;
