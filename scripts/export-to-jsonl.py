@@ -98,5 +98,15 @@ def handler_name(counter: str) -> str:
     return re.sub(r"^\d|\W", "_", counter, flags=re.ASCII)
 
 
+def stat__interval(time: int) -> None:
+    """Called only for a file of `perf stat record`."""
+    warn_once("readings of `perf stat record` are left out; `kstrace script` prints them")
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    print(f"export-to-jsonl: warning: {message}", file=sys.stderr)
+
+
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     write(type="lost", ts=ts, cpu=known_cpu(cpu), count=count)

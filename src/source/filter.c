@@ -223,12 +223,16 @@ static bool accepts_comm(const struct ks_filter *filter, const struct ks_name *c
 	return !filter->comms.count;
 }
 
+static bool accepts_time_and_task(const struct ks_filter *filter, const struct ks_record *record)
+{
+	return ks_ranges_allow(&filter->times, record->ts) &&
+	       ks_ranges_allow(&filter->pids, (uint32_t)record->pid) &&
+	       ks_ranges_allow(&filter->tids, (uint32_t)record->tid);
+}
+
 static bool accepts_event(const struct ks_filter *filter, const struct ks_record *event)
 {
-	if (!ks_ranges_allow(&filter->times, event->ts) ||
-	    !ks_ranges_allow(&filter->pids, (uint32_t)event->pid) ||
-	    !ks_ranges_allow(&filter->tids, (uint32_t)event->tid) ||
-	    !accepts_comm(filter, event->comm))
+	if (!accepts_time_and_task(filter, event) || !accepts_comm(filter, event->comm))
 		return false;
 	for (size_t i = 0; i < filter->expressions.count; i++)
 		if (!ks_expression_matches(filter->expressions.items[i], event))
@@ -250,6 +254,10 @@ bool ks_filter_accepts(const struct ks_filter *filter, const struct ks_record *r
 		       ks_ranges_overlap(&filter->times, record->gap->since, record->ts);
 	case KS_RECORD_SWITCH:
 		return is_on_cpu;
+	case KS_RECORD_STAT:
+		return is_on_cpu && accepts_time_and_task(filter, record);
+	case KS_RECORD_STAT_INTERVAL:
+		return ks_ranges_allow(&filter->times, record->ts);
 	default:
 		return true;
 	}

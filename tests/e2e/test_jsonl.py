@@ -61,6 +61,11 @@ def test_counter_samples():
     assert {event["cpu"] for event in events} == {None}
 
 
+def test_readings_are_not_left_out_silently():
+    result = kstrace("script", "-s", "export-to-jsonl", recording("stat.perf.data"))
+    assert result.stderr.count("are left out") == 1
+
+
 def test_an_argument_is_refused_not_ignored():
     path = varied_trace().write()
     result = kstrace("script", "-s", "export-to-jsonl", path, "out.jsonl", status=2)

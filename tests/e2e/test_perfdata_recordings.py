@@ -85,6 +85,29 @@ def test_counter_whose_name_python_forbids_has_a_stat_handler():
     assert run_script(source, path).lines == expected
 
 
+@pytest.mark.parametrize(
+    ("choice", "expected"),
+    [
+        (["-e", "cs"], ["cs 100740853", "end 100740853", "cs 116833788", "end 116833788"]),
+        (["--time", "0.11,"], ["clock 116833788", "cs 116833788", "end 116833788"]),
+        (["-C", "0", "--time", ",0.11"], ["end 100740853"]),
+        (["--tid", "1", "--time", ",0.11"], ["end 100740853"]),
+    ],
+)
+def test_readings_obey_the_filters(choice, expected):
+    source = """
+        def stat__cpu_clock(cpu, thread, time, *values): print("clock", time)
+        def stat__cs(cpu, thread, time, *values): print("cs", time)
+        def stat__interval(time): print("end", time)
+    """
+    assert run_script(source, *choice, recording("stat.perf.data")).lines == expected
+
+
+@pytest.mark.parametrize(("name", "method"), [("stat.perf.data", None), ("zstd.perf.data", "zstd")])
+def test_only_a_compressed_file_is_called_so(name, method):
+    assert dump(recording(name)).header["compression"] == method
+
+
 def test_header_is_as_perf_reports_it():
     path = recording("sched.perf.data")
     lines = perf("report", "-f", "--header-only", "-i", path).decode().splitlines()

@@ -37,7 +37,8 @@ bool ks_filter_has(const struct ks_filter *filter, enum ks_criterion criterion);
 
 /*
  * Every criterion but the event's type. Gaps obey CPU, instance and time; switch records only the
- * CPU, as in perf; the other kinds pass.
+ * CPU, as in perf; counters' readings CPU, time, pid and tid; the ends of their intervals the time.
+ * The other kinds pass.
  */
 bool ks_filter_accepts(const struct ks_filter *filter, const struct ks_record *record);
 

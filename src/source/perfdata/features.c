@@ -128,7 +128,10 @@ static struct ks_error *read_content(struct ks_perf_recording *recording, uint64
 		read_event_names(recording, section);
 		break;
 	case FEATURE_COMPRESSED:
-		input->compression = "zstd";
+		/* A version, then the method, which is 0 in the files of `perf stat record`. */
+		ks_cursor_skip(section, 4);
+		if (ks_cursor_number(section, 4))
+			input->compression = "zstd";
 		break;
 	case FEATURE_CLOCK_DATA:
 		read_clock_data(input, section);

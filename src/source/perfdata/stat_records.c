@@ -117,7 +117,8 @@ static struct ks_error *add_reading(struct ks_perf_reader *reader, struct ks_bat
 		if (first->thread < stat->tids.count)
 			record.pid = record.tid = stat->tids.items[first->thread];
 	}
-	if (!(reader->plan->other_kinds & KS_RECORD_BIT(KS_RECORD_STAT)))
+	if (!(reader->plan->other_kinds & KS_RECORD_BIT(KS_RECORD_STAT)) ||
+	    !reader->plan->wants[record.type->index])
 		return NULL;
 	return ks_batch_add_copy(batch, &record);
 }
