@@ -60,6 +60,9 @@ struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_
 		KS_TRY(add_line(dso, text + start, end));
 		start = (size_t)(end - text) + 1;
 	}
+	if (size && !dso->symbols.count)
+		return ks_error_input(
+			"kallsyms has no addresses; see the sysctl kernel.kptr_restrict");
 	ks_dso_sort_symbols(dso);
 	return NULL;
 }

@@ -56,6 +56,14 @@ def test_kallsyms_replaces_the_files_symbols(both_stacks):
     assert [frame["sym"]["name"] for frame in event.callchain[:2]] == ["other", "other"]
 
 
+def test_kallsyms_with_hidden_addresses_gets_a_warning(both_stacks):
+    Path("symbols").write_text("0000000000000000 T other\n")
+    source = "def test__tick(common_callchain): print('sym' in common_callchain[0])"
+    result = run_script(source, "--kallsyms", "symbols", both_stacks.write())
+    assert result.lines == ["False"]
+    assert "kallsyms has no addresses; see the sysctl kernel.kptr_restrict" in result.stderr
+
+
 def test_missing_kallsyms_is_an_error(both_stacks):
     assert "absent" in run_script("", "--kallsyms", "absent", both_stacks.write(), status=1).stderr
 
