@@ -210,7 +210,7 @@ static struct ks_error *flush(struct text_sink *sink)
 
 	KS_TRY(ks_buffer_check(&sink->out));
 	sink->out.size = 0;
-	return ks_file_write(sink->fd, sink->out.data, size);
+	return ks_error_wrap(ks_file_write(sink->fd, sink->out.data, size), "standard output");
 }
 
 static struct ks_error *print_batch(void *context, const struct ks_batch *batch)

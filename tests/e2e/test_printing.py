@@ -159,4 +159,4 @@ def test_samples_and_their_callchains_are_those_of_perf():
 def test_a_failed_write_is_an_error():
     with open("/dev/full", "w") as full:
         result = kstrace("script", recording("sched.dat"), stdout=full, status=1)
-    assert "No space left" in result.stderr
+    assert "standard output: cannot write: No space left" in result.stderr
