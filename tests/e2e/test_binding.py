@@ -241,3 +241,21 @@ def test_a_misspelt_handler_gets_a_warning_with_the_right_name(name):
 )
 def test_other_functions_get_no_warning(source):
     assert run_script(source, Trace().add(NEW_KERNEL, ts=1).write()).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "head", ["sched__sched_wakeup(pid)", "trace_unhandled(a, b, c)", "process_event(sample)"]
+)
+@pytest.mark.parametrize("form", ["def {}: yield", "async def {}: pass", "async def {}: yield"])
+def test_a_handler_whose_body_would_not_run_is_an_error(head, form):
+    result = run_script(form.format(head), Trace().add(NEW_KERNEL, ts=1).write(), status=1)
+    assert f"{head.split('(')[0]}() is async or has a yield" in result.stderr
+
+
+def test_keywords_alone_get_a_warning():
+    path = Trace().add(NEW_KERNEL, ts=1).write()
+    result = run_script("def sched__sched_wakeup(**fields): print(fields)", path)
+    assert result.lines == ["{}"]
+    assert_one_warning(result.stderr, about="event.fields")
+    assert run_script("def sched__sched_wakeup(pid, **rest): pass", path).stderr == ""
+    assert run_script("def sched__sched_wakeup(*args, **rest): pass", path).stderr == ""

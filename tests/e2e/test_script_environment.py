@@ -122,3 +122,21 @@ def test_a_virtual_environment_of_another_python_is_explained(path, venv):
     stderr = run_script("import only_here", path, env={"VIRTUAL_ENV": venv}, status=1).stderr
     assert str(venv) in stderr
     assert sysconfig.get_python_version() in stderr
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_of_multiprocessing_can_import_the_script(path, method):
+    source = f"""
+        import multiprocessing
+        from concurrent.futures import ProcessPoolExecutor
+        import perf_trace_context
+        from perf_trace_context import common_pc
+
+        def names():
+            return [name for name in dir(perf_trace_context) if name.startswith(("common", "perf"))]
+
+        def test__tick(context):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("{method}")) as pool:
+                print(pool.submit(names).result() == names(), common_pc(context))
+    """
+    assert run_script(source, path).lines == ["True 0"]

@@ -265,13 +265,25 @@ static bool has_kept_messages(const struct ks_handler *handler)
 	return (!handler->warning.failed && !handler->error.failed) || ks_py_no_memory();
 }
 
+static bool adopt(struct ks_handler *handler, PyObject *function, const char *name,
+		  struct ks_signature *signature)
+{
+	handler->function = Py_NewRef(function);
+	if (!ks_signature_read(signature, function))
+		return false;
+	if (signature->is_lazy)
+		ks_buffer_printf(&handler->error,
+				 "%s() is async or has a yield, so a call would not run its body",
+				 name);
+	return true;
+}
+
 bool ks_bind_handler(struct ks_handler *handler, PyObject *function,
 		     const struct ks_event_type *type)
 {
 	KS_CLEANUP(binder_deinit) struct binder binder = { .handler = handler, .type = type };
 
-	handler->function = Py_NewRef(function);
-	if (!ks_signature_read(&binder.signature, function))
+	if (!adopt(handler, function, type->handler_name, &binder.signature))
 		return false;
 	binder.aliases = ks_parameter_names(type);
 	if (!binder.aliases)
@@ -280,6 +292,12 @@ bool ks_bind_handler(struct ks_handler *handler, PyObject *function,
 	if (!bind_positional(&binder))
 		return false;
 	handler->positional_count = handler->arguments.count;
+	if (binder.signature.takes_any_keyword && !binder.signature.parameters.count &&
+	    !handler->positional_count)
+		ks_buffer_printf(&handler->warning,
+				 "%s(): a ** parameter gets no fields; name those that it needs, "
+				 "or take the one parameter 'event' and use event.fields",
+				 type->handler_name);
 	return bind_keywords(&binder) && has_kept_messages(handler);
 }
 
@@ -293,11 +311,10 @@ bool ks_bind_trace_unhandled(struct ks_handler *handler, PyObject *function)
 {
 	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
 
-	handler->function = Py_NewRef(function);
-	if (!ks_signature_read(&signature, function))
+	if (!adopt(handler, function, "trace_unhandled", &signature))
 		return false;
 	handler->positional_count = signature.positional_count == 4 ? 4 : 3;
-	if (!can_take(&signature, handler->positional_count))
+	if (!handler->error.size && !can_take(&signature, handler->positional_count))
 		ks_buffer_puts(&handler->error,
 			       "trace_unhandled() takes three or four parameters:\n"
 			       "    def trace_unhandled(event_name, context, event_fields_dict):\n"
@@ -313,11 +330,10 @@ bool ks_bind_process_event(struct ks_handler *handler, PyObject *function)
 {
 	KS_CLEANUP(ks_signature_deinit) struct ks_signature signature = { 0 };
 
-	handler->function = Py_NewRef(function);
 	handler->positional_count = 1;
-	if (!ks_signature_read(&signature, function))
+	if (!adopt(handler, function, "process_event", &signature))
 		return false;
-	if (!can_take(&signature, 1))
+	if (!handler->error.size && !can_take(&signature, 1))
 		ks_buffer_puts(&handler->error, "process_event() takes one parameter:\n"
 						"    def process_event(" KS_SAMPLE_PARAMETER "):");
 	return add_kind(handler, KS_ARGUMENT_SAMPLE_DICT) && has_kept_messages(handler);

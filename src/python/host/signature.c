@@ -38,6 +38,8 @@ bool ks_signature_read(struct ks_signature *signature, PyObject *callable)
 	signature->takes_any_number = !code || (code->co_flags & CO_VARARGS);
 	if (!code)
 		return true;
+	signature->takes_any_keyword = code->co_flags & CO_VARKEYWORDS;
+	signature->is_lazy = code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR);
 	owned[DEFAULTS] = attribute(callable, "__defaults__", &PyTuple_Type);
 	owned[KEYWORD_DEFAULTS] = attribute(callable, "__kwdefaults__", &PyDict_Type);
 	owned[NAMES] = PyObject_GetAttrString(object, "co_varnames");

@@ -12,7 +12,9 @@ struct ks_parameter {
 };
 
 struct ks_signature {
-	bool takes_any_number; /* it has *args, or no `__code__` */
+	bool takes_any_number;	/* it has *args, or no `__code__` */
+	bool takes_any_keyword; /* it has **kwargs */
+	bool is_lazy;		/* a generator or coroutine, whose body a call does not run */
 	size_t positional_count;
 	size_t required_count;			   /* of the positional ones */
 	KS_VECTOR(struct ks_parameter) parameters; /* positional, then keyword-only */
