@@ -14,7 +14,8 @@ from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 def start(tracefs, source):
     program = runner.write_script("import kstrace, os\n" + textwrap.dedent(source))
-    env = {**runner.python_environment(), **tracefs.env}
+    preload = " ".join([*runner.sanitizer_libraries(), str(tracefs.env["LD_PRELOAD"])])
+    env = {**runner.python_environment(), **tracefs.env, "LD_PRELOAD": preload}
     return runner.start(program, binary=sys.executable, env=env)
 
 

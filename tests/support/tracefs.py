@@ -57,8 +57,11 @@ class Tracefs:
     def __init__(self, shim: Path, cpus=3):
         self.top = Path("tracefs").resolve()
         self.metadata = Metadata(Abi(byte_order=sys.byteorder), PAGE_SIZE)
-        preload = " ".join([*runner.sanitizer_libraries(), str(shim)])
-        self.env = {"KSTRACE_TRACEFS": self.top, "LD_PRELOAD": preload}
+        self.env = {
+            "KSTRACE_TRACEFS": self.top,
+            "LD_PRELOAD": shim,
+            "ASAN_OPTIONS": runner.environment()["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+        }
         new = self.top / "new"
         for folder in ("instances", "removed"):
             (self.top / folder).mkdir(parents=True)
