@@ -166,3 +166,11 @@ def test_changed_bytes_never_crash(layout, reader):
             changed[at] = chooser.randrange(256)
         Path("changed.dat").write_bytes(changed)
         assert kstrace("script", "--reader", reader, "changed.dat", status=None).status in (0, 1, 3)
+
+
+@pytest.mark.parametrize(("extra", "status"), [(0, 0), (4, 1), (8, 1), (16, 0)])
+def test_a_time_shift_has_a_fraction_for_every_sample_or_for_none(extra, status):
+    trace = Trace().add(TICK(n=1), ts=1).time_shift([[(0, 5), (2000, 9)]])
+    option, data = trace.options.pop()
+    numbers, _ = read(trace.option(option, data + bytes(extra)).to_bytes(), status=status)
+    assert numbers == ([] if status else [1])

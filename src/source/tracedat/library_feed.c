@@ -20,12 +20,13 @@ struct library_feed {
 	size_t total_pages;
 };
 
-/* The library trusts the counts in the option, and divides by the time between two samples. */
+/* The library crashes where the counts in the option do not match its size. */
 static struct ks_error *check_time_shift(const struct ks_layout *layout)
 {
 	struct ks_cursor cursor =
 		ks_cursor_on_memory(layout->time_shift.data, layout->time_shift.size,
 				    layout->data.big_endian != KS_HOST_IS_BIG_ENDIAN);
+	uint64_t samples = 0;
 	uint64_t cpus;
 
 	if (!layout->time_shift.size)
@@ -34,8 +35,15 @@ static struct ks_error *check_time_shift(const struct ks_layout *layout)
 	cpus = ks_cursor_number(&cursor, 4);
 	if (cpus > KS_MAX_CPUS)
 		return ks_error_input("the guest's time shift has too many CPUs");
-	while (cpus-- && !cursor.failed)
-		ks_cursor_skip(&cursor, ks_cursor_number(&cursor, 4) * 3 * 8);
+	while (cpus-- && !cursor.failed) {
+		uint64_t count = ks_cursor_number(&cursor, 4);
+
+		ks_cursor_skip(&cursor, count * 3 * 8);
+		samples += count;
+	}
+	/* Newer recorders add a fourth word for each sample. */
+	if (ks_cursor_left(&cursor))
+		ks_cursor_skip(&cursor, samples * 8);
 	return ks_cursor_check(&cursor, "the guest's time shift");
 }
 
