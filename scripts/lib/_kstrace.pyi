@@ -12,7 +12,7 @@ from typing_extensions import TypeAlias
 VERSION: str
 EVENT_OVERFLOW: int
 
-# (criterion, text): event, cpu, pid, tid, comm, instance, time, timestamp or filter.
+# (criterion, text): event, cpu, pid, tid, common_pid, comm, instance, time, timestamp or filter.
 _Conditions: TypeAlias = tuple[tuple[str, str], ...]
 # (type or None, how many columns are the common ones, the columns)
 _Table: TypeAlias = tuple[int | None, int, list[Column]]

@@ -162,7 +162,10 @@ static struct ks_error *next_batch(struct pass *self, size_t rows KS_UNUSED)
 	for (size_t i = 0; self->batch && self->batch->has_gaps && i < self->batch->count; i++)
 		if (self->batch->records[i].kind == KS_RECORD_GAP)
 			KS_TRY(note_gap(self, &self->batch->records[i]));
-	return observer ? observer->observe(observer, self->batch) : NULL;
+	if (observer)
+		KS_TRY(observer->observe(observer, self->batch));
+	self->batch = ks_py_request_narrow(&self->request, self->batch);
+	return NULL;
 }
 
 static size_t records_left(const struct pass *self)

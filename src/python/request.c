@@ -2,7 +2,7 @@
 
 #include "python/errors.h"
 
-static bool parse_condition(PyObject *pair, struct ks_condition *condition)
+static bool find_criterion(const char *name, enum ks_criterion *criterion)
 {
 	static const char *const names[] = {
 		[KS_BY_EVENT] = "event",       [KS_BY_CPU] = "cpu",
@@ -11,30 +11,46 @@ static bool parse_condition(PyObject *pair, struct ks_condition *condition)
 		[KS_BY_TIME] = "time",	       [KS_BY_TIMESTAMP] = "timestamp",
 		[KS_BY_EXPRESSION] = "filter",
 	};
-	const char *name;
 
-	if (!PyArg_ParseTuple(pair, "ss", &name, &condition->text))
-		return false;
 	for (size_t i = 0; i < KS_COUNT(names); i++) {
-		condition->criterion = i;
+		*criterion = i;
 		if (names[i] && strcmp(name, names[i]) == 0)
 			return true;
 	}
 	return ks_py_check(ks_error_usage("there is no criterion '%s'", name));
 }
 
+static struct ks_error *set_pids(struct ks_py_request *request, const struct ks_catalog *catalog,
+				 const char *pids)
+{
+	KS_TRY_ALLOC(request->narrowed = ks_batch_create());
+	return ks_filter_create(catalog, &(struct ks_condition){ KS_BY_TID, pids }, 1,
+				&request->pid_filter);
+}
+
 static bool set_filter(struct ks_py_request *request, struct ks_py_trace *trace, PyObject *pairs)
 {
 	size_t count = (size_t)PyTuple_GET_SIZE(pairs);
 	KS_AUTOFREE struct ks_condition *conditions = calloc(count + 1, sizeof(*conditions));
+	const struct ks_catalog *catalog = &trace->trace->catalog;
+	size_t kept = 0;
 
 	if (!conditions)
 		return ks_py_no_memory();
-	for (size_t i = 0; i < count; i++)
-		if (!parse_condition(PyTuple_GET_ITEM(pairs, i), &conditions[i]))
+	for (size_t i = 0; i < count; i++) {
+		struct ks_condition *condition = &conditions[kept];
+		const char *name;
+
+		if (!PyArg_ParseTuple(PyTuple_GET_ITEM(pairs, i), "ss", &name, &condition->text))
 			return false;
-	return ks_py_check(
-		ks_filter_create(&trace->trace->catalog, conditions, count, &request->filter));
+		if (strcmp(name, "common_pid") == 0 && !request->pid_filter) {
+			if (!ks_py_check(set_pids(request, catalog, condition->text)))
+				return false;
+		} else if (!find_criterion(name, &conditions[kept++].criterion)) {
+			return false;
+		}
+	}
+	return ks_py_check(ks_filter_create(catalog, conditions, kept, &request->filter));
 }
 
 static bool set_wants(struct ks_py_request *request, struct ks_py_trace *trace, PyObject *named)
@@ -108,8 +124,30 @@ void ks_py_request_deinit(struct ks_py_request *request)
 {
 	if (request->filter)
 		ks_filter_destroy(request->filter);
+	if (request->pid_filter)
+		ks_filter_destroy(request->pid_filter);
+	ks_batch_destroy(request->narrowed);
 	free(request->wants);
 	free((void *)request->columns.fields);
 	Py_XDECREF(request->field_names);
 	free(request->named_types.items);
+}
+
+const struct ks_batch *ks_py_request_narrow(struct ks_py_request *request,
+					    const struct ks_batch *batch)
+{
+	struct ks_batch *narrowed = request->narrowed;
+
+	if (!batch || !request->pid_filter)
+		return batch;
+	narrowed->count = 0;
+	for (size_t i = 0; i < batch->count; i++) {
+		struct ks_record record = batch->records[i];
+
+		if (record.kind == KS_RECORD_EVENT)
+			record.tid = ks_record_common_pid(&record);
+		if (ks_filter_accepts(request->pid_filter, &record))
+			*ks_batch_add(narrowed) = batch->records[i];
+	}
+	return narrowed;
 }

@@ -8,6 +8,8 @@
 /* Zero it. */
 struct ks_py_request {
 	struct ks_filter *filter;
+	struct ks_filter *pid_filter; /* may be NULL; see ks_py_request_narrow() */
+	struct ks_batch *narrowed;
 	uint8_t *wants;			   /* by type index */
 	struct ks_columns_request columns; /* its catalog is NULL if Events are asked for */
 	PyObject *field_names;
@@ -20,3 +22,10 @@ bool ks_py_request_events(struct ks_py_request *request, struct ks_py_trace *tra
 bool ks_py_request_tables(struct ks_py_request *request, struct ks_py_trace *trace,
 			  PyObject *arguments);
 void ks_py_request_deinit(struct ks_py_request *request);
+
+/*
+ * Keeps the events whose pid, as Events and columns show it, was asked for. A stream's filter goes
+ * by perf's tid, which is -1 for a task that is ending. The result lives as long as `batch`.
+ */
+const struct ks_batch *ks_py_request_narrow(struct ks_py_request *request,
+					    const struct ks_batch *batch);

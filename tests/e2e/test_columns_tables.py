@@ -157,6 +157,19 @@ def test_choosing_rows(ticks, choice, expected):
     assert [n for table in ticks.batches("tick", **choice) for n in table.n] == expected
 
 
+def test_pids_go_by_the_column_although_perf_has_another_tid():
+    """As for a task that is ending, or one in a pid namespace."""
+    data = PerfData()
+    tick, clock = data.tracepoint(TICK), data.counter()
+    data.sample(tick, time=1, pid=3, raw=data.metadata.encode(TICK(), 7, 0, 0))
+    data.sample(clock, time=2, pid=7)
+    data.sample(clock, time=3, pid=3)
+    trace = kstrace.open(data.write())
+    assert trace.load().pid.tolist() == [7, 7, 3]
+    assert trace.load(pids=7).ts.tolist() == [event.ts for event in trace.events(pids=7)] == [1, 2]
+    assert trace.load(pids=3).ts.tolist() == [3]
+
+
 def test_several_events_in_one_pass(opened):
     trace = opened(SCHED_WAKING(pid=1), SCHED_SWITCH(next_pid=2), TICK(), SCHED_WAKING(pid=3))
     tables = trace.load(["sched:*"], fields=["pid", "next_pid"])

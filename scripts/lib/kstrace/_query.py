@@ -61,7 +61,7 @@ class Query:
         conditions = [
             *(("event", pattern) for pattern in patterns),
             ("cpu", None if cpus is None else _number_list(cpus)),
-            ("tid", None if pids is None else _number_list(pids)),
+            ("common_pid", None if pids is None else _number_list(pids)),
             ("timestamp", None if time is None else _span(time)),
             ("filter", filter),
         ]
