@@ -128,7 +128,10 @@ static struct ks_error *generate(struct script_command *command)
 
 static struct ks_error *print_events(struct script_command *command)
 {
-	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
+	if (command->arguments.operands.count)
+		return ks_error_usage("unexpected argument '%s'; a script needs -s, and several "
+				      "traces need an -i each",
+				      command->arguments.operands.items[0]);
 	KS_TRY(open_trace(command));
 	command->monitor.prints_events = true;
 	if (!command->live.is_live)

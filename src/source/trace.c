@@ -22,6 +22,18 @@ struct ks_error *ks_trace_select(struct ks_trace *trace, const struct ks_trace_o
 				&trace->filter);
 }
 
+static void warn_of_unlike_clocks(struct ks_catalog *catalog)
+{
+	const struct ks_input *first = catalog->inputs.items[0];
+
+	for (size_t i = 1; i < catalog->inputs.count; i++)
+		if (catalog->inputs.items[i]->clock_is_time != first->clock_is_time)
+			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
+				     "only one of %s and %s has a clock that is time, so their "
+				     "events are in no meaningful order",
+				     first->path, catalog->inputs.items[i]->path);
+}
+
 struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks_trace **opened)
 {
 	KS_AUTO(ks_trace) *trace = NULL;
@@ -36,6 +48,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 				      &source));
 		KS_TRY(ks_trace_add_source(trace, source));
 	}
+	warn_of_unlike_clocks(&trace->catalog);
 	KS_TRY(ks_trace_select(trace, options));
 	*opened = KS_STEAL(trace);
 	return NULL;

@@ -9,8 +9,9 @@ import zstandard
 from support.events import TICK
 from support.handlers import handler_events
 from support.layouts import varied_trace
+from support.recordings import recording
 from support.records import assert_same, fold_stacks
-from support.runner import run_script
+from support.runner import kstrace, run_script
 from support.tracedat import Trace
 
 PACKERS = {"plain": bytes, "gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress}
@@ -103,3 +104,12 @@ def test_operands(arguments, expected):
 def test_a_name_that_is_not_utf_8():
     source = "def trace_header(info): print(ascii(info['path'])[-5:])\n" + SHOW
     assert run_script(source, tick(1, "odd\udcff.dat")).lines == [".dat'", "1 []"]
+
+
+def test_inputs_with_unlike_clocks_get_a_warning():
+    inputs = ["-i", recording("clock-counter.dat"), "-i", recording("sched.dat")]
+    assert "no meaningful order" in kstrace("info", *inputs).stderr
+
+
+def test_a_script_without_its_option_gets_a_hint():
+    assert "needs -s" in kstrace("script", "handler.py", "trace.dat", status=2).stderr

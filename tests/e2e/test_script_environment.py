@@ -140,3 +140,14 @@ def test_workers_of_multiprocessing_can_import_the_script(path, method):
                 print(pool.submit(names).result() == names(), common_pc(context))
     """
     assert run_script(source, path).lines == ["True 0"]
+
+
+def test_a_forked_child_that_returns_does_not_wait_for_ever(path):
+    source = """
+        import os
+        def test__tick(n):
+            if os.fork():
+                print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    result = run_script(source, path)
+    assert (result.lines, "must exit" in result.stderr) == (["1"], True)

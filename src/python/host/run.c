@@ -77,10 +77,19 @@ static struct ks_error *observe(const struct run *run, const struct ks_batch *ba
 static bool handle_batches(struct run *run, struct ks_dispatcher *dispatcher,
 			   struct ks_stream *stream)
 {
+	pid_t reader = getpid();
+
 	while (!ks_interrupt_is_requested && !run->read_error) {
 		const struct ks_record *culprit;
 		const struct ks_batch *batch;
 
+		/* It has no reading thread, and would wait for ever. Nor is trace_end its to run.
+		 */
+		if (getpid() != reader) {
+			PySys_WriteStderr("kstrace: a child of os.fork() returned from a handler; "
+					  "it must exit instead\n");
+			_exit(1);
+		}
 		Py_BEGIN_ALLOW_THREADS
 		run->read_error = ks_stream_next(stream, &batch);
 		Py_END_ALLOW_THREADS
