@@ -176,6 +176,8 @@ static struct ks_error *run(struct convert_command *command, int argc, char **ar
 		return ks_error_usage("choose a format: --to ctf or --to parquet");
 	if (!command->folder || !*command->folder)
 		return ks_error_usage("name the folder to write: -o DIR");
+	if (strcmp(command->folder, "-") == 0)
+		return ks_error_usage("the output is a folder, so it cannot go to standard output");
 	KS_TRY(ks_arguments_refuse_operands(&arguments));
 	KS_TRY(check_replaceable(command));
 	KS_TRY(ks_arguments_open_trace(&arguments, &trace));

@@ -25,7 +25,7 @@ static struct ks_error *compose(struct ks_monitor *monitor, struct ks_buffer *sc
 					   : ks_filter_selects_type(trace->filter,
 								    catalog->types.items[i]);
 	KS_TRY(monitor->observer.observe(&monitor->observer, NULL));
-	return ks_skeleton_write(catalog, chosen, script);
+	return ks_skeleton_write(catalog, chosen, summary.readings, script);
 }
 
 struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path, bool replace)

@@ -52,6 +52,12 @@ struct ks_error *ks_home_find_script(const char *home, const char *name, struct 
 	return ks_buffer_check(path);
 }
 
+bool ks_home_is_ready_made(const char *home, const char *path)
+{
+	return ks_text_starts_with(path, home) &&
+	       ks_text_starts_with(path + strlen(home), "/" SCRIPTS "/");
+}
+
 static int is_script(const struct dirent *entry)
 {
 	const char *suffix = strrchr(entry->d_name, '.');

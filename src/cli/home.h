@@ -9,5 +9,8 @@ struct ks_error *ks_home_find(char **home);
 /* Finds what -s names: a file, else a script under PERF_EXEC_PATH, else a ready-made one. */
 struct ks_error *ks_home_find_script(const char *home, const char *name, struct ks_buffer *path);
 
+/* For a path that ks_home_find_script() gave. */
+bool ks_home_is_ready_made(const char *home, const char *path);
+
 /* A line for each ready-made script: its name, and the first line of its docstring. */
 struct ks_error *ks_home_list_scripts(const char *home, struct ks_buffer *out);

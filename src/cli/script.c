@@ -10,7 +10,8 @@
 #include "python/host/flusher.h"
 
 enum {
-	OPTION_PERF_VALUES = KS_FIRST_OWN_OPTION
+	OPTION_PERF_VALUES = KS_FIRST_OWN_OPTION,
+	OPTION_FORCE,
 };
 
 struct script_command {
@@ -20,6 +21,7 @@ struct script_command {
 	const char *output;
 	bool lists;
 	bool replaces;
+	bool forces_script; /* by --force, as perf's -f means something else */
 	bool perf_values;
 	struct ks_live_settings live;
 
@@ -42,6 +44,8 @@ static struct ks_error *take(void *settings, int option, const char *value)
 		command->lists = true;
 	else if (option == 'f')
 		command->replaces = true;
+	else if (option == OPTION_FORCE)
+		command->replaces = command->forces_script = true;
 	else if (option == OPTION_PERF_VALUES)
 		command->perf_values = true;
 	else
@@ -61,7 +65,7 @@ static const struct ks_command_syntax syntax = {
 		"                         write a script with a handler for each event in the "
 		"trace\n"
 		"  -o, --output FILE      where -g writes it (kstrace-script.py); - prints it\n"
-		"  -f, --force            let -g replace that file\n"
+		"  -f, --force            let -g, or a ready-made script, replace its output\n"
 		"      --perf-values      give numbers as perf does: narrow signed fields without\n"
 		"                         their sign, numeric arrays as bytearrays\n" KS_LIVE_HELP,
 	.examples = "  kstrace script -s handler.py trace.dat\n"
@@ -76,7 +80,7 @@ static const struct ks_command_syntax syntax = {
 			{ "list", no_argument, NULL, 'l' },
 			{ "gen-script", required_argument, NULL, 'g' },
 			{ "output", required_argument, NULL, 'o' },
-			{ "force", no_argument, NULL, 'f' },
+			{ "force", no_argument, NULL, OPTION_FORCE },
 			{ "perf-values", no_argument, NULL, OPTION_PERF_VALUES },
 			KS_LIVE_LONG_OPTIONS,
 			{ 0 },
@@ -150,13 +154,15 @@ static bool asks_script_for_help(const struct ks_arguments *arguments)
 
 static struct ks_error *run_script(struct script_command *command)
 {
-	const struct ks_arguments *arguments = &command->arguments;
+	struct ks_arguments *arguments = &command->arguments;
 	struct ks_observer *observer = &command->monitor.observer;
 	struct ks_flusher flusher = ks_flusher_make(observer);
 	bool is_live = command->live.is_live;
 	KS_AUTOBUFFER path = { 0 };
 
 	KS_TRY(ks_home_find_script(command->home, command->script, &path));
+	if (command->forces_script && ks_home_is_ready_made(command->home, ks_buffer_string(&path)))
+		KS_TRY_ALLOC(KS_PUSH(&arguments->operands, "--force"));
 	if ((is_live || !ks_arguments_have_trace(arguments)) && asks_script_for_help(arguments))
 		ks_monitor_watch(&command->monitor, NULL);
 	else

@@ -26,19 +26,19 @@ static int compare_counts(const void *left, const void *right)
 }
 
 /* By name, over all inputs; the most frequent first. */
-static struct ks_error *list_counts(const struct ks_catalog *catalog,
-				    const struct ks_summary *summary, event_counts *counts)
+static struct ks_error *list_counts(const struct ks_catalog *catalog, const uint64_t *by_type,
+				    event_counts *counts)
 {
 	for (size_t i = 0; i < catalog->types.count; i++) {
 		struct event_count entry = { catalog->types.items[i]->full_name, 0 };
 		size_t place = 0;
 
-		if (!summary->counts[i])
+		if (!by_type[i])
 			continue;
 		while (place < counts->count && strcmp(counts->items[place].name, entry.name) != 0)
 			place++;
 		KS_TRY_ALLOC(place < counts->count || KS_PUSH(counts, entry));
-		counts->items[place].count += summary->counts[i];
+		counts->items[place].count += by_type[i];
 	}
 	if (counts->count)
 		qsort(counts->items, counts->count, sizeof(*counts->items), compare_counts);
@@ -96,14 +96,26 @@ static void put_input(struct ks_buffer *out, const struct ks_catalog *catalog,
 	}
 }
 
+static void put_counts(struct ks_buffer *out, const char *heading, const event_counts *counts)
+{
+	for (size_t i = 0; i < counts->count; i++) {
+		ks_buffer_printf(out, "%s%12" PRIu64 "  ", i ? "" : heading,
+				 counts->items[i].count);
+		ks_text_puts(out, counts->items[i].name, KS_TEXT_TERMINAL);
+		ks_buffer_putc(out, '\n');
+	}
+}
+
 struct ks_error *ks_info_as_text(struct ks_trace *trace, const struct ks_summary *summary,
 				 struct ks_buffer *out)
 {
 	const struct ks_catalog *catalog = &trace->catalog;
 	const struct ks_input *first = catalog->inputs.items[0];
 	KS_CLEANUP(event_counts_deinit) event_counts counts = { 0 };
+	KS_CLEANUP(event_counts_deinit) event_counts readings = { 0 };
 
-	KS_TRY(list_counts(catalog, summary, &counts));
+	KS_TRY(list_counts(catalog, summary->counts, &counts));
+	KS_TRY(list_counts(catalog, summary->readings, &readings));
 	for (size_t i = 0; i < catalog->inputs.count; i++) {
 		put_input(out, catalog, catalog->inputs.items[i]);
 		ks_buffer_puts(out, catalog->inputs.count > 1 ? "\n" : "");
@@ -120,12 +132,9 @@ struct ks_error *ks_info_as_text(struct ks_trace *trace, const struct ks_summary
 	ks_losses_describe(&summary->losses, out);
 	ks_buffer_putc(out, '\n');
 	put_label(out, "events");
-	ks_buffer_printf(out, "%" PRIu64 "\n%s", summary->events, counts.count ? "\n" : "");
-	for (size_t i = 0; i < counts.count; i++) {
-		ks_buffer_printf(out, "%12" PRIu64 "  ", counts.items[i].count);
-		ks_text_puts(out, counts.items[i].name, KS_TEXT_TERMINAL);
-		ks_buffer_putc(out, '\n');
-	}
+	ks_buffer_printf(out, "%" PRIu64 "\n", summary->events);
+	put_counts(out, "\n", &counts);
+	put_counts(out, "\ncounter readings\n", &readings);
 	return ks_buffer_check(out);
 }
 
@@ -152,13 +161,26 @@ static void put_json_input(struct ks_buffer *out, const struct ks_catalog *catal
 	ks_buffer_putc(out, ']');
 }
 
+static void put_json_counts(struct ks_buffer *out, const char *key, const event_counts *counts)
+{
+	ks_buffer_printf(out, "  \"%s\": {", key);
+	for (size_t i = 0; i < counts->count; i++) {
+		ks_buffer_puts(out, i ? ",\n    " : "\n    ");
+		ks_text_puts(out, counts->items[i].name, KS_TEXT_QUOTED);
+		ks_buffer_printf(out, ": %" PRIu64, counts->items[i].count);
+	}
+	ks_buffer_puts(out, counts->count ? "\n  },\n" : "},\n");
+}
+
 struct ks_error *ks_info_as_json(struct ks_trace *trace, const struct ks_summary *summary,
 				 struct ks_buffer *out)
 {
 	const struct ks_catalog *catalog = &trace->catalog;
 	KS_CLEANUP(event_counts_deinit) event_counts counts = { 0 };
+	KS_CLEANUP(event_counts_deinit) event_counts readings = { 0 };
 
-	KS_TRY(list_counts(catalog, summary, &counts));
+	KS_TRY(list_counts(catalog, summary->counts, &counts));
+	KS_TRY(list_counts(catalog, summary->readings, &readings));
 	ks_buffer_puts(out, "{\n");
 	put_json_input(out, catalog, catalog->inputs.items[0], "  ");
 	ks_buffer_puts(out, ",\n  \"inputs\": [");
@@ -173,14 +195,10 @@ struct ks_error *ks_info_as_json(struct ks_trace *trace, const struct ks_summary
 				 summary->first_ts, summary->last_ts);
 	else
 		ks_buffer_puts(out, "  \"first_ts\": null,\n  \"last_ts\": null,\n");
-	ks_buffer_puts(out, "  \"event_counts\": {");
-	for (size_t i = 0; i < counts.count; i++) {
-		ks_buffer_puts(out, i ? ",\n    " : "\n    ");
-		ks_text_puts(out, counts.items[i].name, KS_TEXT_QUOTED);
-		ks_buffer_printf(out, ": %" PRIu64, counts.items[i].count);
-	}
+	put_json_counts(out, "event_counts", &counts);
+	put_json_counts(out, "reading_counts", &readings);
 	ks_buffer_printf(out,
-			 "\n  },\n  \"lost\": {\"gaps\": %" PRIu64 ", \"events\": %" PRIu64
+			 "  \"lost\": {\"gaps\": %" PRIu64 ", \"events\": %" PRIu64
 			 ", \"gaps_of_unknown_size\": %" PRIu64 "},\n  \"damaged\": %s\n}\n",
 			 summary->losses.gaps, summary->losses.events,
 			 summary->losses.gaps_of_unknown_size,

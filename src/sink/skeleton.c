@@ -222,8 +222,18 @@ static struct ks_error *put_shared_handler(struct ks_buffer *out, const struct k
 	return NULL;
 }
 
+static void put_reading_handler(struct ks_buffer *out, const struct ks_event_type *type)
+{
+	ks_buffer_printf(
+		out,
+		"\n\ndef stat__%s(cpu, thread, time, value, time_enabled, time_running):\n"
+		"    \"\"\"Gets what the counter gained in an interval.\"\"\"\n"
+		"    print(\"%s\", cpu, thread, time, value, time_enabled, time_running)\n",
+		type->handler_name, type->handler_name);
+}
+
 struct ks_error *ks_skeleton_write(const struct ks_catalog *catalog, const bool *chosen,
-				   struct ks_buffer *out)
+				   const uint64_t *readings, struct ks_buffer *out)
 {
 	KS_AUTO(ks_printer) *printer = NULL;
 	bool has_counters = false;
@@ -233,6 +243,8 @@ struct ks_error *ks_skeleton_write(const struct ks_catalog *catalog, const bool 
 	for (size_t i = 0; i < catalog->types.count; i++) {
 		const struct ks_event_type *type = catalog->types.items[i];
 
+		if (readings && readings[i])
+			put_reading_handler(out, type);
 		has_counters = has_counters || (chosen[i] && !type->is_tracepoint);
 		if (chosen[i] && type->is_tracepoint)
 			KS_TRY(put_shared_handler(out, catalog, chosen, type, printer));

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.events import SCHED_WAKING, TICK
+from support.recordings import recording
 from support.runner import finish, kstrace, run_script, start, write_script
 from support.tracedat import Trace
 
@@ -227,3 +228,9 @@ def test_a_broken_pipe_of_the_scripts_own_is_an_error(path):
             os.write(write_end, b"x")
     """
     assert "BrokenPipeError" in run_script(source, path, status=1).stderr
+
+
+def test_convert_cannot_write_to_stdout():
+    result = kstrace("convert", "--to", "ctf", "-o", "-", recording("sched.dat"), status=2)
+    assert "standard output" in result.stderr
+    assert not Path("-").exists()

@@ -86,3 +86,9 @@ def test_text_from_the_trace_stays_text():
     path = trace.add(TICK(), ts=1, instance="in\x1b[2J").write()
     assert info(path)["host"] == 'a"b\\\x1b[2J\\xff'
     assert "\x1b" not in kstrace("info", path).stdout
+
+
+def test_counter_readings_are_counted_apart_from_events():
+    """perf script prints eight lines for each counter: two intervals on four CPUs."""
+    report = info(recording("stat.perf.data"))
+    assert (report["events"], report["reading_counts"]) == (0, {"cpu-clock": 2, "cs": 2})

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.events import SCHED_WAKING, TICK
+from support.recordings import recording
 from support.runner import TIMEOUT, kstrace, python, run_script, write_script
 from support.tracedat import Trace
 
@@ -151,3 +152,19 @@ def test_a_forked_child_that_returns_does_not_wait_for_ever(path):
     """
     result = run_script(source, path)
     assert (result.lines, "must exit" in result.stderr) == (["1"], True)
+
+
+def test_force_reaches_ready_made_scripts_only():
+    path = recording("sched.dat")
+    Path("out.db").write_text("old")
+    kstrace("script", "-s", "export-to-sqlite", path, "out.db", "-f", status=1)
+    assert Path("out.db").read_text() == "old"
+    kstrace("script", "-s", "export-to-sqlite", path, "out.db", "--force")
+    assert Path("out.db").read_bytes().startswith(b"SQLite format 3")
+    assert run_script("import sys; print(sys.argv[1:])", path, "--force").lines == ["[]"]
+
+
+def test_a_script_without_handlers_may_load_a_pipe():
+    source = "import kstrace; print(len(kstrace.current().load()))"
+    piped = recording("pipe.perf.data").read_bytes()
+    assert run_script(source, "-i", "-", input=piped).lines == ["760"]

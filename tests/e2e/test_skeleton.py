@@ -132,3 +132,8 @@ def test_without_a_trace_it_says_what_it_needs():
     assert result.status in (1, 2)
     assert "trace.dat" in result.stderr
     assert not list(Path().iterdir())
+
+
+def test_counter_readings_get_handlers():
+    lines = generate_and_run(recording("stat.perf.data")).lines
+    assert [line.split()[0] for line in lines[1:-1]] == ["cpu_clock", "cs"] * 2

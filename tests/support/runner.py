@@ -49,6 +49,8 @@ def environment(extra=None) -> dict[str, str]:
     """The environment for a run. In `extra`, None removes a variable."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
     env["LC_ALL"] = "C.UTF-8"
+    # No test may trace the machine that it runs on.
+    env.setdefault("KSTRACE_TRACEFS", "/nonexistent/tracefs")
     # CPython does not free everything when it ends.
     env["ASAN_OPTIONS"] = ":".join(filter(None, [env.get("ASAN_OPTIONS"), "detect_leaks=0"]))
     env.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")

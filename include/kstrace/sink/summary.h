@@ -10,7 +10,8 @@ struct ks_summary {
 	uint64_t events;
 	uint64_t first_ts;
 	uint64_t last_ts;
-	uint64_t *counts; /* by type index */
+	uint64_t *counts;   /* by type index */
+	uint64_t *readings; /* likewise; those of `perf stat record`, which are no events */
 	struct ks_losses losses;
 };
 

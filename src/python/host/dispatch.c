@@ -154,6 +154,14 @@ bool ks_dispatcher_takes_losses(const struct ks_dispatcher *self)
 	return self->trace_lost;
 }
 
+bool ks_dispatcher_is_idle(const struct ks_dispatcher *self)
+{
+	for (size_t i = 0; i < self->catalog->types.count; i++)
+		if (self->routes[i].binding)
+			return false;
+	return !self->event_format && !self->trace_lost && !ks_dispatcher_needs(self).other_kinds;
+}
+
 /* Several inputs describe the same event, and the script need hear of it only once. */
 static bool was_described(const struct ks_dispatcher *self, const struct ks_event_type *type)
 {

@@ -16,6 +16,9 @@ KS_DEFINE_AUTO(ks_dispatcher)
 struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *dispatcher);
 bool ks_dispatcher_takes_losses(const struct ks_dispatcher *dispatcher);
 
+/* Whether the script has no handler for any record. */
+bool ks_dispatcher_is_idle(const struct ks_dispatcher *dispatcher);
+
 /* Stops early on Ctrl-C. If it fails, `culprit` is the record that was being handled. */
 bool ks_dispatcher_handle(struct ks_dispatcher *dispatcher, const struct ks_batch *batch,
 			  const struct ks_record **culprit);

@@ -83,8 +83,7 @@ static bool handle_batches(struct run *run, struct ks_dispatcher *dispatcher,
 		const struct ks_record *culprit;
 		const struct ks_batch *batch;
 
-		/* It has no reading thread, and would wait for ever. Nor is trace_end its to run.
-		 */
+		/* A child has no reading thread, and would wait for ever. */
 		if (getpid() != reader) {
 			PySys_WriteStderr("kstrace: a child of os.fork() returned from a handler; "
 					  "it must exit instead\n");
@@ -118,6 +117,12 @@ static bool read_events(struct run *run)
 	run->result->has_seen_losses = ks_dispatcher_takes_losses(dispatcher);
 	options = ks_dispatcher_needs(dispatcher);
 	run->read_error = ks_stream_create(run->trace->trace, &options, &stream);
+	/* The script has read a pipe through kstrace.current(), and has no use for another pass. */
+	if (run->read_error && run->read_error->kind == KS_ERROR_USAGE &&
+	    ks_dispatcher_is_idle(dispatcher)) {
+		ks_error_destroy(KS_STEAL(run->read_error));
+		return true;
+	}
 	is_done = ks_interrupt_defer() && handle_batches(run, dispatcher, stream) &&
 		  ks_dispatcher_finish(dispatcher);
 	ks_interrupt_restore();

@@ -13,10 +13,7 @@ static struct ks_error *load_kernel_symbols(struct ks_dso *kernel)
 	live->kallsyms = (struct ks_buffer){ 0 };
 	if (!text.size)
 		KS_TRY(ks_file_load("/proc/kallsyms", &text));
-	KS_TRY(ks_dso_add_kallsyms(kernel, text.data, text.size));
-	if (kernel->symbols.count)
-		return NULL;
-	return ks_error_input("kallsyms has no addresses; see the sysctl kernel.kptr_restrict");
+	return ks_dso_add_kallsyms(kernel, text.data, text.size);
 }
 
 static void destroy(struct ks_source *source)

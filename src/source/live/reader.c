@@ -243,7 +243,7 @@ static struct ks_error *start_again(const struct ks_live *live, const struct ks_
 	for (size_t i = 0; i < live->catalog->types.count; i++)
 		wants_records |= plan->wants[i] & KS_WANT_EVENTS;
 	if (wants_records)
-		return ks_error_input("a live trace can be read only once");
+		return ks_error_usage("a live trace can be read only once");
 	KS_TRY_ALLOC(*started = malloc(sizeof(**started)));
 	**started = (struct ks_reader){ read_nothing, destroy_bare };
 	return NULL;

@@ -16,7 +16,7 @@ from kstrace.dbexport.schema import Column, Table, quote
 
 Job = Callable[[], object]
 
-FORCE_HINT = "end the command with `-- --force` to replace it"
+FORCE_HINT = "use --force to replace it"
 _WAITING_JOBS = 2
 _STOP_SECONDS = 30
 
