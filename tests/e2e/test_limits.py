@@ -97,6 +97,13 @@ def test_page_size():
     assert count_of(info(trace.to_bytes(), memory=400 * MIB)) == 1
 
 
+def test_pages_smaller_than_this_machines(reader):
+    trace = Trace(page_size=64)
+    for n in range(20):
+        trace.add(TICK(n=n), 1 + n, cpu=n % 3)
+    assert dump("--reader", reader, trace.write()).events == trace.records()
+
+
 def test_section_size():
     data = Trace(compression="zstd").add(TICK(), 1).to_bytes()
     first = data.index(bytes([Option.HEADER_INFO, 0, 1, 0]))

@@ -6,8 +6,6 @@
 #include "kstrace/base/file.h"
 #include "source/tracedat/feed.h"
 
-/* The library maps the pages, so they begin at a multiple of any machine's page size. */
-#define DATA_ALIGNMENT (64U << 10)
 #define TABLE_ENTRY_SIZE 16
 
 struct copier {
@@ -106,7 +104,7 @@ static void put_head(struct copier *copier)
 	put_string(copier, "flyrecord");
 	copier->table = copier->head.size;
 	ks_buffer_fill(&copier->head, 0, copier->layout->cpus * TABLE_ENTRY_SIZE);
-	ks_buffer_fill(&copier->head, 0, -copier->head.size % KS_MAX(format.size, DATA_ALIGNMENT));
+	ks_buffer_fill(&copier->head, 0, -copier->head.size % format.size);
 }
 
 /* The copy ends with the page's last sound record, and says nothing of losses. */
@@ -165,6 +163,7 @@ struct ks_error *ks_library_copy_create(const struct ks_layout *layout, size_t r
 				 .format = layout->rings.items[ring].page_format,
 				 .fd = -1 };
 
+	copier.format.size = ks_library_copy_page_size(&layout->rings.items[ring]);
 	put_head(&copier);
 	KS_TRY(ks_buffer_check(&copier.head));
 	KS_TRY(ks_page_feed_create(layout, &copier.feed));

@@ -21,6 +21,12 @@ struct ks_copied_extent {
 	int64_t lost_at_end;
 };
 
+/* The library maps each CPU's pages, and crashes if they are smaller than this machine's. */
+static inline uint32_t ks_library_copy_page_size(const struct ks_ring *ring)
+{
+	return KS_MAX(ring->page_format.size, (uint32_t)getpagesize());
+}
+
 /* `extents` is by the layout's extent index; those of this ring are filled in. */
 struct ks_error *ks_library_copy_create(const struct ks_layout *layout, size_t ring,
 					struct ks_copied_extent *extents, int *fd);

@@ -20,7 +20,7 @@ struct library_feed {
 	size_t total_pages;
 };
 
-/* The library crashes where the counts in the option do not match its size. */
+/* The library trusts the counts in the option, and gives no reason if it refuses it. */
 static struct ks_error *check_time_shift(const struct ks_layout *layout)
 {
 	struct ks_cursor cursor =
@@ -92,7 +92,7 @@ static struct ks_error *next_page(struct ks_feed *base, size_t index, struct ks_
 {
 	struct library_feed *feed = KS_CONTAINER_OF(base, struct library_feed, feed);
 	const struct ks_extent *extent = &feed->layout->extents.items[index];
-	uint32_t page_size = feed->layout->rings.items[extent->ring].page_format.size;
+	uint32_t page_size = ks_library_copy_page_size(&feed->layout->rings.items[extent->ring]);
 	const struct ks_copied_extent *copy = &feed->copies[index];
 	struct extent_state *state = &feed->states[index];
 	size_t number = state->next_page++;
