@@ -199,3 +199,10 @@ def test_a_record_whose_size_takes_in_the_next_samples():
     result = read(changed(raw, data.offsets[4] + 6, size))
     assert numbers(result) == list(range(COUNT))
     assert f"the record at byte {data.offsets[4]} " in result.stderr
+
+
+def test_a_pipe_that_ends_just_before_its_formats():
+    data = ticks()
+    raw = data.to_bytes(pipe=True)
+    cut = raw.index(data.pack("IHH", Type.TRACING_DATA, 0, 16))
+    assert f"tracepoint 300 is missing before byte {cut}" in read(raw[:cut]).stderr

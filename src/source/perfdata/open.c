@@ -158,6 +158,7 @@ static struct ks_error *read_header(struct ks_perf_recording *recording, uint64_
 	recording->input->big_endian = recording->swap != KS_HOST_IS_BIG_ENDIAN;
 	header_size = ks_load64(feed->window.data + 8, recording->swap);
 	if (header_size == PIPE_HEADER_SIZE) {
+		recording->has_pipe_format = true;
 		recording->data_end = file_size;
 		ks_perf_feed_consume(feed, PIPE_HEADER_SIZE);
 		return NULL;

@@ -18,6 +18,7 @@ struct ks_perf_recording {
 
 	uint64_t data_start; /* of the records that the readers take */
 	uint64_t data_end;
+	bool has_pipe_format; /* which a file can have too */
 	bool is_pipe;
 	struct ks_perf_feed pipe; /* until the one reader takes it */
 	atomic_bool is_pipe_taken;

@@ -66,8 +66,10 @@ static struct ks_error *describe_tracepoint(struct ks_perf_recording *recording,
 	const struct ks_format_text *format = ks_table_find(formats, attr->config);
 
 	if (!format)
-		return ks_error_input("the format of tracepoint %" PRIu64 " is missing",
-				      attr->config);
+		return ks_error_input(
+			"the format of tracepoint %" PRIu64 " is missing %s byte %" PRIu64,
+			attr->config, recording->has_pipe_format ? "before" : "after",
+			recording->has_pipe_format ? recording->data_start : recording->data_end);
 	return ks_event_type_parse(type, recording->input, format->system, format->text,
 				   &recording->catalog->arena);
 }
