@@ -156,11 +156,12 @@ def test_a_forked_child_that_returns_does_not_wait_for_ever(path):
 
 def test_force_reaches_ready_made_scripts_only():
     path = recording("sched.dat")
-    Path("out.db").write_text("old")
-    kstrace("script", "-s", "export-to-sqlite", path, "out.db", "-f", status=1)
-    assert Path("out.db").read_text() == "old"
-    kstrace("script", "-s", "export-to-sqlite", path, "out.db", "--force")
-    assert Path("out.db").read_bytes().startswith(b"SQLite format 3")
+    export = ["script", "-s", "export-to-sqlite", "-e", "sched_process_exit", path, "out.db"]
+    kstrace(*export)
+    first = Path("out.db").stat().st_ino
+    assert "--force" in kstrace(*export, "-f", status=1).stderr
+    kstrace(*export, "--force")
+    assert Path("out.db").stat().st_ino != first
     assert run_script("import sys; print(sys.argv[1:])", path, "--force").lines == ["[]"]
 
 
