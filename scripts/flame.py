@@ -52,6 +52,8 @@ else:
     def ftrace__funcgraph_entry(e: Any) -> None:
         open_calls.enter(e.cpu, e.pid, e.ts, e.common_flags, e.func, e.depth)
 
+    ftrace__fgraph_retaddr_entry = ftrace__funcgraph_entry  # with the option funcgraph-retaddr
+
     def ftrace__funcgraph_exit(e: Any) -> None:
         if call := open_calls.exit(e.cpu, e.pid, e.ts, e.common_flags, e.func, e.depth):
             graph.add(e.comm, tuple(("kernel", name) for name in call.path()), call.own)

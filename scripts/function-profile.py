@@ -33,6 +33,9 @@ def ftrace__funcgraph_entry(
     calls.enter(common_cpu, common_pid, common_ts, common_flags, func, depth)
 
 
+ftrace__fgraph_retaddr_entry = ftrace__funcgraph_entry  # with the option funcgraph-retaddr
+
+
 def ftrace__funcgraph_exit(
     common_cpu: int, common_pid: int, common_ts: int, common_flags: int, func: int, depth: int
 ) -> None:

@@ -2,6 +2,7 @@
 
 from support.analyses import Story, analyze, figures, pick, profile_totals
 from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT
+from support.formats import EventFormat
 from support.recordings import recording
 from support.records import HARDIRQ, SOFTIRQ
 
@@ -117,6 +118,35 @@ def test_missing_entries_and_exits_spoil_no_other_call():
     )
     rows = [("outer", "task", 1, 100, 80, 0), ("inner", "task", 1, 20, 20, 0)]
     assert profile(story) == (rows, (3, 2))
+
+
+def test_an_interrupt_right_before_an_exit_is_inside_that_call():
+    """The kernel has lowered the depth by then."""
+    irq = {"flags": HARDIRQ | 0x01}  # with interrupts off
+    story = graph(
+        (0, "+outer", 0),
+        (10, "+inner", 1),
+        (50, "+tick", 1, irq),
+        (70, "-tick", 1, irq),
+        (75, "-inner", 1),
+        (110, "-outer", 0),
+    )
+    rows, unmatched = profile(story)
+    assert sorted(rows) == [
+        ("inner", "task", 1, 45, 45, 20),
+        ("outer", "task", 1, 90, 45, 20),
+        ("tick", "hardirq", 1, 20, 20, 0),
+    ]
+    assert unmatched == (0, 0)
+
+
+def test_entries_with_a_return_address_count():
+    entry = EventFormat("ftrace:fgraph_retaddr_entry", "unsigned long func; int depth; u64 retaddr")
+    story = graph()
+    story.add(0, entry(func=story.address("open")), pid=7)
+    story.add(30, FUNCGRAPH_EXIT(func=story.address("open")), pid=7)
+    assert profile(story) == ([("open", "task", 1, 30, 30, 0)], (0, 0))
+    assert analyze("flame", story).lines == ["cat;open 30"]
 
 
 def test_agrees_with_trace_cmd_profile():

@@ -16,7 +16,7 @@ from support.analyses import (
     pick,
     trace_cmd_profile,
 )
-from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS
+from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, SCHED_WAKING
 from support.formats import EventFormat
 from support.oracle import library_records
 from support.perfdata_oracle import perf
@@ -100,6 +100,14 @@ def test_task_picks_the_woken_task_not_the_waker(task, count):
     report = figures("wakeup-latency", late_audio(), "--task", task)
     assert (report["count"], report["unmatched"]["entries"]) == (count, 0)
     assert report["worst"][0]["ran_instead"][0]["task"] == "hog"
+
+
+@pytest.mark.parametrize("task", ["ab日本語日本語", "ab日本語日\\xe6"])
+def test_task_takes_a_name_that_the_kernel_cut_in_full_or_as_shown(task):
+    story = Story(names={7: "worker"})
+    story.add(100, SCHED_WAKING(comm="ab日本語日本語".encode()[:15], pid=7))
+    story.switch(350, 0, 7)
+    assert figures("wakeup-latency", story, "--task", task)["max_ns"] == 250
 
 
 def test_a_task_that_was_never_woken_is_an_error():

@@ -8,6 +8,7 @@ import kstrace
 from kstrace.pairing import Pairs
 
 CONTEXTS = ("task", "softirq", "hardirq", "nmi")  # each can interrupt those before it
+IRQS_OFF = 0x01  # in common_flags
 RECORD_COMMAND = "trace-cmd record -p function_graph -g vfs_read cat /proc/version"
 
 
@@ -61,7 +62,11 @@ class Calls:
 
     def enter(self, cpu: int, pid: int, ts: int, flags: int, address: int, depth: int) -> None:
         task = pid or -1 - cpu  # each CPU has an idle task of its own
-        parent = self._unwind(task, depth - 1)
+        parent = self.pairs.peek(task)
+        # The kernel lowers the depth before it records an exit. An interrupt between the two has
+        # the depth of the call that it interrupts.
+        if not (flags & IRQS_OFF and parent and parent.depth == depth):
+            parent = self._unwind(task, depth - 1)
         # The code that leaves an interrupt runs without its flag.
         level = level_of(flags) or (parent.level if parent else 0)
         self.pairs.enter(task, ts, Call(address, depth, level, parent))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ Array = Any  # NumPy's own types differ too much between its releases
 
 SWITCH = "sched:sched_switch"
 FIELDS = ["pid", "comm", "prev_pid", "prev_state", "next_pid", "next_comm"]
-NAME_LENGTH = 15  # the kernel cuts a task's name here
+NAME_BYTES = 15  # the kernel cuts a task's name here
 
 # What happens to a task. In one switch, leaving comes before arriving.
 FALLS_ASLEEP, IS_PREEMPTED, IS_WOKEN, RUNS = range(4)
@@ -26,6 +27,11 @@ WAKEUP = np.dtype(
         *[("wakeup_offset", "i8"), ("switch_offset", "i8")],
     ]
 )
+
+
+def _cut(name: str) -> str:
+    """What a trace has of a task's full name."""
+    return os.fsencode(name)[:NAME_BYTES].decode(errors="backslashreplace")
 
 
 def _steps(table: Any, pid: str, kind: Array, name: Array = 0) -> Array:
@@ -78,7 +84,7 @@ class Wakeups:
         if not self._tasks:
             return np.ones(len(steps), bool)
         pids = [int(task) for task in self._tasks if task.isdecimal() and len(task) < 10]
-        names = [self._codes.get(task[:NAME_LENGTH], -1) for task in self._tasks]
+        names = [self._codes.get(name, -1) for task in self._tasks for name in (task, _cut(task))]
         return np.isin(steps["pid"], pids) | np.isin(steps["name"], names)
 
     def _match(self, batch: dict[str, Any]) -> Array:
