@@ -9,9 +9,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import kstrace
-from kstrace.analysis import Analysis, Column, Durations, Row, largest_first, printable
+from kstrace.analysis import Analysis, Column, Durations, Row, counted, largest_first, printable
 from kstrace.analysis.report import count_argument
-from kstrace.analysis.text import counted
 
 if TYPE_CHECKING:  # these need NumPy, and --help does not
     from kstrace.analysis.waits import Wait

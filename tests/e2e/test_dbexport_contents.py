@@ -280,6 +280,7 @@ def test_the_manuals_queries_on_the_scheduler(db):
     assert db.query(QUERIES["Who woke whom"]) == [(*pair, count) for pair, count in top]
     last = [(e.ts, e.cpu, e.comm, e.name) for e in events if e.ts >= events[-1].ts - 10**7]
     assert db.query(QUERIES["The last ten milliseconds"]) == last
+    assert db.query(QUERIES["Where the slowest call spent its time"]) == []
     assert len(QUERIES) == MANUAL.count("```sql") == 5
 
 

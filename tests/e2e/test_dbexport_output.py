@@ -234,3 +234,25 @@ def test__tick(n):
     Path("broken").touch()
     assert_one_line(finish(process, status=1), "connection")
     assert server.remains() == []
+
+
+@pytest.mark.parametrize("name, cause", [("-", "standard output"), ("new/", "folder")])
+def test_a_name_that_means_no_file_makes_none(name, cause):
+    trace, target = ticks(1), SQLite("unused")
+    target.name = name
+    assert_one_line(target.export(trace, status=1), cause)
+    assert not os.path.lexists(name.rstrip("/"))
+
+
+def test_a_database_name_that_is_not_utf8_is_one_line(server):
+    server.name = os.fsdecode(b"a\xff")
+    assert_one_line(server.export(ticks(1), status=1), "not UTF-8")
+
+
+def test_force_names_the_users_view_that_is_in_its_way(server):
+    assert_one_line(server.export(ticks(1)), "exported 1 sample to")
+    server.query("CREATE VIEW mine AS SELECT n FROM test__tick")
+    result = server.export(ticks(2), *FORCE, status=1)
+    assert_one_line(result, "first drop", "view mine")
+    assert "CASCADE" not in result.stderr
+    assert server.query("SELECT n FROM mine") == [(1,)]

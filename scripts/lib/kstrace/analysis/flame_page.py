@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from kstrace._text import printable
 from kstrace.analysis.stacks import Frame, Profile
-from kstrace.analysis.text import Clock, printable
+from kstrace.analysis.text import Clock
 
 TITLES = {"off-cpu": "Time asleep", "function_graph": "Time in kernel functions"}
 

@@ -16,7 +16,8 @@ from typing import Any, NoReturn, Protocol
 import kstrace
 from kstrace._files import replacing
 from kstrace._optional import require
-from kstrace.analysis.text import Clock, Column, counted, printable, table
+from kstrace._text import counted, printable
+from kstrace.analysis.text import Clock, Column, table
 
 Row = dict[str, Any]
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from kstrace.analysis.text import printable
+from kstrace._text import printable
 
 Frame = tuple[str, str]  # its kind ("event", "task", "kernel" or "user"), and its name
 Stack = tuple[Frame, ...]  # outermost first

@@ -1,10 +1,12 @@
-"""Text for a terminal: safe names, units and aligned tables."""
+"""Text for a terminal: units and aligned tables."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from kstrace._text import printable
 
 
 class Column(NamedTuple):
@@ -14,23 +16,12 @@ class Column(NamedTuple):
     key: str
 
 
-def printable(text: str) -> str:
-    """Escapes whatever could move the cursor, end a line or turn the writing direction."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
 def width(text: str) -> int:
     """The cells that printable text takes in a terminal."""
     if text.isascii():
         return len(text)
     spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count} {noun if count == 1 else plural or noun + 's'}"
 
 
 class Clock(NamedTuple):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from kstrace._optional import require
-from kstrace.analysis.text import Clock, counted, printable
+from kstrace._text import counted, printable
+from kstrace.analysis.text import Clock
 from kstrace.analysis.waits import Run, Runner, Wait
 from kstrace.analysis.wakeups import Array, Wakeups
 

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import _kstrace
 
+from kstrace._text import counted, printable
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import Database, ExportError, Job, Worker
 from kstrace.dbexport.export import Export
@@ -67,7 +68,7 @@ def _parse_arguments(script: dict[str, Any], target: str) -> argparse.Namespace:
 
 def _say(message: str) -> None:
     """A message may quote names from the trace, which must not steer the terminal."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(message.split()))
+    line = printable(" ".join(message.split()))
     with contextlib.suppress(OSError):
         print(f"kstrace: {line}", file=sys.stderr)
 
@@ -122,9 +123,10 @@ class _Command:
             _ignore_signals()
             self._database.publish()
         atexit.unregister(self._discard)
-        _say(f"exported {self._export.samples} samples to {self._database.name}")
+        _say(f"exported {counted(self._export.samples, 'sample')} to {self._database.name}")
         if self._export.gaps:
-            _say(f"warning: the recording lost events; `losses` has {self._export.gaps} gaps")
+            gaps = counted(self._export.gaps, "gap")
+            _say(f"warning: the recording lost events; `losses` has {gaps}")
 
     def _add_metadata(self, is_damaged: bool) -> None:
         """At the end, because a pipe may tell of its host and kernel late."""

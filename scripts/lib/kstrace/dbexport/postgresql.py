@@ -97,8 +97,13 @@ class PostgreSQL(Database):
             raise ExportError(f"it holds an export already; {FORCE_HINT}")
         tables = [table.name for table in schema.TABLES]
         tables += self._column("SELECT table_name FROM event_tables")
-        self.execute(f"DROP VIEW IF EXISTS {', '.join(schema.views(self.hex_of))}")
-        self.execute(f"DROP TABLE IF EXISTS {', '.join(map(quote, tables))}")
+        try:
+            self.execute(f"DROP VIEW IF EXISTS {', '.join(schema.views(self.hex_of))}")
+            self.execute(f"DROP TABLE IF EXISTS {', '.join(map(quote, tables))}")
+        except psycopg.errors.DependentObjectsStillExist as error:
+            # The server's own advice, CASCADE, is nothing that the user could give us.
+            needs = (error.diag.message_detail or "").replace("\n", ", ")
+            raise ExportError(f"first drop what needs the earlier export: {needs}") from None
 
     def execute(self, statement: str) -> None:
         self._connection.execute(statement)
@@ -162,6 +167,8 @@ class PostgreSQL(Database):
 
 def _parse(conninfo: str) -> dict[str, Any]:
     """As psql does: anything but a URL or a list of settings is a database's name."""
+    if conninfo != conninfo.encode(errors="replace").decode():
+        raise ExportError("CONNINFO is not UTF-8")
     if "=" not in conninfo and not conninfo.startswith(("postgresql://", "postgres://")):
         return {"dbname": conninfo}
     try:

@@ -40,6 +40,10 @@ class SQLite(Database):
         self._undo = contextlib.ExitStack()
 
     def reach(self) -> None:
+        if self.name == "-":
+            raise ExportError("SQLite cannot write to standard output; name a file")
+        if self.name.endswith("/"):
+            raise ExportError("that is a folder's name; name a file")
         self._check_target()
 
     def open(self) -> None:
