@@ -1,8 +1,14 @@
 """Settings and fixtures for every test."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("support")
+
+# A make that a test runs is no part of the one that runs the tests.
+for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(autouse=True)
