@@ -213,6 +213,12 @@ def test_batches_have_the_rows_that_were_asked_for(opened, rows, sizes):
         (lambda trace: trace.event_name(-3), "no event has the id -3"),
         (lambda trace: trace.read_field(trace.load().offset, "n"), "field 'n'"),
         (lambda trace: trace.read_field(trace.load().offset[0], "m"), "field 'm'"),
+        (lambda trace: trace.read_field(trace.load().offset[0], "pid"), "field 'pid'"),
+        (lambda trace: trace.read_field(trace.load().offset, "common_ts"), "field 'common_ts'"),
+        (lambda trace: trace.load(310), "by their names, and 310"),
+        (lambda trace: trace.load([b"tick"]), "by their names, and b'tick'"),
+        (lambda trace: trace.load(pids="bash"), "an integer or several, not 'bash'"),
+        (lambda trace: trace.load(time=5), "a span of time is .*, not 5"),
         (lambda trace: trace.read_field([1.5], "n"), "offsets are integers"),
     ],
 )
@@ -350,3 +356,18 @@ def test_numpy_is_needed_only_for_columns():
     run = python("-c", source, write("dat", [TICK(n=4)]), status=1)
     assert run.lines == ["4"]
     assert "a column needs numpy" in run.stderr and "pip install numpy" in run.stderr
+
+
+def test_a_table_is_not_taken_for_the_names_of_its_columns():
+    table = kstrace.open(Trace().add(TICK(n=1), ts=1).write()).load()
+    for convert in np.asarray, pytest.importorskip("pandas").DataFrame:
+        with pytest.raises(TypeError, match="to_pandas"):
+            convert(table)
+
+
+def test_every_number_in_the_event_column_has_a_name():
+    written = Trace().add(TICK(n=1), ts=1)
+    written.ring().lose(3)
+    trace = kstrace.open(written.add(TICK(n=2), ts=2).write())
+    names = [trace.event_name(id) for id in trace.load().event]
+    assert names == ["test:tick", "<lost events>", "test:tick"]

@@ -5,18 +5,15 @@ from __future__ import annotations
 import html
 
 from ._column import Column
+from ._text import printable
 
 _EDGE_ROWS = 5
 _CELL_WIDTH = 32
 
 
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
-
-
 def _cell(column: Column, row: int) -> str:
     value = column.item(row)
-    text = _printable(value.hex() if isinstance(value, bytearray) else str(value))
+    text = printable(value.hex() if isinstance(value, bytearray) else str(value))
     return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."
 
 
@@ -28,7 +25,7 @@ def _grid(columns: list[Column]) -> list[list[str]]:
     lines = [[str(row), *(_cell(column, row) for column in columns)] for row in rows]
     if is_cut:
         lines.insert(_EDGE_ROWS, ["..."] * (len(columns) + 1))
-    names = ["", *(_printable(column.name) for column in columns)]
+    names = ["", *(printable(column.name) for column in columns)]
     return [names, ["", *(column.type_name for column in columns)], *lines]
 
 
@@ -36,7 +33,7 @@ def as_text(title: str, columns: list[Column]) -> str:
     grid = _grid(columns)
     widths = [max(map(len, cells)) for cells in zip(*grid)]
     lines = ("  ".join(cell.rjust(width) for cell, width in zip(line, widths)) for line in grid)
-    return "\n".join([_printable(title), *lines])
+    return "\n".join([printable(title), *lines])
 
 
 def _html_rows(lines: list[list[str]], tag: str) -> str:

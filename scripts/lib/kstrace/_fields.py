@@ -7,17 +7,23 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+import _kstrace
 from _kstrace import UsageError
 
 from ._column import Column, numpy, objects
 from ._query import Query
-from ._table import Table
+from ._table import COMMON, Table
 
 if TYPE_CHECKING:
     from ._trace import Trace
 
 _KEPT_FIELDS = 8
 _LAST_OFFSET = (1 << 63) - 1
+# Any table can have these columns, but they are not fields of its event.
+_ADDED_COLUMNS = {
+    *COMMON,
+    *(f"common_{name}" for name in (*COMMON, "comm", "callchain") if name != "pid"),
+}
 
 
 class _Part:
@@ -34,6 +40,12 @@ class _Part:
         places = self.offsets.searchsorted(offsets).clip(max=len(self.offsets) - 1)
         is_here = self.offsets[places] == offsets
         return is_here, self.rows[places[is_here]]
+
+
+def _has_field(core: _kstrace.Trace, index: int, name: str) -> bool:
+    if name in _ADDED_COLUMNS:
+        return any(field.name == name for field in core.fields(index))
+    return core.has_column(index, name)
 
 
 def _parts(tables: Iterable[Table], field: str) -> list[_Part]:
@@ -101,7 +113,7 @@ class FieldReader:
         if field in kept:
             return kept[field]
         core = trace._core
-        events = [name for index, name in enumerate(trace._names) if core.has_column(index, field)]
+        events = [name for index, name in enumerate(trace._names) if _has_field(core, index, field)]
         if not events:
             return []
         query = Query(core, events)

@@ -17,18 +17,37 @@ _NO_SUCH_NUMBER = 1 << 32
 
 
 def names(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+    is_many = isinstance(given, Iterable) and not isinstance(given, (str, bytes))
+    listed: list[object] = list(given) if is_many else [given]
+    if others := [item for item in listed if not isinstance(item, str)]:
+        raise UsageError(f"events and fields go by their names, and {others[0]!r} is no str")
+    return [str(item) for item in listed]
 
 
 def numbers(given: Numbers) -> list[int]:
-    return [operator.index(item) for item in (given if isinstance(given, Iterable) else [given])]
-
-
-def nanoseconds(time: int) -> int:
     try:
-        return operator.index(time)
+        return [operator.index(n) for n in (given if isinstance(given, Iterable) else [given])]
+    except TypeError:
+        raise UsageError(f"CPUs and pids are an integer or several, not {given!r}") from None
+
+
+def _nanoseconds(time: int) -> int:
+    try:
+        return max(0, operator.index(time))
     except TypeError:
         raise UsageError(f"a time is whole nanoseconds, as `ts` is, not {time!r}") from None
+
+
+def bounds(span: Span) -> Span:
+    """The start and the end, neither of them below 0."""
+    try:
+        start, end = span
+    except (TypeError, ValueError):
+        raise UsageError(f"a span of time is (start, end), not {span!r}") from None
+    return (
+        None if start is None else _nanoseconds(start),
+        None if end is None else _nanoseconds(end),
+    )
 
 
 def _number_list(given: Numbers) -> str:
@@ -38,7 +57,7 @@ def _number_list(given: Numbers) -> str:
 
 
 def _span(time: Span) -> str:
-    start, end = ("" if bound is None else max(0, nanoseconds(bound)) for bound in time)
+    start, end = ("" if bound is None else bound for bound in bounds(time))
     return f"{start},{end}"
 
 

@@ -133,8 +133,8 @@ class Session:
 
     def _range(self, whole: tuple[int, int]) -> list[int]:
         start, end = (
-            default if bound is None else max(0, _query.nanoseconds(bound))
-            for bound, default in zip(self.range, whole)
+            default if bound is None else bound
+            for bound, default in zip(_query.bounds(self.range), whole)
         )
         if end < start:
             raise UsageError(f"the range ends at {end}, before it begins at {start}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import _kstrace
 
@@ -52,6 +52,10 @@ class Table:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return _kstrace.export_arrow([column.memory for column in self._columns.values()])
+
+    def __array__(self, *arguments: object, **options: object) -> NoReturn:
+        """Or NumPy and pandas would take a table for the list of its columns' names."""
+        raise TypeError('a Table is not one array; use table["name"] or table.to_pandas()')
 
     def __len__(self) -> int:
         return next(iter(self._columns.values())).rows

@@ -113,6 +113,8 @@ class Trace:
 
     def event_name(self, id: int) -> str:
         """The event that a number in the `event` column stands for."""
+        if id == _kstrace.EVENT_OVERFLOW:
+            return "<lost events>"
         for name, known in self._types:
             if known == id:
                 return name
