@@ -89,6 +89,7 @@ def trace_end() -> None:
         analysis.fail_for_lack_of_events(
             "block:block_rq_issue", "block:block_rq_complete", "block:block_rq_requeue"
         )
+    analysis.warn_of_split_pairs(cpus=True, tasks=True)
     rows = largest_first(describe(*key) for key in durations)
     whole = Durations.merge(durations.values())
 

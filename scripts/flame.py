@@ -86,6 +86,7 @@ def trace_end() -> None:
     pairs: list[Pairs[Any]] = [open_calls.pairs] if profile is graph else []
     if options.off_cpu:
         pairs = [sleeps.pairs]
+    analysis.warn_of_split_pairs(cpus=bool(pairs), tasks=options.off_cpu)
     notes = [*profile.notes, *analysis.caveats(*pairs)]
     for note in notes:
         analysis.say(note)

@@ -68,6 +68,7 @@ def describe(address: int, level: int, times: Times) -> Row:
 def trace_end() -> None:
     if not functions:
         analysis.fail_for_lack_of("calls from the function_graph tracer", [RECORD_COMMAND])
+    analysis.warn_of_split_pairs(cpus=True)
     order = {"self": "self_ns", "total": "total_ns", "calls": "count"}[options.sort]
     rows = largest_first((describe(*key, times) for key, times in functions.items()), order)
 

@@ -89,6 +89,7 @@ def describe(interrupts: dict[Interrupt, Durations]) -> list[Row]:
 def trace_end() -> None:
     if not run_times and not delays:
         analysis.fail_for_lack_of_events("irq:irq_handler_*", "irq:softirq_*")
+    analysis.warn_of_split_pairs(tasks=True)
     handlers, waits = describe(run_times), describe(delays)
     was_raised = delays or raised.unmatched_entries
     pairs: list[Pairs[Any]] = [running, raised] if was_raised else [running]

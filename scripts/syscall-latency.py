@@ -104,6 +104,7 @@ def trace_end() -> None:
     calls = raw if raw.durations else named
     if not calls.durations:
         analysis.fail_for_lack_of_events("raw_syscalls:sys_enter", "raw_syscalls:sys_exit")
+    analysis.warn_of_split_pairs(cpus=True)
     keys_of_call = defaultdict(list)
     for pid, call in calls.durations:
         keys_of_call[call].append((pid, call))

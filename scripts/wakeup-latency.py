@@ -112,6 +112,7 @@ def trace_end() -> None:
     trace = kstrace.current()
     with analysis.failing_in_one_line():  # a pipe cannot be read again
         wakeups = find_wakeups(trace)
+    analysis.warn_of_split_pairs(cpus=True, tasks=True)
     if wakeups.unmatched_entries > len(wakeups.rows):
         analysis.say("warning: most wakeups have no switch-in; were only some tasks recorded?")
     waits = explain(trace, wakeups, max(options.worst, 1))

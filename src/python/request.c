@@ -2,7 +2,7 @@
 
 #include "python/errors.h"
 
-static bool find_criterion(const char *name, enum ks_criterion *criterion)
+bool ks_py_find_criterion(const char *name, enum ks_criterion *criterion)
 {
 	static const char *const names[] = {
 		[KS_BY_EVENT] = "event",       [KS_BY_CPU] = "cpu",
@@ -46,7 +46,7 @@ static bool set_filter(struct ks_py_request *request, struct ks_py_trace *trace,
 		if (strcmp(name, "common_pid") == 0 && !request->pid_filter) {
 			if (!ks_py_check(set_pids(request, catalog, condition->text)))
 				return false;
-		} else if (!find_criterion(name, &conditions[kept++].criterion)) {
+		} else if (!ks_py_find_criterion(name, &conditions[kept++].criterion)) {
 			return false;
 		}
 	}

@@ -29,3 +29,6 @@ void ks_py_request_deinit(struct ks_py_request *request);
  */
 const struct ks_batch *ks_py_request_narrow(struct ks_py_request *request,
 					    const struct ks_batch *batch);
+
+/* By its name in _kstrace.pyi. Raises if there is none. */
+bool ks_py_find_criterion(const char *name, enum ks_criterion *criterion);

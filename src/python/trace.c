@@ -7,6 +7,7 @@
 #include "python/event.h"
 #include "python/fetch.h"
 #include "python/pass.h"
+#include "python/request.h"
 #include "python/sample_dict.h"
 
 struct ks_py_trace *ks_py_trace_create(struct ks_trace *trace, bool owns_trace)
@@ -157,6 +158,16 @@ static PyObject *match(struct ks_py_trace *self, PyObject *pattern)
 	return KS_STEAL(list);
 }
 
+static PyObject *is_filtered_by(struct ks_py_trace *self, PyObject *argument)
+{
+	enum ks_criterion criterion;
+	const char *name;
+
+	if (!PyArg_Parse(argument, "s", &name) || !ks_py_find_criterion(name, &criterion))
+		return NULL;
+	return PyBool_FromLong(ks_filter_has(self->trace->filter, criterion));
+}
+
 static PyObject *notes_of_kind(struct ks_notes *notes, enum ks_note_kind kind)
 {
 	KS_AUTOREF *list = PyList_New(0);
@@ -194,6 +205,7 @@ static PyMethodDef methods[] = {
 	{ "fields", (PyCFunction)fields, METH_O, NULL },
 	{ "has_column", (PyCFunction)has_column, METH_VARARGS, NULL },
 	{ "match", (PyCFunction)match, METH_O, NULL },
+	{ "is_filtered_by", (PyCFunction)is_filtered_by, METH_O, NULL },
 	{ "warnings", (PyCFunction)warnings, METH_NOARGS, NULL },
 	{ "damage", (PyCFunction)damage, METH_NOARGS, NULL },
 	{ "symbol", (PyCFunction)symbol, METH_O, NULL },

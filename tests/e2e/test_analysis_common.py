@@ -196,3 +196,21 @@ def test_an_output_that_cannot_be_finished_leaves_nothing():
     result = analyze("flame", one_pair(), "-o", "out.html", status=1, preexec_fn=limit_files)
     assert "cannot write out.html: File too large" in result.stderr
     assert [path.name for path in Path().iterdir()] == ["trace.dat"]
+
+
+@every_analysis
+@pytest.mark.parametrize(
+    "option, harmless",
+    [("-C0", ["irq-latency"]), ("--pid=0,7", ["function-profile", "syscall-latency"])],
+)
+def test_warns_of_a_filter_that_can_split_pairs(name, option, harmless):
+    trace = one_pair().write()
+    assert "half of a pair" not in analyze(name, trace, *OPTIONS[name]).stderr
+    said = analyze(name, [option, *trace], *OPTIONS[name]).stderr
+    assert (f"{option.rstrip('=0,7')} can hide one half" in said) == (name not in harmless)
+
+
+@every_analysis
+def test_missing_events_may_be_the_filters_doing(name):
+    result = analyze(name, ["-C3", *one_pair().write()], *OPTIONS[name], status=1)
+    assert "in what -C left" in result.stderr

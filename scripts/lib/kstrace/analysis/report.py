@@ -13,6 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NoReturn, Protocol
 
+import _kstrace
+
 import kstrace
 from kstrace._files import replacing
 from kstrace._optional import require
@@ -27,6 +29,10 @@ ENDED_EARLY = {
     "interrupted": "Interrupted: this covers only the start of the trace.",
     "failed": "The run failed: this covers only the start of the trace.",
 }
+# The options of `kstrace script`, by the core's names for their criteria.
+CPU_FILTERS = {"cpu": "-C"}
+TASK_FILTERS = {"pid": "--pid", "tid": "--tid", "comm": "-c"}
+OTHER_FILTERS = {"event": "-e", "instance": "--instance", "time": "--time", "filter": "--filter"}
 
 
 class Matcher(Protocol):
@@ -46,6 +52,12 @@ def count_argument(text: str) -> int:
 
 def largest_first(rows: Iterable[Row], key: str = "total_ns") -> list[Row]:
     return sorted(rows, key=itemgetter(key), reverse=True)
+
+
+def _given(filters: dict[str, str]) -> str:
+    """Those of the options that the command line has."""
+    trace = _kstrace.current()
+    return " and ".join(filters[name] for name in filters if trace and trace.is_filtered_by(name))
 
 
 def _in_ticks(value: Any) -> Any:
@@ -187,6 +199,9 @@ class Analysis:
         if self.status != "done":
             self.fail(f"the part of the trace that was read has no {what}")
         listed = "".join(f"\n    {command}" for command in commands)
+        given = _given({**OTHER_FILTERS, **CPU_FILTERS, **TASK_FILTERS})
+        if given and self.info["format"] != "live":
+            what += f" in what {given} left"
         self.fail(f"found no {what}. To record them:{listed}")
 
     def fail_for_lack_of_events(self, *events: str) -> NoReturn:
@@ -195,6 +210,14 @@ class Analysis:
         if self.info["format"] == "live":
             commands = [f"kstrace script --live {options} -s {self.name}"]
         self.fail_for_lack_of(f"events to pair ({', '.join(events)})", commands)
+
+    def warn_of_split_pairs(self, *, cpus: bool = False, tasks: bool = False) -> None:
+        """For an analysis whose entry and exit may be on different CPUs, or in different tasks."""
+        if given := _given({**(CPU_FILTERS if cpus else {}), **(TASK_FILTERS if tasks else {})}):
+            self.say(
+                f"warning: {given} can hide one half of a pair, so that the other is left out, or "
+                "finds a wrong partner and gives too long a time"
+            )
 
     def print_table(self, title: str, columns: Iterable[Column], rows: Sequence[Row]) -> None:
         """Prints the first --top rows; nothing if there are none."""
