@@ -256,3 +256,14 @@ def test_force_names_the_users_view_that_is_in_its_way(server):
     assert_one_line(result, "first drop", "view mine")
     assert "CASCADE" not in result.stderr
     assert server.query("SELECT n FROM mine") == [(1,)]
+
+
+def test_force_stays_in_the_first_schema_of_the_search_path(server):
+    server.export(ticks(1))
+    server.query("CREATE SCHEMA second")
+    env = {"PGOPTIONS": "-c search_path=second,public"}
+    server.export(ticks(2), env=env)
+    server.query("DROP TABLE second.test__tick")
+    server.export(ticks(3), *FORCE, env=env)
+    assert stored(server) == [1]
+    assert server.query("SELECT n FROM second.test__tick") == [(3,)]

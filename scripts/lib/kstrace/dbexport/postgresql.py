@@ -98,8 +98,10 @@ class PostgreSQL(Database):
         tables = [table.name for table in schema.TABLES]
         tables += self._column("SELECT table_name FROM event_tables")
         try:
-            self.execute(f"DROP VIEW IF EXISTS {', '.join(schema.views(self.hex_of))}")
-            self.execute(f"DROP TABLE IF EXISTS {', '.join(map(quote, tables))}")
+            for kind, names in ("VIEW", list(schema.views(self.hex_of))), ("TABLE", tables):
+                # One that is missing here would be looked for in the search path's next schema.
+                if present := existing.intersection(names):
+                    self.execute(f"DROP {kind} {', '.join(map(quote, sorted(present)))}")
         except psycopg.errors.DependentObjectsStillExist as error:
             # The server's own advice, CASCADE, is nothing that the user could give us.
             needs = (error.diag.message_detail or "").replace("\n", ", ")
