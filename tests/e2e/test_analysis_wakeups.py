@@ -301,3 +301,11 @@ def test_make_demo_runs_it_on_the_recording():
     program, *arguments = recipe[-1].split()
     first = kstrace(*arguments, binary=program, cwd=ROOT).lines[0]
     assert re.fullmatch(r"959 wakeups .* worst 13\.64 ms", first)
+
+
+def test_a_damaged_trace_gives_plain_warnings():
+    Path("cut.dat").write_bytes(recording("sched.dat").read_bytes()[:1_440_000])
+    result = analyze("wakeup-latency", "cut.dat", "--session", "worst.json", status=3)
+    assert "times can be too long" in result.stdout
+    assert result.stderr.startswith("wakeup-latency: warning: KernelShark may fail on this damage")
+    assert "TraceWarning" not in result.stderr

@@ -133,3 +133,10 @@ def test_mistakes(arguments, message):
     Trace().add(TICK(), ts=1).write("a.dat")
     with pytest.raises(kstrace.Error, match=message):
         kstrace.dask.read(**arguments)
+
+
+def test_wrong_arguments_are_refused_before_any_work():
+    with pytest.raises(kstrace.UsageError, match="one event"):
+        kstrace.dask.read("absent.dat", ["sched_switch"])
+    with pytest.raises(kstrace.UsageError, match="span of time"):
+        kstrace.dask.read("absent.dat", "sched_switch", time=5)

@@ -140,12 +140,14 @@ def read(
     `paths` is a list or a glob. A field that some kernels lack is null in their rows.
     """
     dask, dataframe = require("dask", _FEATURE), require("dask.dataframe", _FEATURE)
+    if event is not None and not isinstance(event, str):
+        raise UsageError(f"a DataFrame holds one event, given by its name, not {event!r}")
     labels = _expand(paths)
     files = [os.path.abspath(label) for label in labels]
     choice = {
         "cpus": None if cpus is None else _query.numbers(cpus),
         "pids": None if pids is None else _query.numbers(pids),
-        "time": time,
+        "time": None if time is None else _query.bounds(time),
         "filter": filter,
     }
     request = _Request(event, _query.names(fields), choice, allow_damage)

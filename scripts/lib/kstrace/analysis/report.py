@@ -9,6 +9,7 @@ import json
 import os
 import stat
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NoReturn, Protocol
@@ -25,7 +26,8 @@ Row = dict[str, Any]
 
 BAR_WIDTH = 40
 ENDED_EARLY = {
-    "damaged": "The trace is damaged: this covers its intact events.",
+    "damaged": "The trace is damaged: this covers its intact events. "
+    "Where a CPU's events are missing, times can be too long.",
     "interrupted": "Interrupted: this covers only the start of the trace.",
     "failed": "The run failed: this covers only the start of the trace.",
 }
@@ -152,10 +154,12 @@ class Analysis:
             self.fail(f"{path} is not written, as the trace was not read to its end")
         self._check_output(path)
         try:
-            with self.failing_in_one_line():
+            with self.failing_in_one_line(), warnings.catch_warnings(record=True) as raised:
                 yield
         except OSError as error:
             self.fail(f"cannot write {path}: {error.strerror or error}")
+        for warning in raised:
+            self.say(f"warning: {printable(str(warning.message))}")
         self.say(f"wrote {path}")
 
     def write(self, path: str, content: bytes) -> None:
