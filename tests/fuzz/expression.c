@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	ks_catalog_init(&catalog);
 	type = fuzz_add_format(&catalog, (struct ks_input){ .long_size = 8, .clock_is_time = true },
-			       "test", (struct ks_bytes){ (const uint8_t *)format, strlen(format) });
+			       "test",
+			       (struct ks_bytes){ (const uint8_t *)format, strlen(format) });
 	if (!type)
 		abort();
 	record = fuzz_event(&catalog, type, (struct ks_bytes){ payload, sizeof(payload) });

@@ -1,7 +1,11 @@
 /* A byte of switches, a byte with the payload's size, the payload, and then a format file. */
 #include "exercise.h"
 
-enum { IS_BIG_ENDIAN = 1, IS_32_BIT = 2, IS_FTRACE = 4 };
+enum {
+	IS_BIG_ENDIAN = 1,
+	IS_32_BIT = 2,
+	IS_FTRACE = 4
+};
 
 static const char printk_formats[] = "0x10 : \"%d %s %lx %pS %*c %pI6c\\n\"\n";
 

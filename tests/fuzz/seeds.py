@@ -12,7 +12,7 @@ PRINT_FORMATS = [
     '"%s %s", __print_hex(REC->mac, 6), __print_array(__get_dynamic_array(words), 2, 4)',
     '"%pM %pI4 %pI6c %pISpc %pUb", REC->mac, REC->key, REC->key, REC->key, REC->key',
     '"%*ph %.*s %s", 4, REC->key, REC->pair[0], REC->text, __get_bitmask(words)',
-    '"%d %c", (u8)(REC->pair[1] << 2) / (REC->mac[0] % 3) + sizeof(int), REC->mac[1] ? \'a\' : -1',
+    "\"%d %c\", (u8)(REC->pair[1] << 2) / (REC->mac[0] % 3) + sizeof(int), REC->mac[1] ? 'a' : -1",
     '"%s", __print_hex_dump("", 1, 16, 1, __get_dynamic_array(blob), '
     "__get_dynamic_array_len(blob), true)",
 ]
