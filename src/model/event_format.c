@@ -96,7 +96,9 @@ static struct ks_error *parse(struct ks_event_type *type, const char *system,
 	type->common_fields = common;
 	type->fields = fields;
 	type->common_pid = ks_event_type_field_of_kind(type, "common_pid", KS_FIELD_INTEGER);
-	for (size_t i = 0; type->stack_kind == KS_STACK_KERNEL && i < type->field_count; i++)
+	if (!fields || type->stack_kind != KS_STACK_KERNEL)
+		return NULL;
+	for (size_t i = 0; i < type->field_count; i++)
 		if (fields[i].place == KS_PLACE_TRAILING)
 			fields[i].counted_by =
 				ks_event_type_field_of_kind(type, "size", KS_FIELD_INTEGER);

@@ -147,14 +147,14 @@ static bool bind_with_dict(const struct binder *binder)
 }
 
 /* The first positional parameter from `start` on that has neither a meaning nor a default. */
-static const char *first_unknown(const struct binder *binder, size_t start)
+static const struct ks_parameter *first_unknown(const struct binder *binder, size_t start)
 {
 	struct ks_argument unused;
 
 	for (size_t i = start; i < binder->signature.positional_count; i++)
 		if (!binder->parameters[i].default_value &&
 		    !resolve(binder, binder->parameters[i].name, &unused))
-			return binder->parameters[i].name;
+			return &binder->parameters[i];
 	return NULL;
 }
 
@@ -219,7 +219,7 @@ static bool bind_positional(const struct binder *binder)
 	const struct ks_signature *signature = &binder->signature;
 	size_t perf_count = KS_PERF_PARAMETERS + binder->type->field_count;
 	size_t count = signature->positional_count;
-	const char *unknown = first_unknown(binder, 0);
+	const struct ks_parameter *unknown = first_unknown(binder, 0);
 
 	if ((signature->takes_any_number && signature->required_count <= perf_count) ||
 	    (count == perf_count && !has_field_out_of_place(binder, false)))
@@ -230,12 +230,12 @@ static bool bind_positional(const struct binder *binder)
 		return add_kind(binder->handler, KS_ARGUMENT_EVENT);
 	if (!unknown && !begins_as_perf(binder))
 		return bind_by_name(binder, 0);
-	if (count < KS_PERF_PARAMETERS)
-		return refuse(binder, unknown);
+	if (unknown && count < KS_PERF_PARAMETERS)
+		return refuse(binder, unknown->name);
 	unknown = first_unknown(binder, KS_PERF_PARAMETERS);
 	/* While a field is left over, an unknown name may be that field's old one. */
 	if (unknown && !takes_every_field(binder))
-		return refuse(binder, unknown);
+		return refuse(binder, unknown->name);
 	return bind_by_position(binder, 0) && bind_by_name(binder, KS_PERF_PARAMETERS);
 }
 

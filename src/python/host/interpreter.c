@@ -79,7 +79,7 @@ static bool enter_virtual_environment(void)
 static bool set_paths(const char *home, const char *perf_home)
 {
 	return insert_path(0, home, "python") &&
-	       (strcmp(perf_home, home) == 0 ||
+	       (!perf_home || strcmp(perf_home, home) == 0 ||
 		insert_path(PY_SSIZE_T_MAX, perf_home, PERF_MODULES)) &&
 	       insert_path(PY_SSIZE_T_MAX, home, PERF_MODULES) && enter_virtual_environment();
 }
