@@ -11,7 +11,7 @@ from support.layouts import LAYOUTS, varied_trace
 from support.oracle import library_events
 from support.recordings import recording
 from support.runner import kstrace
-from support.tracedat import Trace
+from support.tracedat import Option, Trace
 
 PAGES, PER_PAGE = 4, 10
 ALL = list(range(2 * PAGES * PER_PAGE))
@@ -174,3 +174,9 @@ def test_a_time_shift_has_a_fraction_for_every_sample_or_for_none(extra, status)
     option, data = trace.options.pop()
     numbers, _ = read(trace.option(option, data + bytes(extra)).to_bytes(), status=status)
     assert numbers == ([] if status else [1])
+
+
+def test_a_time_shift_without_samples():
+    trace = Trace().add(TICK(n=1), ts=1)
+    trace.option(Option.TIME_SHIFT, trace.abi.pack("QIII", 1, 1, 1, 0))
+    assert "a CPU without samples" in read(trace.to_bytes(), status=1)[1].stderr

@@ -38,6 +38,9 @@ static struct ks_error *check_time_shift(const struct ks_layout *layout)
 	while (cpus-- && !cursor.failed) {
 		uint64_t count = ks_cursor_number(&cursor, 4);
 
+		/* The library would divide by zero. */
+		if (!count && !cursor.failed)
+			return ks_error_input("the guest's time shift has a CPU without samples");
 		ks_cursor_skip(&cursor, count * 3 * 8);
 		samples += count;
 	}
