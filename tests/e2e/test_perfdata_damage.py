@@ -206,3 +206,9 @@ def test_a_pipe_that_ends_just_before_its_formats():
     raw = data.to_bytes(pipe=True)
     cut = raw.index(data.pack("IHH", Type.TRACING_DATA, 0, 16))
     assert f"tracepoint 300 is missing before byte {cut}" in read(raw[:cut]).stderr
+
+
+def test_the_largest_cpu_number_is_damage():
+    data = PerfData()
+    data.sample(data.tracepoint(TICK), 1, cpu=2**31 - 1, raw=TICK(n=7))
+    assert numbers(read(data.to_bytes())) == []

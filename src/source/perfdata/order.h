@@ -59,7 +59,7 @@ struct ks_error *ks_perf_order_end_run(struct ks_perf_order *order);
 /* In a tie, the lower CPU comes first, and then the earlier record. */
 static inline uint64_t ks_perf_rank(const struct ks_perf_entry *entry)
 {
-	uint64_t cpu = entry->time ? (uint16_t)(entry->cpu + 1) : 0;
+	uint64_t cpu = entry->time ? (uint16_t)((uint32_t)entry->cpu + 1) : 0;
 
 	return cpu << 48 | (entry->position & ((1ULL << 48) - 1));
 }

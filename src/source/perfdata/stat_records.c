@@ -64,7 +64,7 @@ static struct ks_error *take_total(struct ks_perf_reader *reader, struct ks_curs
 	    read.thread >= MAX_THREADS)
 		return ks_error_input("belongs to no counter that the header describes");
 	read.place = (uint64_t)read.attr->index << 40 | (uint64_t)read.thread << 16 |
-		     (uint16_t)(read.cpu + 1);
+		     (uint16_t)((uint32_t)read.cpu + 1);
 	counter = ks_table_find(&stat->by_place, read.place);
 	if (!counter) {
 		KS_TRY_ALLOC(counter = ks_arena_zalloc(&stat->arena, sizeof(*counter)));
