@@ -221,8 +221,10 @@ struct ks_error *ks_stream_run(struct ks_trace *trace, const struct ks_stream_op
 			       ks_batch_sink *consume, void *sink, struct ks_observer *observer)
 {
 	KS_AUTO(ks_stream) *stream = NULL;
+	struct ks_error *error = ks_stream_create(trace, options, &stream);
 
-	KS_TRY(ks_stream_create(trace, options, &stream));
+	if (!stream)
+		return error;
 	for (;;) {
 		const struct ks_batch *batch;
 

@@ -126,3 +126,25 @@ def test_a_file_without_a_table_of_cpus_is_whole_if_it_has_its_end():
     trace = Trace()
     trace.instances.clear()
     assert kstrace("script", trace.write()).stderr == ""
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_page_whose_length_ends_at_an_earlier_record(kept):
+    trace = Trace().add(TICK(n=0), ts=1000).add(TICK(n=1), ts=1000)
+    whole, short = (trace.abi.pack("QQ", 1000, 16 * count) for count in (2, kept))
+    numbers, message = damaged(trace.to_bytes(), whole, short)
+    assert numbers == [0][:kept]
+    assert f"the page at byte {trace.extents['', 0][0].start}" in message
+
+
+def test_a_doubled_page_size():
+    data = two_pages_a_cpu("v7").to_bytes()
+    numbers, _ = damaged(data, b"\0local\0\0\x10\0\0\3", b"\0local\0\0\x20\0\0\3")
+    assert numbers == [0, 10, 20, 99]
+
+
+def test_old_data_behind_a_page_is_no_damage_unless_trace_cmd_wrote_the_file():
+    trace = Trace(uname=None).add(TICK(n=0), ts=1000).add(TICK(n=1), ts=1000)
+    whole, short = (trace.abi.pack("QQ", 1000, 16 * count) for count in (2, 1))
+    Path("dump.dat").write_bytes(trace.to_bytes().replace(whole, short))
+    assert [event.fields["n"] for event in dump("dump.dat").events] == [0]

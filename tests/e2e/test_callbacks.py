@@ -6,7 +6,7 @@ from support.formats import EventFormat
 from support.handlers import dump
 from support.recordings import recording
 from support.runner import run_script
-from support.tracedat import Option, Trace
+from support.tracedat import Trace
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_trace_header(reader):
         clock="mono",
         uname="Linux board 5.10.1 armv7l",
     )
-    trace.option(Option.VERSION, "3.1.6").add(TICK(), ts=1, instance="extra")
+    trace.add(TICK(), ts=1, instance="extra")
     header = dump("--reader", reader, trace.write()).header
     expected = {
         "path": str(trace.write()),

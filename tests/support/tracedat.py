@@ -72,8 +72,8 @@ class Trace(Metadata):
         # Set by to_bytes(), for tests that damage the file: where the pages or chunks lie.
         self.extents: dict[tuple[str, int], list[range]] = {}
         self._records = defaultdict(list)
-        if uname:
-            self.option(Option.UNAME, uname)
+        if uname:  # trace-cmd writes both; other tools neither
+            self.option(Option.UNAME, uname).option(Option.VERSION, "3.1.6")
 
     def ring(self, cpu=0, instance="") -> RingBuffer:
         """A CPU's buffer: for lose(), discard(), end_page(), and add() of arbitrary bytes."""

@@ -123,9 +123,8 @@ int ks_live_instance_remove(struct ks_live_instance *instance)
 
 	if (!instance->exists)
 		return 0;
-	for (size_t i = 0; i < instance->descriptors.count; i++) {
-		KS_AUTOCLOSE int fd = atomic_exchange(&instance->descriptors.items[i], -1);
-	}
+	for (size_t i = 0; i < instance->descriptors.count; i++)
+		ks_close_descriptor(&(int){ atomic_exchange(&instance->descriptors.items[i], -1) });
 	/* A child of the command that is just ending may still have trace_marker open. */
 	while (!failure && rmdir(instance->folder.path) < 0 && errno != ENOENT) {
 		if (errno == EBUSY && ks_clock_now() < deadline)

@@ -29,11 +29,6 @@ static uint64_t absolute_time(uint64_t stamp, uint64_t before)
 	return stamp < before ? stamp + ABSOLUTE_TIME_MASK + 1 : stamp;
 }
 
-static bool is_blank(const uint8_t *bytes, size_t size)
-{
-	return !size || (!*bytes && memcmp(bytes, bytes + 1, size - 1) == 0);
-}
-
 /* Returns how far the entries make sense: `size`, unless there is damage. */
 static uint32_t decode_entries(struct ks_page *page, const uint8_t *data, uint32_t size,
 			       bool big_endian)
@@ -58,7 +53,7 @@ static uint32_t decode_entries(struct ks_page *page, const uint8_t *data, uint32
 			at += 4 + 4 * type;
 			continue;
 		}
-		if (type == PADDING && !delta && is_blank(data + at + 4, left)) {
+		if (type == PADDING && !delta && ks_bytes_are_zero(data + at + 4, left)) {
 			at = size;
 			break;
 		}
@@ -134,4 +129,16 @@ struct ks_error *ks_page_decode(struct ks_page *page, struct ks_page_format form
 		return ks_error_input("the record at its byte %u has an impossible length",
 				      header_size + page->used_size);
 	return NULL;
+}
+
+struct ks_error *ks_page_check_rest(const struct ks_page *page, struct ks_page_format format,
+				    size_t available)
+{
+	size_t start =
+		ks_page_header_size(format) + page->used_size + (page->lost ? format.long_size : 0);
+	size_t end = KS_MIN(available, format.size);
+
+	if (start >= end || ks_bytes_are_zero(page->bytes + start, end - start))
+		return NULL;
+	return ks_error_input("it has data behind the %u bytes that it claims", page->used_size);
 }

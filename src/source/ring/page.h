@@ -45,6 +45,13 @@ static inline uint32_t ks_page_header_size(struct ks_page_format format)
 struct ks_error *ks_page_decode(struct ks_page *page, struct ks_page_format format,
 				size_t available);
 
+/*
+ * For a decoded page of a file. The kernel clears the rest of a page that it hands out, so
+ * anything there shows that the page's length, or the size of pages, has been damaged.
+ */
+struct ks_error *ks_page_check_rest(const struct ks_page *page, struct ks_page_format format,
+				    size_t available);
+
 static inline int64_t ks_lost_sum(int64_t a, int64_t b)
 {
 	int64_t sum;

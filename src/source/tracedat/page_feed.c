@@ -68,6 +68,10 @@ static struct ks_error *next_page(struct ks_feed *base, size_t index, struct ks_
 	page->key = block->position + state->next_page;
 	page->file_offset = block->file_offset + (ring->is_packed ? 0 : state->next_page);
 	damage = ks_page_decode(page, ring->page_format, block->pages.size - state->next_page);
+	/* Tools that take pages out of a crash dump leave old data in them. */
+	if (!damage && feed->layout->recorder_version)
+		damage = ks_page_check_rest(page, ring->page_format,
+					    block->pages.size - state->next_page);
 	state->next_page += ring->page_format.size;
 	correct_times(feed->layout, page);
 	if (state->follows_damage)
