@@ -1,6 +1,7 @@
 """Settings and fixtures for every test."""
 
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,11 @@ pytest.register_assert_rewrite("support")
 # A make that a test runs is no part of the one that runs the tests.
 for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
     os.environ.pop(variable, None)
+
+# Background jobs and nohup ignore these, and so would every kstrace that a test wants to stop.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
