@@ -6,6 +6,8 @@ import sys
 
 READ_LOST = 1 << 4
 calls = []
+# Opened now: in a chroot, perf enters the mount namespace of a recorded pid and cannot come back.
+output = open(os.environ["CALLS"], "wb")  # noqa: SIM115
 
 
 def readable(sample):
@@ -34,5 +36,5 @@ for name in ("context_switch", "throttle", "unthrottle", "stat__cs", "stat__inte
 
 
 def trace_end():
-    with open(os.environ["CALLS"], "wb") as output:
+    with output:
         pickle.dump(calls, output)
