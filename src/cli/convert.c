@@ -11,7 +11,6 @@
 #include "cli/monitor.h"
 #include "kstrace/base/output.h"
 #include "kstrace/sink/ctf.h"
-#include "python/observer.h"
 
 enum {
 	OPTION_TO = KS_FIRST_OWN_OPTION,
@@ -52,7 +51,6 @@ static struct ks_error *write_parquet(struct convert_command *command)
 
 	/* The observer then stops the reading, which Python sees as a KeyboardInterrupt. */
 	ks_monitor_catch_interrupts();
-	ks_py_observe_passes(&command->monitor.observer);
 	KS_TRY(ks_home_find(&home));
 	KS_TRY(ks_output_create(command->folder, true, command->replaces, &output));
 	KS_TRY(ks_python_run_function("kstrace._parquet", "convert",

@@ -4,10 +4,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "python/host/interrupt.h"
+#include "kstrace/base/clock.h"
 
 /* `timeout` and a closing terminal send their signal twice. */
-#define ECHO_SECONDS 0.3
+#define ECHO_TIME (300 * KS_NSEC_PER_MSEC)
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static const int deadly_signals[] = { SIGQUIT, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGXCPU };
@@ -28,17 +28,17 @@ static void die(int number)
 
 static void escalate(int number)
 {
-	static double last_time;
+	static uint64_t last_time;
 	static int count;
 	struct ks_live *live = guarded;
 
-	if (count && ks_monitor_now() - last_time < ECHO_SECONDS)
+	if (count && ks_clock_now() - last_time < ECHO_TIME)
 		return;
-	last_time = ks_monitor_now();
+	last_time = ks_clock_now();
 	if (++count > 2)
 		die(number);
 	else if (count == 2 && has_script)
-		ks_interrupt_is_requested = true;
+		ks_python_stop_handling();
 	else if (count == 2)
 		ks_monitor_interrupt(number);
 	else if (live)

@@ -2,13 +2,13 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "kstrace/base/clock.h"
 
-#define FIRST_PROGRESS_SECONDS 1.0
-#define PROGRESS_SECONDS 0.2
+#define PROGRESS_DELAY KS_NSEC_PER_SEC
+#define PROGRESS_PERIOD (200 * KS_NSEC_PER_MSEC)
 
 static volatile sig_atomic_t caught_signal;
 
@@ -29,14 +29,6 @@ void ks_monitor_catch_interrupts(void)
 			sigaction(signals[i], &action, NULL);
 }
 
-double ks_monitor_now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / (double)KS_NSEC_PER_SEC;
-}
-
 static void clear_progress(struct ks_monitor *monitor)
 {
 	if (monitor->is_progress_shown)
@@ -47,9 +39,9 @@ static void clear_progress(struct ks_monitor *monitor)
 /* It is short and the cursor goes back, so that a line which a script prints covers it. */
 static void show_progress(struct ks_monitor *monitor, double progress)
 {
-	if (progress < 0 || ks_monitor_now() < monitor->next_progress_time)
+	if (progress < 0 || ks_clock_now() < monitor->next_progress_time)
 		return;
-	monitor->next_progress_time = ks_monitor_now() + PROGRESS_SECONDS;
+	monitor->next_progress_time = ks_clock_now() + PROGRESS_PERIOD;
 	if (!isatty(STDERR_FILENO) || (monitor->prints_events && isatty(STDOUT_FILENO)))
 		return;
 	fprintf(stderr, "%s%2d%%\r",
@@ -90,7 +82,7 @@ void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace)
 {
 	monitor->observer.observe = observe;
 	monitor->trace = trace;
-	monitor->next_progress_time = ks_monitor_now() + FIRST_PROGRESS_SECONDS;
+	monitor->next_progress_time = ks_clock_now() + PROGRESS_DELAY;
 	say_warnings(monitor);
 }
 

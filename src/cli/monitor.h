@@ -15,7 +15,7 @@ struct ks_monitor {
 
 	struct ks_losses losses;
 	size_t warnings_said;
-	double next_progress_time;
+	uint64_t next_progress_time;
 	bool is_progress_shown;
 };
 
@@ -27,9 +27,6 @@ void ks_monitor_catch_interrupts(void);
 
 /* Makes the observer stop the work, as if it had caught this signal. For a signal handler. */
 void ks_monitor_interrupt(int number);
-
-/* Seconds, on a clock that only goes forward. */
-double ks_monitor_now(void);
 
 /* Consumes `error`, which may be NULL, reports damage and losses, and returns the exit status. */
 int ks_monitor_finish(struct ks_monitor *monitor, struct ks_error *error);

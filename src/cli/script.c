@@ -7,7 +7,6 @@
 #include "cli/live_options.h"
 #include "cli/live_signals.h"
 #include "kstrace/sink/text.h"
-#include "python/host/flusher.h"
 
 enum {
 	OPTION_PERF_VALUES = KS_FIRST_OWN_OPTION,
@@ -155,8 +154,6 @@ static bool asks_script_for_help(const struct ks_arguments *arguments)
 static struct ks_error *run_script(struct script_command *command)
 {
 	struct ks_arguments *arguments = &command->arguments;
-	struct ks_observer *observer = &command->monitor.observer;
-	struct ks_flusher flusher = ks_flusher_make(observer);
 	bool is_live = command->live.is_live;
 	KS_AUTOBUFFER path = { 0 };
 
@@ -174,7 +171,8 @@ static struct ks_error *run_script(struct script_command *command)
 					    .arguments = arguments->operands.items,
 					    .argument_count = arguments->operands.count,
 					    .perf_values = command->perf_values,
-					    .observer = is_live ? &flusher.observer : observer,
+					    .flushes_output = is_live,
+					    .observer = &command->monitor.observer,
 				    },
 				    &command->result);
 }

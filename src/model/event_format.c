@@ -105,6 +105,13 @@ static struct ks_error *parse(struct ks_event_type *type, const char *system,
 	return NULL;
 }
 
+uint64_t ks_format_id(const char *format_text)
+{
+	const char *line = strstr(format_text, "\nID:");
+
+	return line ? strtoull(line + strlen("\nID:"), NULL, 10) : UINT64_MAX;
+}
+
 struct ks_error *ks_event_type_parse(struct ks_event_type *type, const struct ks_input *input,
 				     const char *system, struct ks_bytes format_text,
 				     struct ks_arena *arena)

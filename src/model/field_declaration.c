@@ -4,11 +4,6 @@
 
 #define MAX_FIELD_END (1U << 24)
 
-static bool is_integer_size(size_t size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
 static bool has_word(const char *c_type, const char *word)
 {
 	static const char separators[] = " []*";
@@ -72,7 +67,7 @@ static uint32_t array_element_size(const struct ks_field *field, uint32_t long_s
 	length = strtoul(strchr(field->c_type, '[') + 1, &end, 0);
 	if (!size && length && *end == ']')
 		size = (uint32_t)(field->size / length);
-	return is_integer_size(size) && field->size % size == 0 ? size : 0;
+	return ks_is_integer_size(size) && field->size % size == 0 ? size : 0;
 }
 
 static void classify(struct ks_field *field, uint32_t long_size)
@@ -83,7 +78,7 @@ static void classify(struct ks_field *field, uint32_t long_size)
 
 	field->kind = KS_FIELD_BYTES;
 	field->element_size = 1;
-	if (!is_integer_size(size) ||
+	if (!ks_is_integer_size(size) ||
 	    (!strchr(c_type, '*') && (has_word(c_type, "struct") || has_word(c_type, "union"))))
 		return;
 	if (!is_array || size > 1 || has_word(c_type, "bool")) {

@@ -1,6 +1,5 @@
 #include "kstrace/model/tasks.h"
 
-#define MAX_NAME 15
 #define MAX_MENTIONS 3
 
 /* Where an event names a task. */
@@ -75,7 +74,8 @@ struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **c
 	KS_TRY_ALLOC(tasks);
 	tasks->names = &catalog->names;
 	tasks->idle_name = ks_names_intern(tasks->names, "swapper", strlen("swapper"));
-	tasks->unknown_name = ks_names_intern(tasks->names, "<...>", strlen("<...>"));
+	tasks->unknown_name =
+		ks_names_intern(tasks->names, KS_UNKNOWN_TASK, strlen(KS_UNKNOWN_TASK));
 	tasks->mentions = ks_arena_zalloc(&tasks->arena, catalog->types.count * sizeof(void *));
 	KS_TRY_ALLOC(tasks->idle_name && tasks->unknown_name && tasks->mentions);
 	for (size_t i = 0; i < catalog->types.count; i++)
@@ -120,7 +120,8 @@ struct ks_error *ks_tasks_add_saved_names(struct ks_tasks *tasks, const char *te
 		const char *end = strchrnul(name, '\n');
 
 		/* The kernel does not escape a newline in a name. */
-		while (*end && end[1] && !entry_prefix_size(end + 1) && end - name < MAX_NAME)
+		while (*end && end[1] && !entry_prefix_size(end + 1) &&
+		       end - name < KS_MAX_TASK_NAME)
 			end = strchrnul(end + 1, '\n');
 		if (prefix_size)
 			KS_TRY(ks_tasks_set_name(
@@ -155,7 +156,7 @@ static struct ks_error *learn(struct ks_tasks *tasks, const struct mention *ment
 		if (slash)
 			name = (struct ks_bytes){ slash + 1,
 						  name.size - (size_t)(slash + 1 - name.data) };
-		name.size = KS_MIN(name.size, MAX_NAME);
+		name.size = KS_MIN(name.size, KS_MAX_TASK_NAME);
 	}
 	return ks_tasks_set_name(tasks, tid, name);
 }

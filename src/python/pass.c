@@ -5,7 +5,6 @@
 #include "python/column.h"
 #include "python/errors.h"
 #include "python/event.h"
-#include "python/observer.h"
 #include "python/request.h"
 
 /* Loading takes the GIL back so often, to look out for Ctrl-C. */
@@ -263,9 +262,7 @@ static PyObject *list_losses(struct pass *self)
 
 	for (size_t i = 0; list && i < self->losses.count; i++) {
 		const struct loss *loss = &self->losses.items[i];
-		PyObject *count = loss->gap.count == KS_UNKNOWN_COUNT
-					  ? Py_NewRef(Py_None)
-					  : PyLong_FromLongLong(loss->gap.count);
+		PyObject *count = ks_py_lost_count(&loss->gap);
 
 		if (!ks_py_append(list,
 				  Py_BuildValue("iNKKN", loss->cpu, count, loss->ts,

@@ -8,6 +8,9 @@
 
 bool ks_py_add_pass_type(PyObject *module);
 
+/* Shows it the batches of every later pass, and NULL at the end of each. */
+void ks_py_observe_passes(struct ks_observer *observer);
+
 /* Methods of a trace. */
 PyObject *ks_py_start_events(struct ks_py_trace *trace, PyObject *arguments);
 PyObject *ks_py_start_tables(struct ks_py_trace *trace, PyObject *arguments);

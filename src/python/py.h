@@ -83,3 +83,12 @@ static inline PyObject *ks_py_borrow_callable(PyObject *globals, const char *nam
 
 	return object && PyCallable_Check(object) ? object : NULL;
 }
+
+/* The same as a new reference. */
+static inline PyObject *ks_py_callable(PyObject *globals, const char *name)
+{
+	PyObject *object = ks_py_borrow_callable(globals, name);
+
+	Py_XINCREF(object);
+	return object;
+}

@@ -201,12 +201,9 @@ static PyObject *attr_bytes(const struct filling *filling)
 
 static bool set_stacks(const struct filling *filling, struct ks_reused_dict *dict)
 {
-	const struct ks_callchain *callchain = filling->record->callchain;
 	const struct ks_sample *sample = filling->sample;
 
-	if (callchain ? !ks_reused_dict_put(dict, "callchain", 0,
-					    ks_py_frames(filling->trace, callchain))
-		      : !ks_reused_dict_put_list(dict, "callchain", NULL))
+	if (!ks_py_put_callchain(dict, "callchain", filling->trace, filling->record->callchain))
 		return false;
 	if (!sample->branch_count)
 		return ks_reused_dict_put_list(dict, "brstack", NULL) &&

@@ -112,3 +112,9 @@ ks_values_field_again(struct ks_values *values, const struct ks_field *field,
 		return ks_values_sequence(values, field, record);
 	return ks_values_fill_list(values, field, bytes, previous) ? Py_NewRef(previous) : NULL;
 }
+
+static inline PyObject *ks_py_lost_count(const struct ks_gap *gap)
+{
+	return gap->count == KS_UNKNOWN_COUNT ? Py_NewRef(Py_None)
+					      : PyLong_FromLongLong(gap->count);
+}

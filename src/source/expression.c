@@ -223,7 +223,7 @@ static bool compare_text(const struct ks_comparison *comparison, struct ks_bytes
 static bool has_same_bits(const struct ks_comparison *comparison, const struct ks_field *field,
 			  uint64_t value)
 {
-	uint64_t mask = UINT64_MAX >> (64 - 8 * field->element_size);
+	uint64_t mask = ks_low_bytes(UINT64_MAX, field->element_size);
 	uint64_t number = comparison->number;
 	bool fits = comparison->is_negative ? ~number <= mask >> 1 : number <= mask;
 

@@ -1,11 +1,10 @@
 #include "kstrace/source/stream.h"
 
-#include <time.h>
-
+#include "kstrace/base/clock.h"
 #include "kstrace/base/thread.h"
 
 #define QUEUE_SIZE 16
-#define MAX_WAIT_NSEC 100000000L
+#define MAX_WAIT (100 * KS_NSEC_PER_MSEC)
 #define MAX_FILTERS 2
 
 struct ks_stream {
@@ -190,12 +189,8 @@ void ks_stream_destroy(struct ks_stream *stream)
 
 static void wait_briefly(struct ks_stream *stream)
 {
-	struct timespec deadline;
+	struct timespec deadline = ks_clock_timespec(ks_clock_now() + MAX_WAIT);
 
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_nsec += MAX_WAIT_NSEC;
-	deadline.tv_sec += deadline.tv_nsec / (long)KS_NSEC_PER_SEC;
-	deadline.tv_nsec %= (long)KS_NSEC_PER_SEC;
 	pthread_cond_clockwait(&stream->changed, &stream->lock, CLOCK_MONOTONIC, &deadline);
 }
 

@@ -50,19 +50,31 @@ static struct ks_error *read_labelled_text(struct ks_tracing_data *data, struct 
 	return NULL;
 }
 
+uint32_t ks_page_header_field_size(const char *header_page, const char *ending)
+{
+	const char *line = strstr(header_page, ending);
+	const char *label = line ? strstr(line, "size:") : NULL;
+	unsigned long size;
+	char *end;
+
+	if (!label)
+		return 0;
+	size = strtoul(label + strlen("size:"), &end, 10);
+	return *end == ';' && size <= KS_MAX_PAGE_SIZE ? (uint32_t)size : 0;
+}
+
 static struct ks_error *parse_headers(struct ks_tracing_data *data, struct ks_cursor *cursor)
 {
-	const char *commit;
-	const char *size;
+	const char *header_page = "";
+	const char *header_event;
+	uint32_t commit_size;
 
-	KS_TRY(read_labelled_text(data, cursor, "header_page", &data->header_page));
-	KS_TRY(read_labelled_text(data, cursor, "header_event", &data->header_event));
-	commit = strstr(data->header_page, " commit;");
-	size = commit ? strstr(commit, "size:") : NULL;
-	if (size && (strncmp(size, "size:4;", 7) == 0 || strncmp(size, "size:8;", 7) == 0))
-		data->long_size = (uint32_t)(size[5] - '0');
-	else
-		data->header_page = NULL;
+	KS_TRY(read_labelled_text(data, cursor, "header_page", &header_page));
+	KS_TRY(read_labelled_text(data, cursor, "header_event", &header_event));
+	commit_size = ks_page_header_field_size(header_page, " commit;");
+	data->describes_pages = commit_size == 4 || commit_size == 8;
+	if (data->describes_pages)
+		data->long_size = commit_size;
 	return NULL;
 }
 

@@ -21,8 +21,7 @@ struct ks_tracing_data {
 	bool big_endian;
 	uint32_t long_size; /* the kernel's, which may be wider than the recorder's */
 	uint32_t page_size;
-	const char *header_page; /* NULL if it does not give the size of the commit word */
-	const char *header_event;
+	bool describes_pages; /* it gives the size of their commit word */
 	KS_VECTOR(struct ks_format_text) formats;
 	struct ks_cursor kallsyms; /* not read: it is large, and seldom needed */
 	const char *printk_formats;
@@ -56,3 +55,9 @@ enum ks_tracing_part {
 const char *ks_tracing_part_name(enum ks_tracing_part part);
 struct ks_error *ks_tracing_data_parse_part(struct ks_tracing_data *data, enum ks_tracing_part part,
 					    struct ks_cursor *cursor);
+
+/*
+ * The size of the field whose declaration has this ending, " commit;", in the kernel's header_page
+ * file: "field: local_t commit; offset:8; size:8; signed:1;". 0 if there is none that can be.
+ */
+uint32_t ks_page_header_field_size(const char *header_page, const char *ending);

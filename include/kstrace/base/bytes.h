@@ -41,7 +41,12 @@ static inline uint64_t ks_load64(const void *bytes, bool swap)
 	return swap ? __builtin_bswap64(value) : value;
 }
 
-/* `size` is 1, 2, 4 or 8, here and below. */
+static inline bool ks_is_integer_size(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+/* `size` is one of those, here and below. */
 static inline uint64_t ks_load(const void *bytes, size_t size, bool swap)
 {
 	if (size == 4)
@@ -56,4 +61,9 @@ static inline int64_t ks_sign_extend(uint64_t value, size_t size)
 	unsigned unused_bits = 64 - 8 * (unsigned)size;
 
 	return (int64_t)(value << unused_bits) >> unused_bits;
+}
+
+static inline uint64_t ks_low_bytes(uint64_t value, size_t size)
+{
+	return value & UINT64_MAX >> (64 - 8 * size);
 }

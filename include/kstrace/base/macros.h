@@ -10,4 +10,6 @@
 #define KS_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))
 #define KS_CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+#define KS_NSEC_PER_USEC 1000ULL
+#define KS_NSEC_PER_MSEC 1000000ULL
 #define KS_NSEC_PER_SEC 1000000000ULL

@@ -40,6 +40,9 @@ struct ks_error *ks_event_type_parse(struct ks_event_type *type, const struct ks
 				     const char *system, struct ks_bytes format_text,
 				     struct ks_arena *arena);
 
+/* The id in a format file, even in one that cannot be parsed; UINT64_MAX if there is none. */
+uint64_t ks_format_id(const char *format_text);
+
 /* Sets the four names. `system` is "" for a counter. */
 struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char *system,
 					 const char *name, struct ks_arena *arena);

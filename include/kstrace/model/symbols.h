@@ -9,6 +9,8 @@
 #include "kstrace/base/error.h"
 #include "kstrace/base/vector.h"
 
+#define KS_KERNEL_NAME "[kernel.kallsyms]"
+
 /* As ELF's STB_ constants. */
 enum ks_binding {
 	KS_BINDING_LOCAL,

@@ -3,6 +3,9 @@
 
 #include "kstrace/model/catalog.h"
 
+#define KS_MAX_TASK_NAME 15
+#define KS_UNKNOWN_TASK "<...>"
+
 struct ks_tasks;
 
 struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **tasks);

@@ -38,8 +38,3 @@ void ks_conversion_put_number(const struct ks_conversion *conversion, uint64_t v
 /* Cuts and pads what was appended since `start`, as 's' does. */
 void ks_conversion_fit_text(const struct ks_conversion *conversion, size_t start,
 			    struct ks_buffer *out);
-
-static inline uint64_t ks_low_bytes(uint64_t value, unsigned size)
-{
-	return size < 8 ? value & ((1ULL << 8 * size) - 1) : value;
-}

@@ -19,7 +19,7 @@ static uint64_t read_field(const struct ks_field *field, struct ks_run *run)
 		return ks_field_integer(field, run->record->payload);
 	/* A structure that wraps a number. */
 	if (field->kind == KS_FIELD_BYTES && field->place == KS_PLACE_FIXED &&
-	    (field->size == 1 || field->size == 2 || field->size == 4 || field->size == 8))
+	    ks_is_integer_size(field->size))
 		return ks_load(run->record->payload + field->offset, field->size, field->swap);
 	return fail(run);
 }

@@ -85,7 +85,7 @@ static void put_array(const struct ks_node *node, struct ks_run *run)
 	uint64_t count = ks_node_evaluate(node->operands[1], run);
 	uint64_t size = ks_node_evaluate(node->operands[2], run);
 
-	if (size != 1 && size != 2 && size != 4 && size != 8) {
+	if (!ks_is_integer_size(size)) {
 		run->failed = true;
 		return;
 	}

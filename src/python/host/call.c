@@ -82,9 +82,7 @@ static PyObject *fields_dict(struct ks_reused_dict *dict, struct ks_py_trace *tr
 	    !KS_REUSED_DICT_SET(dict, "common_comm", record->comm->index,
 				ks_values_name(values, record->comm)))
 		return NULL;
-	if (record->callchain ? !ks_reused_dict_put(dict, "common_callchain", 0,
-						    ks_py_frames(trace, record->callchain))
-			      : !ks_reused_dict_put_list(dict, "common_callchain", NULL))
+	if (!ks_py_put_callchain(dict, "common_callchain", trace, record->callchain))
 		return NULL;
 	for (size_t i = 0; i < record->type->field_count; i++)
 		if (!set_field(dict, values, &record->type->fields[i], record))

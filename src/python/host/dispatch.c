@@ -7,12 +7,12 @@
 #include "python/host/labels.h"
 #include "python/host/misspelling.h"
 #include "python/host/tables.h"
-#include "python/side_events.h"
+#include "python/host/side_handlers.h"
 
 /* The way of one event type. */
 struct route {
 	bool has_begun;
-	struct ks_handler *binding; /* NULL if nothing handles it */
+	struct ks_handler *handler; /* NULL if nothing handles it */
 	struct ks_call call;
 	struct ks_handler named; /* to the handler of its name */
 };
@@ -44,7 +44,7 @@ static bool has_counter_samples(const struct ks_trace *trace)
 	return false;
 }
 
-static struct ks_handler *choose_binding(struct ks_dispatcher *self,
+static struct ks_handler *choose_handler(struct ks_dispatcher *self,
 					 const struct ks_event_type *type, bool has_counters)
 {
 	struct route *route = &self->routes[type->index];
@@ -62,41 +62,35 @@ static struct ks_handler *choose_binding(struct ks_dispatcher *self,
 
 static uint8_t want_of(const struct route *route)
 {
-	if (!route->binding)
+	if (!route->handler)
 		return KS_WANT_FIRST;
 	return KS_WANT_EVENTS | KS_WANT_CALLCHAIN |
 	       (route->named.function ? KS_WANT_ALL_STACKS : 0) |
-	       (ks_handler_takes(route->binding, KS_ARGUMENT_SAMPLE_DICT) ? KS_WANT_SAMPLE : 0);
-}
-
-static PyObject *look_up(const struct ks_dispatcher *self, const char *name)
-{
-	PyObject *function = ks_py_borrow_callable(self->globals, name);
-
-	return function ? Py_NewRef(function) : NULL;
+	       (ks_handler_takes(route->handler, KS_ARGUMENT_SAMPLE_DICT) ? KS_WANT_SAMPLE : 0);
 }
 
 static bool bind_all(struct ks_dispatcher *self)
 {
 	bool has_counters = has_counter_samples(self->context->trace->trace);
-	KS_AUTOREF *trace_unhandled = look_up(self, "trace_unhandled");
-	KS_AUTOREF *process_event = look_up(self, "process_event");
+	KS_AUTOREF *trace_unhandled = ks_py_callable(self->globals, "trace_unhandled");
+	KS_AUTOREF *process_event = ks_py_callable(self->globals, "process_event");
 
-	self->event_format = look_up(self, "event_format");
-	self->trace_lost = look_up(self, "trace_lost");
+	self->event_format = ks_py_callable(self->globals, "event_format");
+	self->trace_lost = ks_py_callable(self->globals, "trace_lost");
 	if ((trace_unhandled &&
 	     !ks_bind_trace_unhandled(&self->trace_unhandled, trace_unhandled)) ||
 	    (process_event && !ks_bind_process_event(&self->process_event, process_event)))
 		return false;
 	for (size_t i = 0; i < self->catalog->types.count; i++) {
 		const struct ks_event_type *type = self->catalog->types.items[i];
-		KS_AUTOREF *handler =
-			type->is_tracepoint ? look_up(self, type->handler_name) : NULL;
+		KS_AUTOREF *function = type->is_tracepoint
+					       ? ks_py_callable(self->globals, type->handler_name)
+					       : NULL;
 		struct route *route = &self->routes[i];
 
-		if (handler && !ks_bind_handler(&route->named, handler, type))
+		if (function && !ks_bind_handler(&route->named, function, type))
 			return false;
-		route->binding = choose_binding(self, type, has_counters);
+		route->handler = choose_handler(self, type, has_counters);
 		self->wants[i] = want_of(route);
 		if (self->tables)
 			self->wants[i] = (self->wants[i] & ~KS_WANT_FIRST) | KS_WANT_EVERYTHING;
@@ -157,7 +151,7 @@ bool ks_dispatcher_takes_losses(const struct ks_dispatcher *self)
 bool ks_dispatcher_is_idle(const struct ks_dispatcher *self)
 {
 	for (size_t i = 0; i < self->catalog->types.count; i++)
-		if (self->routes[i].binding)
+		if (self->routes[i].handler)
 			return false;
 	return !self->event_format && !self->trace_lost && !ks_dispatcher_needs(self).other_kinds;
 }
@@ -184,23 +178,23 @@ static bool describe(const struct ks_dispatcher *self, const struct ks_event_typ
 static bool begin_route(struct ks_dispatcher *self, const struct ks_event_type *type)
 {
 	struct route *route = &self->routes[type->index];
-	struct ks_handler *binding = route->binding;
+	struct ks_handler *handler = route->handler;
 
 	if (!was_described(self, type) && !describe(self, type))
 		return false;
 	route->has_begun = true;
 	if (type->is_tracepoint && !route->named.function)
 		ks_warn_of_misspellings(self->catalog, self->globals, type);
-	if (!binding)
+	if (!handler)
 		return true;
-	if (binding->error.size) {
-		PyErr_Format(PyExc_TypeError, "%s", ks_buffer_string(&binding->error));
+	if (handler->error.size) {
+		PyErr_Format(PyExc_TypeError, "%s", ks_buffer_string(&handler->error));
 		return false;
 	}
-	if (binding->warning.size)
+	if (handler->warning.size)
 		ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING, "%s",
-			     ks_buffer_string(&binding->warning));
-	return ks_call_init(&route->call, binding, type);
+			     ks_buffer_string(&handler->warning));
+	return ks_call_init(&route->call, handler, type);
 }
 
 static inline bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)
@@ -211,7 +205,7 @@ static inline bool handle_event(struct ks_dispatcher *self, const struct ks_reco
 	if (KS_UNLIKELY(!route->has_begun) && !begin_route(self, record->type))
 		return false;
 	self->context->record = record;
-	is_handled = !route->binding || ks_call_make(&route->call, self->context);
+	is_handled = !route->handler || ks_call_make(&route->call, self->context);
 	self->context->record = NULL;
 	return is_handled;
 }
@@ -220,12 +214,10 @@ static bool handle_other(struct ks_dispatcher *self, const struct ks_record *rec
 {
 	if (record->kind != KS_RECORD_GAP)
 		return ks_side_handlers_call(self->side_handlers, record);
-	return !self->trace_lost || ks_py_succeeded(PyObject_CallFunction(
-					    self->trace_lost, "iNK", record->cpu,
-					    record->gap->count == KS_UNKNOWN_COUNT
-						    ? Py_NewRef(Py_None)
-						    : PyLong_FromLongLong(record->gap->count),
-					    (unsigned long long)record->ts));
+	return !self->trace_lost ||
+	       ks_py_succeeded(PyObject_CallFunction(self->trace_lost, "iNK", record->cpu,
+						     ks_py_lost_count(record->gap),
+						     (unsigned long long)record->ts));
 }
 
 static bool export_event(struct ks_dispatcher *self, const struct ks_record *record)

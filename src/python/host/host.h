@@ -9,6 +9,8 @@ struct ks_python_request {
 	const char *const *arguments;
 	size_t argument_count;
 	bool perf_values;
+	bool flushes_output; /* after each batch, as a live trace may be long in bringing the next
+			      */
 	struct ks_observer *observer; /* also gets a NULL batch before anything final is printed */
 };
 
@@ -30,10 +32,13 @@ struct ks_python_result {
 struct ks_error *ks_python_run_script(const char *path, const struct ks_python_request *request,
 				      struct ks_python_result *result);
 
-/* Calls module.function(*arguments), for which the trace is kstrace.current(). */
+/* Calls module.function(*arguments), whose readings of kstrace.current() the observer sees. */
 struct ks_error *ks_python_run_function(const char *module, const char *function,
 					const struct ks_python_request *request,
 					struct ks_python_result *result);
+
+/* Drops the events that wait, as Ctrl-C does. A signal handler may call it. */
+void ks_python_stop_handling(void);
 
 /* "3.11.2", of the Python that is built in. */
 const char *ks_python_version(void);

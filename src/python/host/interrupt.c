@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "python/host/host.h"
 #include "python/host/interrupt.h"
 
 volatile sig_atomic_t ks_interrupt_is_requested;
@@ -11,6 +12,11 @@ static PyObject *own_handler; /* while it is installed */
 static bool is_deferring;
 static bool has_timer;
 static timer_t timer;
+
+void ks_python_stop_handling(void)
+{
+	ks_interrupt_is_requested = true;
+}
 
 static void send_another_in_a_second(void)
 {

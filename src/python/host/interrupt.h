@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* No more events go to the script. Live mode sets it from a signal handler of its own. */
+/* No more events go to the script. */
 extern volatile sig_atomic_t ks_interrupt_is_requested;
 
 /* Does nothing if the script handles or ignores SIGINT itself. */

@@ -18,7 +18,7 @@ static PyObject *label_value(struct ks_values *values, const struct ks_field *fi
 	if (ks_values_keeps_sign(values, field))
 		return ks_values_signed(values, (int64_t)value);
 	if (field->is_signed)
-		value &= UINT64_MAX >> (64 - 8 * field->element_size);
+		value = ks_low_bytes(value, field->element_size);
 	return ks_values_unsigned(values, value);
 }
 

@@ -6,6 +6,7 @@
 #include "python/host/interpreter.h"
 #include "python/host/interrupt.h"
 #include "python/host/outcome.h"
+#include "python/pass.h"
 
 struct run {
 	const struct ks_python_request *request;
@@ -69,8 +70,23 @@ static void name_culprit(struct run *run, const struct ks_record *record)
 		ks_buffer_printf(&run->culprit, " on CPU %d", record->cpu);
 }
 
+static struct ks_error *flush_output(void)
+{
+	if (ks_outcome_flush_stdout())
+		return NULL;
+	if (!PyErr_ExceptionMatches(PyExc_BrokenPipeError)) {
+		PyErr_PrintEx(0);
+		return ks_error_create(KS_ERROR_SYSTEM, "cannot write to standard output");
+	}
+	PyErr_Clear();
+	errno = EPIPE;
+	return ks_error_system("standard output");
+}
+
 static struct ks_error *observe(const struct run *run, const struct ks_batch *batch)
 {
+	if (run->request->flushes_output && batch && batch->count)
+		KS_TRY(flush_output());
 	return run->request->observer->observe(run->request->observer, batch);
 }
 
@@ -205,6 +221,7 @@ struct ks_error *ks_python_run_function(const char *module, const char *function
 	struct run run = { .request = request, .result = result };
 
 	*result = (struct ks_python_result){ 0 };
+	ks_py_observe_passes(request->observer);
 	KS_TRY(ks_interpreter_start("kstrace", request, &run.trace));
 	if (!call_function(module, function))
 		take_exception(&run);

@@ -39,14 +39,6 @@ static struct ks_error *python_error(void)
 	return ks_error_create(KS_ERROR_CALLBACK, "the script failed");
 }
 
-static bool check(struct ks_error *error)
-{
-	if (!error || !PyErr_Occurred())
-		return ks_py_check(error);
-	ks_error_destroy(error);
-	return false;
-}
-
 static struct ks_error *write_row(struct ks_db_writer *writer, enum ks_db_table which,
 				  const struct ks_db_value *values, size_t count)
 {
@@ -134,13 +126,6 @@ static bool are_calls_optional(PyObject *globals)
 	       PyUnicode_CompareWithASCIIString(value, "optional") == 0;
 }
 
-static PyObject *look_up(PyObject *globals, const char *name)
-{
-	PyObject *function = ks_py_borrow_callable(globals, name);
-
-	return function ? Py_NewRef(function) : NULL;
-}
-
 bool ks_tables_create(struct ks_py_trace *trace, PyObject *globals, struct ks_tables **created)
 {
 	KS_AUTO(ks_tables) *self = NULL;
@@ -160,11 +145,11 @@ bool ks_tables_create(struct ks_py_trace *trace, PyObject *globals, struct ks_ta
 	self->writer = (struct ks_db_writer){ write_row, write_fields };
 	self->trace = trace;
 	self->expects_calls = options.calls && !are_calls_optional(globals);
-	self->fields_function = look_up(globals, "fields_table");
+	self->fields_function = ks_py_callable(globals, "fields_table");
 	for (size_t i = 0; i < KS_DB_TABLES; i++)
-		self->tables[i].function = look_up(globals, function_names[i]);
-	if (!check(ks_db_export_create(&trace->trace->catalog, options, &self->writer,
-				       &self->export)))
+		self->tables[i].function = ks_py_callable(globals, function_names[i]);
+	if (!ks_py_check(ks_db_export_create(&trace->trace->catalog, options, &self->writer,
+					     &self->export)))
 		return false;
 	*created = KS_STEAL(self);
 	return true;
@@ -186,12 +171,12 @@ void ks_tables_destroy(struct ks_tables *self)
 
 bool ks_tables_add(struct ks_tables *self, const struct ks_record *record)
 {
-	return check(ks_db_export_add(self->export, record));
+	return ks_py_check(ks_db_export_add(self->export, record));
 }
 
 bool ks_tables_finish(struct ks_tables *self)
 {
-	if (!check(ks_db_export_finish(self->export)))
+	if (!ks_py_check(ks_db_export_finish(self->export)))
 		return false;
 	if (self->expects_calls && !ks_db_export_count(self->export, KS_DB_CALL_RETURN))
 		ks_notes_add(&self->trace->trace->catalog.notes, KS_NOTE_WARNING,

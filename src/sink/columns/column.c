@@ -152,5 +152,4 @@ void ks_column_finish(struct ks_column *column)
 	shrink(&column->offsets);
 	shrink(&column->dictionary);
 	ks_table_deinit(&column->codes);
-	column->codes = (struct ks_table){ 0 };
 }

@@ -6,7 +6,7 @@
 
 #include "kstrace/base/file.h"
 #include "kstrace/base/text.h"
-#include "source/live/clock.h"
+#include "kstrace/base/clock.h"
 
 #define VARIABLE "KSTRACE_INSTANCE="
 #define PATIENCE (2 * KS_NSEC_PER_SEC)

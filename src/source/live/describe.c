@@ -2,7 +2,7 @@
 #include <sys/utsname.h>
 #include <tracefs.h>
 
-#include "source/live/clock.h"
+#include "kstrace/base/clock.h"
 #include "source/live/live.h"
 #include "source/tracing_data.h"
 
@@ -109,25 +109,15 @@ static struct ks_error *add_formats(struct ks_live *live, const struct ks_trace_
 	return NULL;
 }
 
-/* In "field: local_t commit; offset:8; size:8; signed:1;". 0 if there is none. */
-static uint32_t field_size(const char *header, const char *field)
-{
-	const char *line = header ? strstr(header, field) : NULL;
-	const char *size = line ? strstr(line, "size:") : NULL;
-
-	return size ? (uint32_t)strtoul(size + strlen("size:"), NULL, 10) : 0;
-}
-
 static struct ks_error *describe_pages(struct ks_live *live)
 {
 	KS_AUTOFREE char *header = ks_folder_read(&live->top, "events/header_page");
 	struct ks_page_format *format = &live->page_format;
-	uint32_t data_size = field_size(header, " data;");
+	uint32_t data_size = header ? ks_page_header_field_size(header, " data;") : 0;
 
 	format->big_endian = KS_HOST_IS_BIG_ENDIAN;
-	format->long_size = field_size(header, " commit;");
-	if ((format->long_size != 4 && format->long_size != 8) || !data_size ||
-	    data_size > KS_MAX_PAGE_SIZE)
+	format->long_size = header ? ks_page_header_field_size(header, " commit;") : 0;
+	if ((format->long_size != 4 && format->long_size != 8) || !data_size)
 		return ks_error_input(
 			"%s/events/header_page does not describe a ring buffer's page",
 			live->top.path);
@@ -161,7 +151,7 @@ static struct ks_error *describe_machine(struct ks_live *live)
 	input->clock_is_time = true;
 	input->has_wall_clock = true;
 	input->wall_clock_offset = (int64_t)(ks_clock_read(CLOCK_REALTIME) - ks_clock_now());
-	input->kernel_map = &live->kernel_map;
+	input->kernel_map = &live->kernel.map;
 	return NULL;
 }
 

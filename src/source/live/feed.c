@@ -1,8 +1,6 @@
 #include "source/live/feed.h"
 
-#include "source/live/clock.h"
-
-#define NSEC_PER_USEC 1000
+#include "kstrace/base/clock.h"
 
 void ks_live_feed_deinit(struct ks_live_feed *feed)
 {
@@ -138,7 +136,7 @@ int64_t ks_live_feed_clock_offset(const struct ks_live_feed *feed)
 		return 0;
 	kernels = strtoull(number, &rest, 10) * KS_NSEC_PER_SEC;
 	if (*rest == '.')
-		kernels += strtoull(rest + 1, NULL, 10) * NSEC_PER_USEC;
+		kernels += strtoull(rest + 1, NULL, 10) * KS_NSEC_PER_USEC;
 	/* A CPU without a buffer gives no time. */
 	if (!kernels ||
 	    (kernels + KS_NSEC_PER_MSEC >= before && kernels <= after + KS_NSEC_PER_MSEC))

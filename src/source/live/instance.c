@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "kstrace/base/text.h"
-#include "source/live/clock.h"
+#include "kstrace/base/clock.h"
 
 #define PREFIX "kstrace-"
 #define DIGITS "0123456789"

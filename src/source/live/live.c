@@ -5,15 +5,10 @@
 #include "kstrace/base/file.h"
 #include "source/live/procfs.h"
 
-static struct ks_error *load_kernel_symbols(struct ks_dso *kernel)
+static struct ks_error *read_kallsyms(struct ks_ring_kernel *kernel KS_UNUSED,
+				      struct ks_buffer *text)
 {
-	struct ks_live *live = KS_CONTAINER_OF(kernel, struct ks_live, kernel);
-	KS_AUTOBUFFER text = live->kallsyms;
-
-	live->kallsyms = (struct ks_buffer){ 0 };
-	if (!text.size)
-		KS_TRY(ks_file_load("/proc/kallsyms", &text));
-	return ks_dso_add_kallsyms(kernel, text.data, text.size);
+	return ks_file_load("/proc/kallsyms", text);
 }
 
 static void destroy(struct ks_source *source)
@@ -28,8 +23,7 @@ static void destroy(struct ks_source *source)
 	free(live->cpus.items);
 	ks_live_instance_deinit(&live->instance);
 	ks_folder_deinit(&live->top);
-	ks_buffer_deinit(&live->kallsyms);
-	ks_dso_deinit(&live->kernel);
+	ks_ring_kernel_deinit(&live->kernel);
 	free(live->types.slots.items);
 	free(live);
 }
@@ -44,9 +38,7 @@ static struct ks_error *add_source(struct ks_trace *trace, const struct ks_live_
 	live->options.command = NULL;
 	live->owner = getpid();
 	live->catalog = &trace->catalog;
-	ks_dso_init(&live->kernel, "[kernel.kallsyms]", &trace->catalog.notes);
-	live->kernel.load = load_kernel_symbols;
-	live->kernel_map = (struct ks_map){ .end = UINT64_MAX, .dso = &live->kernel };
+	ks_ring_kernel_init(&live->kernel, read_kallsyms, &trace->catalog.notes);
 	sem_init(&live->may_watch, 0, 0);
 	sem_init(&live->has_begun, 0, 0);
 	live->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -81,8 +73,7 @@ static struct ks_error *prepare(struct ks_trace *trace, const struct ks_trace_op
 	KS_TRY(ks_folder_open_top(&live->top));
 	KS_TRY(ks_live_describe(live, selection));
 	KS_TRY(select_records(trace, selection));
-	if (selection->source.kallsyms)
-		KS_TRY(ks_file_load(selection->source.kallsyms, &live->kallsyms));
+	KS_TRY(ks_ring_kernel_use_file(&live->kernel, selection->source.kallsyms));
 	if (live->options.only_describes)
 		return NULL;
 	live->has_foreign_pids =

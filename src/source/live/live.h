@@ -8,8 +8,12 @@
 #include "kstrace/source/live.h"
 #include "source/live/command.h"
 #include "source/live/instance.h"
+#include "source/ring/kernel.h"
 #include "source/ring/page.h"
 #include "source/ring/type_index.h"
+
+/* The instance stamps its events as ks_clock_now() does, so that we can tell how old they are. */
+#define KS_LIVE_CLOCK "mono"
 
 struct ks_live_cpu {
 	int32_t number;
@@ -26,9 +30,7 @@ struct ks_live {
 	struct ks_input *input;
 	const struct ks_instance *buffers;
 	struct ks_type_index types;
-	struct ks_dso kernel;
-	struct ks_map kernel_map;
-	struct ks_buffer kallsyms; /* from --kallsyms */
+	struct ks_ring_kernel kernel;
 
 	struct ks_folder top;
 	struct ks_live_instance instance;

@@ -7,7 +7,6 @@
 
 #include "kstrace/base/text.h"
 
-#define MAX_NAME 15
 /* The kernel's PROC_PID_INIT_INO. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
@@ -43,7 +42,7 @@ struct ks_error *ks_procfs_list_threads(int32_t pid, ks_numbers *tids)
 struct ks_error *ks_procfs_learn_name(struct ks_tasks *tasks, int32_t tid)
 {
 	KS_AUTOCLOSE int fd = -1;
-	uint8_t name[MAX_NAME + 1];
+	uint8_t name[KS_MAX_TASK_NAME + 1];
 	char path[32];
 	ssize_t size;
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "kstrace/base/heap.h"
-#include "source/live/clock.h"
+#include "kstrace/base/clock.h"
 #include "source/live/feed.h"
 #include "source/live/procfs.h"
 
@@ -217,8 +217,8 @@ static struct ks_error *prepare(struct reader *reader)
 		if (!reader->clock_offset)
 			reader->clock_offset = ks_live_feed_clock_offset(feed);
 	}
-	KS_TRY_ALLOC(reader->unknown_name =
-			     ks_names_intern(&live->catalog->names, "<...>", strlen("<...>")));
+	KS_TRY_ALLOC(reader->unknown_name = ks_names_intern(&live->catalog->names, KS_UNKNOWN_TASK,
+							    strlen(KS_UNKNOWN_TASK)));
 	return ks_tasks_create(live->catalog, &reader->context.tasks);
 }
 

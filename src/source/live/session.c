@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "kstrace/base/thread.h"
-#include "source/live/clock.h"
+#include "kstrace/base/clock.h"
 #include "source/live/live.h"
 #include "source/live/procfs.h"
 

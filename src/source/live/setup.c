@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "source/live/clock.h"
 #include "source/live/live.h"
 #include "source/live/procfs.h"
 #include "source/ranges.h"

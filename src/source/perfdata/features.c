@@ -4,6 +4,7 @@
 #include "source/perfdata/recording.h"
 
 #define MAX_TEXT 65536
+#define MAX_TRACING_DATA (256 << 20)
 
 static const char *read_text(struct ks_perf_recording *recording, struct ks_cursor *cursor)
 {
@@ -14,16 +15,21 @@ static const char *read_text(struct ks_perf_recording *recording, struct ks_curs
 	return *copy ? copy : NULL;
 }
 
+struct ks_error *ks_perf_check_tracing_size(uint64_t size)
+{
+	if (size <= MAX_TRACING_DATA)
+		return NULL;
+	return ks_error_input("its event formats claim %" PRIu64 " bytes, but the limit is %d MiB",
+			      size, MAX_TRACING_DATA >> 20);
+}
+
 static struct ks_error *read_tracing_data(struct ks_perf_recording *recording,
 					  struct ks_cursor *section)
 {
 	struct ks_buffer *data = &recording->tracing_data;
 	uint64_t size = ks_cursor_left(section);
 
-	if (size > MAX_TRACING_DATA)
-		return ks_error_input("its event formats claim %" PRIu64
-				      " bytes, but the limit is %d MiB",
-				      size, MAX_TRACING_DATA >> 20);
+	KS_TRY(ks_perf_check_tracing_size(size));
 	data->size = 0;
 	KS_TRY_ALLOC(ks_buffer_reserve(data, size));
 	if (ks_cursor_read(section, data->data, size))

@@ -26,7 +26,7 @@ void ks_perf_images_init(struct ks_perf_images *images, const struct ks_input *i
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	ks_names_init(&images->strings);
-	ks_dso_init(&images->kernel.dso, KERNEL_NAME, notes);
+	ks_dso_init(&images->kernel.dso, KS_KERNEL_NAME, notes);
 	images->kernel.dso.is_kernel = true;
 	images->kernel.dso.load = ks_perf_load_kernel;
 }
@@ -69,7 +69,7 @@ static bool is_module(const char *path)
 	const char *base = strrchr(path, '/');
 
 	return base ? strstr(base, ".ko") != NULL
-		    : *path == '[' && !ks_text_starts_with(path, KERNEL_NAME);
+		    : *path == '[' && !ks_text_starts_with(path, KS_KERNEL_NAME);
 }
 
 struct ks_error *ks_perf_images_add_build_id(struct ks_perf_images *images, struct ks_bytes record,
@@ -142,9 +142,9 @@ struct ks_error *ks_perf_images_anchor_kernel(struct ks_perf_images *images,
 	const struct ks_name *id = keep(images, mapping->build_id.hex);
 
 	KS_TRY_ALLOC(name && id);
-	if (!ks_text_starts_with(name->text, KERNEL_NAME))
+	if (!ks_text_starts_with(name->text, KS_KERNEL_NAME))
 		return NULL;
-	images->anchor_name = name->text + strlen(KERNEL_NAME);
+	images->anchor_name = name->text + strlen(KS_KERNEL_NAME);
 	images->anchor_address = mapping->file_offset;
 	if (id->size)
 		images->kernel.dso.build_id = id->text;

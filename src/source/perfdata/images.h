@@ -8,8 +8,6 @@
 #include "kstrace/model/catalog.h"
 #include "source/perfdata/format.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
-
 struct ks_perf_image {
 	struct ks_dso dso;
 	struct ks_perf_images *images;

@@ -35,10 +35,7 @@ static struct ks_error *read_tracing_data(struct ks_perf_recording *recording,
 {
 	struct ks_buffer *data = &recording->tracing_data;
 
-	if (size > MAX_TRACING_DATA)
-		return ks_error_input("its event formats claim %" PRIu64
-				      " bytes, but the limit is %d MiB",
-				      size, MAX_TRACING_DATA >> 20);
+	KS_TRY(ks_perf_check_tracing_size(size));
 	for (data->size = 0; data->size < size;) {
 		size_t part;
 

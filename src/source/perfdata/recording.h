@@ -6,8 +6,6 @@
 #include "source/perfdata/feed.h"
 #include "source/perfdata/space.h"
 
-#define MAX_TRACING_DATA (256 << 20)
-
 struct ks_perf_recording {
 	struct ks_source source;
 	struct ks_catalog *catalog;
@@ -33,6 +31,9 @@ struct ks_perf_recording {
 void ks_perf_note(const struct ks_perf_recording *recording, enum ks_note_kind kind,
 		  const char *format, ...) KS_PRINTF(3, 4);
 void ks_perf_note_hardware_trace(const struct ks_perf_recording *recording);
+
+/* Fails if the event formats claim more than the limit. */
+struct ks_error *ks_perf_check_tracing_size(uint64_t size);
 
 /* Takes one of the header's optional sections. Damage to it becomes a note. */
 struct ks_error *ks_perf_read_feature(struct ks_perf_recording *recording, uint64_t feature,

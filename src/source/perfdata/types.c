@@ -132,12 +132,10 @@ struct ks_error *ks_perf_add_types(struct ks_perf_recording *recording)
 			&recording->catalog->notes, recording->input->path,
 			ks_error_wrap(parse_tracing_data(recording, &data), "its event formats")));
 	for (size_t i = 0; i < data.formats.count; i++) {
-		const char *id = strstr((const char *)data.formats.items[i].text.data, "\nID: ");
+		struct ks_format_text *format = &data.formats.items[i];
 
-		if (id)
-			KS_TRY_ALLOC(ks_table_set(&formats,
-						  strtoull(id + strlen("\nID: "), NULL, 10),
-						  &data.formats.items[i]));
+		KS_TRY_ALLOC(ks_table_set(&formats, ks_format_id((const char *)format->text.data),
+					  format));
 	}
 	for (size_t i = 0; i < recording->attrs.list.count; i++)
 		KS_TRY(add_type(recording, recording->attrs.list.items[i], &formats));

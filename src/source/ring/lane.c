@@ -60,7 +60,7 @@ static struct ks_error *extend_callchain(struct ks_lane *lane, struct ks_record 
 	if (!field)
 		return NULL;
 	callers = ks_field_bytes(field, stack->payload, stack->size);
-	end_mark = UINT64_MAX >> (64 - 8 * field->element_size);
+	end_mark = ks_low_bytes(UINT64_MAX, field->element_size);
 	chain = ks_arena_alloc(&lane->arenas[lane->current_arena],
 			       sizeof(*chain) + (depth + callers.size / field->element_size) *
 							sizeof(struct ks_frame));

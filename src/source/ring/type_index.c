@@ -1,15 +1,5 @@
 #include "source/ring/type_index.h"
 
-#include <limits.h>
-
-/* Read from the text, as it is needed most when the rest cannot be parsed. */
-static unsigned long id_of(const char *format_text)
-{
-	const char *line = strstr(format_text, "\nID:");
-
-	return line ? strtoul(line + strlen("\nID:"), NULL, 10) : ULONG_MAX;
-}
-
 static struct ks_type_slot *slot_for(struct ks_type_index *index, size_t id)
 {
 	if (!KS_RESERVE(&index->slots, id + 1))
@@ -26,11 +16,11 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 	KS_AUTO(ks_error) *fault =
 		ks_event_type_parse(&type, index->input, system, format_text, &catalog->arena);
 	struct ks_type_slot *slot;
-	unsigned long id;
+	uint64_t id;
 
 	if (fault && fault->kind != KS_ERROR_INPUT)
 		return KS_STEAL(fault);
-	id = id_of(type.format_text);
+	id = ks_format_id(type.format_text);
 	if (id > UINT16_MAX)
 		return NULL;
 	KS_TRY_ALLOC(slot = slot_for(index, id));

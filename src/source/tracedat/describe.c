@@ -95,7 +95,7 @@ struct ks_error *ks_tracedat_describe(struct ks_tracedat *file)
 	input->long_size = layout->data.long_size;
 	input->page_size = layout->data.page_size;
 	input->big_endian = layout->data.big_endian;
-	input->kernel_map = &file->kernel_map;
+	input->kernel_map = &file->kernel.map;
 	input->printk_formats = layout->data.printk_formats;
 	describe_clock(layout, input);
 	if (layout->uname)

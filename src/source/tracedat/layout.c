@@ -74,7 +74,7 @@ struct ks_error *ks_layout_read(struct ks_layout *layout)
 		return ks_error_input("this trace.dat has version '%.16s'; kstrace reads 6 and 7",
 				      layout->data.version);
 	}
-	if (!layout->data.header_page)
+	if (!layout->data.describes_pages)
 		return ks_error_input("the description of the ring buffer's pages is missing or "
 				      "damaged");
 	for (size_t i = 0; i < layout->rings.count; i++) {

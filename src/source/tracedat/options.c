@@ -2,8 +2,6 @@
 #include "kstrace/model/catalog.h"
 #include "source/tracedat/layout.h"
 
-#define NSEC_PER_USEC 1000
-
 const char *ks_layout_chosen_clock(struct ks_layout *layout, const char *clocks)
 {
 	const char *start = strchr(clocks, '[');
@@ -42,7 +40,7 @@ static struct ks_error *read_text_option(struct ks_layout *layout, uint64_t id, 
 	switch (id) {
 	case KS_OPTION_DATE:
 		layout->has_date = true;
-		layout->ts_offset += (uint64_t)strtoll(text, NULL, 0) * NSEC_PER_USEC;
+		layout->ts_offset += (uint64_t)strtoll(text, NULL, 0) * KS_NSEC_PER_USEC;
 		break;
 	case KS_OPTION_OFFSET:
 		layout->ts_offset += (uint64_t)strtoll(text, NULL, 0);

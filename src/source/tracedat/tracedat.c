@@ -1,16 +1,9 @@
 #include "source/tracedat/tracedat.h"
 
-#include "kstrace/base/file.h"
-
-static struct ks_error *load_kernel_symbols(struct ks_dso *kernel)
+static struct ks_error *read_kallsyms(struct ks_ring_kernel *kernel, struct ks_buffer *text)
 {
-	struct ks_tracedat *file = KS_CONTAINER_OF(kernel, struct ks_tracedat, kernel);
-	KS_AUTOBUFFER text = file->given_kallsyms;
-
-	file->given_kallsyms = (struct ks_buffer){ 0 };
-	if (!text.size)
-		KS_TRY(ks_layout_load_kallsyms(&file->layout, &text));
-	return ks_dso_add_kallsyms(kernel, text.data, text.size);
+	return ks_layout_load_kallsyms(&KS_CONTAINER_OF(kernel, struct ks_tracedat, kernel)->layout,
+				       text);
 }
 
 static void destroy(struct ks_source *source)
@@ -19,8 +12,7 @@ static void destroy(struct ks_source *source)
 
 	ks_layout_deinit(&file->layout);
 	free(file->types.slots.items);
-	ks_dso_deinit(&file->kernel);
-	ks_buffer_deinit(&file->given_kallsyms);
+	ks_ring_kernel_deinit(&file->kernel);
 	free(file);
 }
 
@@ -54,8 +46,7 @@ static struct ks_error *read_metadata(struct ks_tracedat *file,
 		KS_TRY(ks_type_index_add(&file->types, file->catalog, format->system,
 					 format->text));
 	}
-	if (options->kallsyms)
-		KS_TRY(ks_file_load(options->kallsyms, &file->given_kallsyms));
+	KS_TRY(ks_ring_kernel_use_file(&file->kernel, options->kallsyms));
 	choose_reader(file, options->reader);
 	return NULL;
 }
@@ -80,9 +71,7 @@ struct ks_error *ks_tracedat_open(const struct ks_source_request *request,
 					   .notes = notes,
 					   .fd = request->fd,
 					   .size = request->size };
-	ks_dso_init(&file->kernel, "[kernel.kallsyms]", notes);
-	file->kernel.load = load_kernel_symbols;
-	file->kernel_map = (struct ks_map){ .end = UINT64_MAX, .dso = &file->kernel };
+	ks_ring_kernel_init(&file->kernel, read_kallsyms, notes);
 	error = read_metadata(file, request->options);
 	if (error)
 		destroy(&file->source);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kstrace/source/source.h"
+#include "source/ring/kernel.h"
 #include "source/ring/type_index.h"
 #include "source/tracedat/layout.h"
 
@@ -12,10 +13,7 @@ struct ks_tracedat {
 	struct ks_layout layout;
 	struct ks_type_index types;
 	bool uses_library;
-
-	struct ks_dso kernel;
-	struct ks_map kernel_map;
-	struct ks_buffer given_kallsyms; /* from --kallsyms */
+	struct ks_ring_kernel kernel;
 };
 
 struct ks_error *ks_tracedat_start(struct ks_source *source, const struct ks_plan *plan,

@@ -1,4 +1,4 @@
-/* The instance stamps its events with CLOCK_MONOTONIC, so that we can tell how old they are. */
+/* This machine's time, in nanoseconds. Signal handlers may use all of it. */
 #pragma once
 
 #include <errno.h>
@@ -6,9 +6,6 @@
 #include <time.h>
 
 #include "kstrace/base/macros.h"
-
-#define KS_LIVE_CLOCK "mono"
-#define KS_NSEC_PER_MSEC 1000000ULL
 
 static inline uint64_t ks_clock_read(clockid_t clock)
 {
@@ -18,6 +15,7 @@ static inline uint64_t ks_clock_read(clockid_t clock)
 	return (uint64_t)time.tv_sec * KS_NSEC_PER_SEC + (uint64_t)time.tv_nsec;
 }
 
+/* It only goes forward. */
 static inline uint64_t ks_clock_now(void)
 {
 	return ks_clock_read(CLOCK_MONOTONIC);

@@ -1,4 +1,4 @@
-#include "python/side_events.h"
+#include "python/host/side_handlers.h"
 
 enum handler {
 	CONTEXT_SWITCH,
@@ -30,12 +30,11 @@ struct ks_side_handlers {
 static PyObject *look_up(struct ks_side_handlers *handlers, PyObject *globals, const char *name,
 			 enum ks_record_kind kind)
 {
-	PyObject *function = ks_py_borrow_callable(globals, name);
+	PyObject *function = ks_py_callable(globals, name);
 
-	if (!function)
-		return NULL;
-	handlers->kinds |= KS_RECORD_BIT(kind);
-	return Py_NewRef(function);
+	if (function)
+		handlers->kinds |= KS_RECORD_BIT(kind);
+	return function;
 }
 
 struct ks_side_handlers *ks_side_handlers_create(struct ks_py_trace *trace, PyObject *globals)

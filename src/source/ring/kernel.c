@@ -1,0 +1,34 @@
+#include "source/ring/kernel.h"
+
+#include "kstrace/base/file.h"
+
+static struct ks_error *load_symbols(struct ks_dso *dso)
+{
+	struct ks_ring_kernel *kernel = KS_CONTAINER_OF(dso, struct ks_ring_kernel, dso);
+	KS_AUTOBUFFER text = kernel->given_kallsyms;
+
+	kernel->given_kallsyms = (struct ks_buffer){ 0 };
+	if (!text.size)
+		KS_TRY(kernel->read_kallsyms(kernel, &text));
+	return ks_dso_add_kallsyms(dso, text.data, text.size);
+}
+
+void ks_ring_kernel_init(struct ks_ring_kernel *kernel, ks_kallsyms_reader *read_kallsyms,
+			 struct ks_notes *notes)
+{
+	*kernel = (struct ks_ring_kernel){ .map = { .end = UINT64_MAX, .dso = &kernel->dso },
+					   .read_kallsyms = read_kallsyms };
+	ks_dso_init(&kernel->dso, KS_KERNEL_NAME, notes);
+	kernel->dso.load = load_symbols;
+}
+
+void ks_ring_kernel_deinit(struct ks_ring_kernel *kernel)
+{
+	ks_dso_deinit(&kernel->dso);
+	ks_buffer_deinit(&kernel->given_kallsyms);
+}
+
+struct ks_error *ks_ring_kernel_use_file(struct ks_ring_kernel *kernel, const char *path)
+{
+	return path ? ks_file_load(path, &kernel->given_kallsyms) : NULL;
+}

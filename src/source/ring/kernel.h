@@ -1,0 +1,24 @@
+/* The kernel behind a ring buffer's events: one map of every address, with kallsyms' symbols. */
+#pragma once
+
+#include "kstrace/base/buffer.h"
+#include "kstrace/model/symbols.h"
+
+struct ks_ring_kernel;
+
+/* Fills an empty buffer with the source's own kallsyms. */
+typedef struct ks_error *ks_kallsyms_reader(struct ks_ring_kernel *kernel, struct ks_buffer *text);
+
+struct ks_ring_kernel {
+	struct ks_dso dso;
+	struct ks_map map;
+	ks_kallsyms_reader *read_kallsyms;
+	struct ks_buffer given_kallsyms;
+};
+
+void ks_ring_kernel_init(struct ks_ring_kernel *kernel, ks_kallsyms_reader *read_kallsyms,
+			 struct ks_notes *notes);
+void ks_ring_kernel_deinit(struct ks_ring_kernel *kernel);
+
+/* Puts the file at `path`, unless that is NULL, in the place of the source's own kallsyms. */
+struct ks_error *ks_ring_kernel_use_file(struct ks_ring_kernel *kernel, const char *path);
