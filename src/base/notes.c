@@ -29,7 +29,9 @@ void ks_notes_add(struct ks_notes *notes, enum ks_note_kind kind, const char *fo
 	for (size_t i = 0; i < notes->count[kind]; i++)
 		if (strcmp(notes->messages[kind][i], ks_buffer_string(&text)) == 0)
 			return;
-	if (text.failed || notes->count[kind] == KS_NOTES_PER_KIND)
+	if (text.failed)
+		ks_notes_lack_memory(notes);
+	else if (notes->count[kind] == KS_NOTES_PER_KIND)
 		notes->has_more[kind] = true;
 	else
 		notes->messages[kind][notes->count[kind]++] = KS_STEAL(text.data);

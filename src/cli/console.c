@@ -7,6 +7,8 @@
 #include "kstrace/base/file.h"
 #include "kstrace/base/text.h"
 
+static bool has_lost_message;
+
 void ks_console_say(const char *format, ...)
 {
 	KS_AUTOBUFFER message = { 0 };
@@ -17,8 +19,10 @@ void ks_console_say(const char *format, ...)
 	ks_buffer_vprintf(&message, format, arguments);
 	va_end(arguments);
 	ks_text_append(&shown, message.data, message.size, KS_TEXT_LINES);
-	fprintf(stderr, "kstrace: %s\n",
-		message.failed || shown.failed ? "out of memory" : ks_buffer_string(&shown));
+	if (message.failed || shown.failed)
+		has_lost_message = true;
+	else
+		fprintf(stderr, "kstrace: %s\n", ks_buffer_string(&shown));
 }
 
 struct ks_error *ks_console_print(struct ks_buffer *text)
@@ -33,18 +37,29 @@ bool ks_console_is_closed_pipe(const struct ks_error *error)
 	return error && error->kind == KS_ERROR_SYSTEM && error->number == EPIPE;
 }
 
+static int status_of(const struct ks_error *error)
+{
+	if (!error || ks_console_is_closed_pipe(error))
+		return KS_EXIT_DONE;
+	if (error->kind == KS_ERROR_INTERRUPTED)
+		return KS_EXIT_INTERRUPTED;
+	return error->kind == KS_ERROR_USAGE ? KS_EXIT_USAGE : KS_EXIT_FAILED;
+}
+
 int ks_console_fail(const char *command, struct ks_error *error)
 {
 	KS_AUTO(ks_error) *taken = error;
+	int status = status_of(taken);
 
-	if (!taken || ks_console_is_closed_pipe(taken))
-		return KS_EXIT_DONE;
-	if (taken->kind == KS_ERROR_INTERRUPTED)
-		return KS_EXIT_INTERRUPTED;
-	if (taken->kind != KS_ERROR_CALLBACK)
+	if (status == KS_EXIT_USAGE ||
+	    (status == KS_EXIT_FAILED && taken->kind != KS_ERROR_CALLBACK))
 		ks_console_say("%s", taken->message);
-	if (taken->kind != KS_ERROR_USAGE)
+	if (has_lost_message) {
+		fputs("kstrace: out of memory\n", stderr);
 		return KS_EXIT_FAILED;
-	fprintf(stderr, "See `kstrace %s%s--help`.\n", command ? command : "", command ? " " : "");
-	return KS_EXIT_USAGE;
+	}
+	if (status == KS_EXIT_USAGE)
+		fprintf(stderr, "See `kstrace %s%s--help`.\n", command ? command : "",
+			command ? " " : "");
+	return status;
 }

@@ -3,7 +3,10 @@
 
 #include "kstrace/base/buffer.h"
 
-/* A line on stderr, after "kstrace: ". Control characters from a trace are escaped. */
+/*
+ * A line on stderr, after "kstrace: ". Control characters from a trace are escaped. One that
+ * memory does not suffice for makes ks_console_fail() fail.
+ */
 void ks_console_say(const char *format, ...) KS_PRINTF(1, 2);
 
 struct ks_error *ks_console_print(struct ks_buffer *text);

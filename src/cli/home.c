@@ -45,7 +45,8 @@ struct ks_error *ks_home_find_script(const char *home, const char *name, struct 
 		name = strchr(name, ':') + 1;
 	if (is_file(name))
 		ks_buffer_puts(path, name);
-	else if (!find_under(getenv("PERF_EXEC_PATH"), name, path) && !find_under(home, name, path))
+	else if (!find_under(getenv("PERF_EXEC_PATH"), name, path) &&
+		 !find_under(home, name, path) && !path->failed)
 		return ks_error_input("there is no script %s; `kstrace script -l` lists the "
 				      "ready-made ones",
 				      name);
@@ -72,6 +73,7 @@ static struct ks_error *list_script(const char *folder, const char *name, struct
 	const char *purpose;
 
 	ks_buffer_printf(&path, "%s/%s", folder, name);
+	KS_TRY(ks_buffer_check(&path));
 	KS_TRY(ks_file_load(ks_buffer_string(&path), &source));
 	purpose = strstr(ks_buffer_string(&source), "\"\"\"");
 	purpose = purpose ? purpose + 3 : "";
@@ -88,6 +90,7 @@ struct ks_error *ks_home_list_scripts(const char *home, struct ks_buffer *out)
 	int count;
 
 	ks_buffer_printf(&folder, "%s/" SCRIPTS, home);
+	KS_TRY(ks_buffer_check(&folder));
 	count = scandir(ks_buffer_string(&folder), &entries, is_script, alphasort);
 	if (count < 0)
 		return ks_error_system("cannot list %s", ks_buffer_string(&folder));

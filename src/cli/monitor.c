@@ -94,7 +94,10 @@ static void report(struct ks_monitor *monitor)
 	say_warnings(monitor);
 	if (monitor->losses.gaps && !monitor->has_shown_losses) {
 		ks_losses_describe(&monitor->losses, &losses);
-		ks_console_say("warning: the recording lost %s", ks_buffer_string(&losses));
+		if (losses.failed)
+			ks_notes_lack_memory(&monitor->trace->catalog.notes);
+		else
+			ks_console_say("warning: the recording lost %s", ks_buffer_string(&losses));
 	}
 	for (size_t i = 0;
 	     (damage = ks_notes_get(&monitor->trace->catalog.notes, KS_NOTE_DAMAGE, i)); i++)
@@ -110,6 +113,8 @@ static int finish(struct ks_monitor *monitor, struct ks_error *error, bool is_qu
 	is_quiet = is_quiet || ks_console_is_closed_pipe(error);
 	if (trace && !is_quiet)
 		report(monitor);
+	if (trace && !error)
+		error = ks_notes_check_memory(&trace->catalog.notes);
 	status = ks_console_fail(monitor->command, error);
 	if (status == KS_EXIT_INTERRUPTED && caught_signal)
 		return 128 + caught_signal;
@@ -129,6 +134,8 @@ int ks_monitor_finish_python(struct ks_monitor *monitor, struct ks_error *error,
 	int status;
 
 	monitor->has_shown_losses |= result->has_seen_losses;
+	if (result->losses.gaps)
+		monitor->losses = result->losses;
 	status = finish(monitor, error, result->outcome == KS_PYTHON_STDOUT_CLOSED);
 	if (status == KS_EXIT_FAILED || result->outcome == KS_PYTHON_FAILED)
 		return KS_EXIT_FAILED;

@@ -1,5 +1,6 @@
 /* Symbols from one ELF file. libelf checks the file's offsets and sizes. */
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/auxv.h>
@@ -35,6 +36,8 @@ bool ks_elf_open(struct ks_elf *elf, const char *path)
 	struct stat status;
 	int fd;
 
+	if (errno == ENOMEM)
+		return false;
 	/* The path comes from a trace, and merely opening a device can have effects. */
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return false;

@@ -1,5 +1,7 @@
 #include "kstrace/model/symbols.h"
 
+#include <errno.h>
+
 #include "kstrace/base/notes.h"
 #include "kstrace/base/thread.h"
 
@@ -117,12 +119,16 @@ void ks_dso_load(struct ks_dso *dso)
 
 	if (atomic_load(&dso->is_loaded))
 		return;
+	errno = 0;
 	error = dso->load ? dso->load(dso) : NULL;
-	if (error) {
+	/* libelf and the demangler give less instead of an error, and only errno tells. */
+	if (errno == ENOMEM || (error && error->kind == KS_ERROR_MEMORY))
+		ks_notes_lack_memory(dso->notes);
+	else if (error)
 		ks_notes_add(dso->notes, KS_NOTE_WARNING, "no symbols for %s: %s", dso->name,
 			     error->message);
+	if (error)
 		dso->symbols.count = 0;
-	}
 	measure_symbols(dso);
 	atomic_store(&dso->is_loaded, true);
 }

@@ -89,5 +89,5 @@ PyObject *ks_py_frames(struct ks_py_trace *trace, const struct ks_callchain *cal
 			return NULL;
 		PyList_SET_ITEM(list, i, frame);
 	}
-	return KS_STEAL(list);
+	return list && ks_py_trace_check_symbols(trace) ? KS_STEAL(list) : NULL;
 }

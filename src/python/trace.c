@@ -53,7 +53,8 @@ PyObject *ks_py_trace_text(struct ks_py_trace *self, const struct ks_record *rec
 {
 	KS_AUTOBUFFER text = { 0 };
 
-	if (!ks_py_check(ks_printer_append_text(self->printer, record, &text)))
+	if (!ks_py_check(ks_printer_append_text(self->printer, record, &text)) ||
+	    !ks_py_trace_check_symbols(self))
 		return NULL;
 	return ks_py_text(ks_buffer_string(&text), text.size);
 }
@@ -195,7 +196,9 @@ static PyObject *symbol(struct ks_py_trace *self, PyObject *address)
 				  self->trace->catalog.inputs.items[0]->kernel_map };
 	const struct ks_symbol *found = PyErr_Occurred() ? NULL : ks_frame_symbol(frame);
 
-	return PyErr_Occurred() ? NULL : ks_py_string(found ? found->name : NULL);
+	if (PyErr_Occurred() || !ks_py_trace_check_symbols(self))
+		return NULL;
+	return ks_py_string(found ? found->name : NULL);
 }
 
 /* _kstrace.pyi describes them. */

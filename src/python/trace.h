@@ -4,14 +4,17 @@
 #include "python/values.h"
 
 #include "kstrace/model/printer.h"
+#include "kstrace/sink/losses.h"
 #include "kstrace/source/lookup.h"
 #include "kstrace/source/stream.h"
+#include "python/errors.h"
 
 struct ks_py_trace {
 	PyObject_HEAD
 	struct ks_trace *trace;
 	bool owns_trace;
 	struct ks_printer *printer;
+	struct ks_losses losses_seen; /* by the last pass that met any */
 
 	/* What is made once and used for many events. The pointers are NULL until first needed. */
 	struct ks_values values;
@@ -38,6 +41,12 @@ const struct ks_event_type *ks_py_trace_type_at(struct ks_py_trace *self, PyObje
 
 /* The text of an event, as trace-cmd prints it. */
 PyObject *ks_py_trace_text(struct ks_py_trace *self, const struct ks_record *record);
+
+/* Whether the symbols that were looked up so far have fitted in memory. */
+static inline bool ks_py_trace_check_symbols(struct ks_py_trace *self)
+{
+	return ks_py_check(ks_notes_check_memory(&self->trace->catalog.notes));
+}
 
 static inline PyObject *ks_py_trace_instance(struct ks_py_trace *self,
 					     const struct ks_record *record)

@@ -13,7 +13,7 @@
 #define WRITE_SIZE (128 << 10)
 
 struct text_sink {
-	const struct ks_catalog *catalog;
+	struct ks_catalog *catalog;
 	struct ks_printer *printer;
 	int fd;
 	struct ks_buffer out;
@@ -81,6 +81,8 @@ static void append_event_name(struct text_sink *sink, const struct ks_event_type
 	ks_buffer_putc(out, ':');
 	ks_buffer_align_left(out, start, EVENT_NAME_WIDTH);
 	ks_buffer_putc(out, ' ');
+	if (out->failed)
+		return;
 	sink->event_names[type->index] =
 		ks_arena_string(&sink->arena, ks_buffer_string(out) + start, out->size - start);
 }
@@ -209,6 +211,7 @@ static struct ks_error *flush(struct text_sink *sink)
 	size_t size = sink->out.size;
 
 	KS_TRY(ks_buffer_check(&sink->out));
+	KS_TRY(ks_notes_check_memory(&sink->catalog->notes));
 	sink->out.size = 0;
 	return ks_error_wrap(ks_file_write(sink->fd, sink->out.data, size), "standard output");
 }

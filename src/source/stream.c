@@ -8,6 +8,8 @@
 #define MAX_FILTERS 2
 
 struct ks_stream {
+	struct ks_notes *notes;
+
 	/* The reading thread's. */
 	struct ks_reader *reader;
 	struct ks_plan plan;
@@ -154,6 +156,7 @@ struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream
 	KS_AUTO(ks_stream) *stream = calloc(1, sizeof(*stream));
 
 	KS_TRY_ALLOC(stream);
+	stream->notes = &trace->catalog.notes;
 	pthread_mutex_init(&stream->lock, NULL);
 	pthread_cond_init(&stream->changed, NULL);
 	for (size_t i = 0; i < QUEUE_SIZE; i++)
@@ -209,7 +212,9 @@ struct ks_error *ks_stream_next(struct ks_stream *stream, const struct ks_batch 
 		*batch = stream->queue[stream->released % QUEUE_SIZE];
 	else
 		*batch = stream->has_ended ? NULL : stream->empty_batch;
-	return *batch ? NULL : KS_STEAL(stream->error);
+	if (!*batch && stream->error)
+		return KS_STEAL(stream->error);
+	return ks_notes_check_memory(stream->notes);
 }
 
 struct ks_error *ks_stream_run(struct ks_trace *trace, const struct ks_stream_options *options,

@@ -50,6 +50,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 	}
 	warn_of_unlike_clocks(&trace->catalog);
 	KS_TRY(ks_trace_select(trace, options));
+	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));
 	*opened = KS_STEAL(trace);
 	return NULL;
 }
@@ -68,4 +69,12 @@ void ks_trace_destroy(struct ks_trace *trace)
 bool ks_trace_is_damaged(struct ks_trace *trace)
 {
 	return ks_notes_get(&trace->catalog.notes, KS_NOTE_DAMAGE, 0);
+}
+
+bool ks_trace_is_spent(const struct ks_trace *trace)
+{
+	for (size_t i = 0; i < trace->sources.count; i++)
+		if (trace->sources.items[i]->is_spent)
+			return true;
+	return false;
 }

@@ -9,6 +9,7 @@ import pytest
 from support.events import SCHED_WAKING, TICK
 from support.recordings import recording
 from support.runner import TIMEOUT, kstrace, python, run_script, write_script
+from support.specimens import small_perf_data
 from support.tracedat import Trace
 
 
@@ -169,3 +170,10 @@ def test_a_script_without_handlers_may_load_a_pipe():
     source = "import kstrace; print(len(kstrace.current().load()))"
     piped = recording("pipe.perf.data").read_bytes()
     assert run_script(source, "-i", "-", input=piped).lines == ["760"]
+
+
+def test_a_script_that_loads_a_pipe_does_not_hide_its_losses():
+    source = "import kstrace; print(len(list(kstrace.current().events())))"
+    result = run_script(source, "-i", "-", input=small_perf_data().to_bytes(pipe=True))
+    assert result.lines == ["6"]
+    assert result.stderr == "kstrace: warning: the recording lost 3 events in 1 gap\n"

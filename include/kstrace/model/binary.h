@@ -26,7 +26,10 @@ struct ks_elf {
 	struct ks_build_id build_id;
 };
 
-/* Both give false, and leave `elf` closed, if there is no such ELF file. */
+/*
+ * Both give false, and leave `elf` closed, if there is no such ELF file. No path is tried once
+ * errno is ENOMEM, so that ks_dso_load() still finds it there.
+ */
 bool ks_elf_open(struct ks_elf *elf, const char *path);
 bool ks_elf_open_own_vdso(struct ks_elf *elf);
 void ks_elf_close(struct ks_elf *elf);

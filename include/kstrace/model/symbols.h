@@ -35,7 +35,7 @@ struct ks_dso {
 	const char *build_id;  /* in hex; "" if unknown */
 	bool is_kernel;	       /* the kernel proper, whose map reaches as far as its symbols */
 
-	/* Adds the symbols and sorts them; runs once. A failure becomes a warning in `notes`. */
+	/* Adds the symbols and sorts them; runs once. A failure goes into `notes`. */
 	struct ks_error *(*load)(struct ks_dso *dso);
 	void *load_context;
 	struct ks_notes *notes;

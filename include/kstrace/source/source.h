@@ -52,6 +52,7 @@ struct ks_source {
 	void (*destroy)(struct ks_source *source);
 	/* NULL if the source can only be read from its start. */
 	struct ks_error *(*create_fetcher)(struct ks_source *source, struct ks_fetcher **fetcher);
+	atomic_bool is_spent; /* it can be read only once, and a reader has taken it */
 };
 
 enum ks_reader_choice {

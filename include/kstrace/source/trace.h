@@ -34,3 +34,6 @@ void ks_trace_destroy(struct ks_trace *trace);
 KS_DEFINE_AUTO(ks_trace)
 
 bool ks_trace_is_damaged(struct ks_trace *trace);
+
+/* Whether an input that can be read only once has been. */
+bool ks_trace_is_spent(const struct ks_trace *trace);

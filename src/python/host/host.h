@@ -1,6 +1,7 @@
 /* Runs Python inside the kstrace program. The command line sees only this header. */
 #pragma once
 
+#include "kstrace/sink/losses.h"
 #include "kstrace/source/stream.h"
 
 struct ks_python_request {
@@ -25,7 +26,8 @@ enum ks_python_outcome {
 struct ks_python_result {
 	enum ks_python_outcome outcome;
 	int exit_status;
-	bool has_seen_losses; /* the script was told of gaps, so the user need not be */
+	bool has_seen_losses;	 /* the script was told of gaps, so the user need not be */
+	struct ks_losses losses; /* of an input that the script used up, unseen by the observer */
 };
 
 /* Runs a script and its handlers. A process can do this, or the next, once. */

@@ -108,7 +108,7 @@ static bool handle_batches(struct run *run, struct ks_dispatcher *dispatcher,
 		Py_BEGIN_ALLOW_THREADS
 		run->read_error = ks_stream_next(stream, &batch);
 		Py_END_ALLOW_THREADS
-		if (!batch)
+		if (!batch || run->read_error)
 			break;
 		if (PyErr_CheckSignals() < 0)
 			return false;
@@ -131,14 +131,11 @@ static bool read_events(struct run *run)
 	if (!dispatcher)
 		return false;
 	run->result->has_seen_losses = ks_dispatcher_takes_losses(dispatcher);
+	/* The script has read a pipe through kstrace.current(), and has no use for another pass. */
+	if (ks_trace_is_spent(run->trace->trace) && ks_dispatcher_is_idle(dispatcher))
+		return true;
 	options = ks_dispatcher_needs(dispatcher);
 	run->read_error = ks_stream_create(run->trace->trace, &options, &stream);
-	/* The script has read a pipe through kstrace.current(), and has no use for another pass. */
-	if (run->read_error && run->read_error->kind == KS_ERROR_USAGE &&
-	    ks_dispatcher_is_idle(dispatcher)) {
-		ks_error_destroy(KS_STEAL(run->read_error));
-		return true;
-	}
 	is_done = ks_interrupt_defer() && handle_batches(run, dispatcher, stream) &&
 		  ks_dispatcher_finish(dispatcher);
 	ks_interrupt_restore();
@@ -199,6 +196,8 @@ struct ks_error *ks_python_run_script(const char *path, const struct ks_python_r
 	else if (run.trace)
 		run_handlers(&run);
 	Py_XDECREF(run.context);
+	if (run.trace && ks_trace_is_spent(run.trace->trace))
+		result->losses = run.trace->losses_seen;
 	ks_interpreter_stop(result);
 	return run.read_error;
 }

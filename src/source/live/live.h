@@ -39,7 +39,6 @@ struct ks_live {
 	struct ks_live_command command;
 
 	/* The session's. Times are those of ks_clock_now(). */
-	bool was_read;
 	int stop_fd;
 	sem_t may_watch;
 	sem_t has_begun;

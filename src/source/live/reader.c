@@ -222,33 +222,6 @@ static struct ks_error *prepare(struct reader *reader)
 	return ks_tasks_create(live->catalog, &reader->context.tasks);
 }
 
-static struct ks_error *read_nothing(struct ks_reader *reader KS_UNUSED,
-				     struct ks_batch *batch KS_UNUSED, bool *ended)
-{
-	*ended = true;
-	return NULL;
-}
-
-static void destroy_bare(struct ks_reader *reader)
-{
-	free(reader);
-}
-
-/* A script without handlers may have read the trace itself, before its turn for them comes. */
-static struct ks_error *start_again(const struct ks_live *live, const struct ks_plan *plan,
-				    struct ks_reader **started)
-{
-	bool wants_records = plan->other_kinds;
-
-	for (size_t i = 0; i < live->catalog->types.count; i++)
-		wants_records |= plan->wants[i] & KS_WANT_EVENTS;
-	if (wants_records)
-		return ks_error_usage("a live trace can be read only once");
-	KS_TRY_ALLOC(*started = malloc(sizeof(**started)));
-	**started = (struct ks_reader){ read_nothing, destroy_bare };
-	return NULL;
-}
-
 struct ks_error *ks_live_start(struct ks_source *source, const struct ks_plan *plan,
 			       struct ks_reader **started)
 {
@@ -256,9 +229,8 @@ struct ks_error *ks_live_start(struct ks_source *source, const struct ks_plan *p
 	struct reader *reader;
 	struct ks_error *error;
 
-	if (live->was_read || !live->instance.exists)
-		return start_again(live, plan, started);
-	live->was_read = true;
+	if (atomic_exchange(&source->is_spent, true) || !live->instance.exists)
+		return ks_error_usage("a live trace can be read only once");
 	KS_TRY_ALLOC(
 		reader = calloc(1, sizeof(*reader) + live->cpus.count * sizeof(reader->feeds[0])));
 	reader->reader = (struct ks_reader){ read_batch, destroy };

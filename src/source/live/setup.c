@@ -121,6 +121,7 @@ static struct ks_error *choose_cpus(struct ks_live *live, const struct ks_trace_
 
 	KS_TRY(collect(selection, KS_BY_CPU, &chosen));
 	ks_buffer_printf(&folder, "%s/per_cpu", ks_live_folder(live));
+	KS_TRY(ks_buffer_check(&folder));
 	KS_TRY(ks_list_numbered(ks_buffer_string(&folder), "cpu", &present));
 	for (size_t i = 0; i < present.count; i++) {
 		int32_t cpu = present.items[i];

@@ -1,6 +1,7 @@
 #include "source/perfdata/intake.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -28,7 +29,7 @@ struct ks_error *ks_perf_intake_init(struct ks_perf_intake *intake,
 		return ks_perf_feed_init(&intake->input.feed, recording->fd, false,
 					 recording->data_start, recording->data_end,
 					 (struct ks_bytes){ 0 });
-	if (atomic_exchange(&recording->is_pipe_taken, true))
+	if (atomic_exchange(&recording->source.is_spent, true))
 		return ks_error_usage("%s is a pipe and can be read only once; save it to a file",
 				      recording->input->path);
 	intake->input.feed = recording->pipe;
@@ -101,11 +102,12 @@ static bool looks_like_records(const struct ks_perf_intake *intake, struct ks_by
 
 static void report_skipped_bytes(struct ks_perf_intake *intake, struct ks_perf_lane *lane)
 {
-	KS_AUTOBUFFER problem = { 0 };
+	char problem[80];
 
-	ks_buffer_printf(&problem, "has an impossible type or size; %" PRIu64 " bytes were skipped",
-			 position_in(intake, lane) - lane->astray_since);
-	ks_perf_intake_note(intake, lane->astray_since, ks_buffer_string(&problem));
+	snprintf(problem, sizeof(problem),
+		 "has an impossible type or size; %" PRIu64 " bytes were skipped",
+		 position_in(intake, lane) - lane->astray_since);
+	ks_perf_intake_note(intake, lane->astray_since, problem);
 	lane->is_astray = false;
 }
 

@@ -118,6 +118,7 @@ struct ks_error *ks_perf_load_kernel(struct ks_dso *dso)
 	if (images->kallsyms)
 		return load_kallsyms(images, images->kallsyms);
 	ks_build_id_cache_path(&cached, images->symfs, dso->build_id, "kallsyms");
+	KS_TRY(ks_buffer_check(&cached));
 	if (access(ks_buffer_string(&cached), R_OK) == 0)
 		return load_kallsyms(images, cached.data);
 	if (ks_perf_is_running(images))

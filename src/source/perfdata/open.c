@@ -31,8 +31,11 @@ void ks_perf_note(const struct ks_perf_recording *recording, enum ks_note_kind k
 	va_start(arguments, format);
 	ks_buffer_vprintf(&text, format, arguments);
 	va_end(arguments);
-	ks_notes_add(&recording->catalog->notes, kind, "%s: %s", recording->input->path,
-		     ks_buffer_string(&text));
+	if (text.failed)
+		ks_notes_lack_memory(&recording->catalog->notes);
+	else
+		ks_notes_add(&recording->catalog->notes, kind, "%s: %s", recording->input->path,
+			     ks_buffer_string(&text));
 }
 
 void ks_perf_note_hardware_trace(const struct ks_perf_recording *recording)

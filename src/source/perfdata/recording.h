@@ -19,7 +19,6 @@ struct ks_perf_recording {
 	bool has_pipe_format; /* which a file can have too */
 	bool is_pipe;
 	struct ks_perf_feed pipe; /* until the one reader takes it */
-	atomic_bool is_pipe_taken;
 
 	struct ks_perf_attrs attrs;
 	struct ks_buffer tracing_data; /* only while opening */

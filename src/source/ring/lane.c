@@ -26,12 +26,14 @@ void ks_lane_deinit(struct ks_lane *lane)
 	ks_arena_deinit(&lane->arenas[1]);
 }
 
-static void skip(struct ks_lane *lane, const struct ks_page *page, const struct ks_raw_record *raw)
+static struct ks_error *skip(struct ks_lane *lane, const struct ks_page *page,
+			     const struct ks_raw_record *raw)
 {
 	if (!lane->skipped++)
 		lane->first_skip = ks_error_wrap(
 			ks_type_index_explain(lane->context->types, raw->payload, raw->size),
 			"the first, in the data at byte %" PRIu64, page->file_offset);
+	return lane->first_skip->kind == KS_ERROR_MEMORY ? KS_STEAL(lane->first_skip) : NULL;
 }
 
 static unsigned interrupt_level(const uint8_t *payload)
@@ -215,7 +217,7 @@ struct ks_error *ks_lane_add_page(struct ks_lane *lane, const struct ks_page *pa
 		if (type) {
 			KS_TRY(add_record(lane, page, raw, type));
 		} else {
-			skip(lane, page, raw);
+			KS_TRY(skip(lane, page, raw));
 			close_from(lane, 0);
 		}
 	}

@@ -31,6 +31,7 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 				       type.full_name);
 		slot->type = NULL;
 	}
+	KS_TRY_ALLOC(!fault || fault->kind != KS_ERROR_MEMORY);
 	if (fault)
 		KS_TRY_ALLOC(slot->fault = ks_arena_string(&catalog->arena, fault->message,
 							   strlen(fault->message)));

@@ -54,7 +54,7 @@ static struct ks_error *describe_machine(const char *uname, struct ks_input *inp
 }
 
 /* Old recorders saved no uname, but each architecture's entry code has names of its own. */
-static const char *architecture_from_symbols(const struct ks_layout *layout)
+static struct ks_error *guess_architecture(const struct ks_layout *layout, struct ks_input *input)
 {
 	static const struct {
 		const char *symbol;
@@ -69,15 +69,14 @@ static const char *architecture_from_symbols(const struct ks_layout *layout)
 	KS_AUTOBUFFER text = { 0 };
 	KS_AUTO(ks_error) *error = ks_layout_load_kallsyms(layout, &text);
 
-	for (size_t i = 0; !error && text.size && i < KS_COUNT(marks); i++) {
-		const char *architecture = marks[i].architecture;
-
-		if (!memmem(text.data, text.size, marks[i].symbol, strlen(marks[i].symbol)))
-			continue;
-		if (strcmp(architecture, "ppc64") == 0 && !layout->data.big_endian)
-			return "ppc64le";
-		return architecture;
-	}
+	/* Damage to the symbols is told when they are needed. */
+	if (error)
+		return error->kind == KS_ERROR_INPUT ? NULL : KS_STEAL(error);
+	for (size_t i = 0; text.size && !input->architecture && i < KS_COUNT(marks); i++)
+		if (memmem(text.data, text.size, marks[i].symbol, strlen(marks[i].symbol)))
+			input->architecture = marks[i].architecture;
+	if (input->architecture && strcmp(input->architecture, "ppc64") == 0 && !input->big_endian)
+		input->architecture = "ppc64le";
 	return NULL;
 }
 
@@ -101,7 +100,7 @@ struct ks_error *ks_tracedat_describe(struct ks_tracedat *file)
 	if (layout->uname)
 		KS_TRY(describe_machine(layout->uname, input, arena));
 	if (!input->architecture)
-		input->architecture = architecture_from_symbols(layout);
+		KS_TRY(guess_architecture(layout, input));
 	if (!layout->recorder_version)
 		return NULL;
 	ks_buffer_printf(&recorder, "trace-cmd %.*s", (int)strcspn(layout->recorder_version, " \n"),

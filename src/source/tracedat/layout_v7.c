@@ -163,6 +163,8 @@ static struct ks_error *find_undescribed_data(const struct ks_layout *layout, ui
 		struct ks_section section;
 		KS_AUTO(ks_error) *unreadable = ks_section_read_header(layout, position, &section);
 
+		if (unreadable && unreadable->kind != KS_ERROR_INPUT)
+			return KS_STEAL(unreadable);
 		if (unreadable || section.size > layout->size - section.start)
 			break;
 		if (section.id == KS_OPTION_BUFFER && section.size &&

@@ -5,9 +5,13 @@
 const char *ks_layout_chosen_clock(struct ks_layout *layout, const char *clocks)
 {
 	const char *start = strchr(clocks, '[');
+	const char *clock =
+		start ? ks_arena_string(&layout->data.arena, start + 1, strcspn(start + 1, "]"))
+		      : NULL;
 
-	return start ? ks_arena_string(&layout->data.arena, start + 1, strcspn(start + 1, "]"))
-		     : NULL;
+	if (start && !clock)
+		ks_notes_lack_memory(layout->notes);
+	return clock;
 }
 
 static unsigned long number_after(const char *text, const char *label)

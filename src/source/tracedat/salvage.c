@@ -70,6 +70,8 @@ struct ks_error *ks_layout_salvage(struct ks_layout *layout, uint64_t position)
 	uint64_t found = 0;
 	KS_AUTO(ks_error) *unreadable = ks_section_read_header(layout, position, &section);
 
+	if (unreadable && unreadable->kind != KS_ERROR_INPUT)
+		return KS_STEAL(unreadable);
 	if (unreadable || section.id != KS_OPTION_BUFFER)
 		return NULL;
 	if (section.size && section.size < limit - section.start)

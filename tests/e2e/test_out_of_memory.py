@@ -1,0 +1,104 @@
+"""Each allocation of a run fails in turn. The run must then be an error, or lack nothing."""
+
+import gzip
+import itertools
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import runner
+from support.runner import kstrace, python, sanitizer_libraries
+from support.specimens import KERNEL_TEXT, small_perf_data, small_trace
+
+pytestmark = pytest.mark.skipif(
+    bool(sanitizer_libraries()), reason="a sanitizer has its own malloc"
+)
+
+READ_EVERYTHING = """
+import kstrace
+try:
+    trace = kstrace.open("trace", kallsyms="kallsyms")
+    events = list(trace.events())
+    print(trace.info, [(event, event.text, event.callchain) for event in events], trace.losses)
+except MemoryError:
+    raise SystemExit("out of memory")
+"""
+
+
+@pytest.fixture(scope="module")
+def failing_malloc(tmp_path_factory):
+    library = tmp_path_factory.mktemp("malloc") / "failing_malloc.so"
+    source = Path(runner.__file__).with_name("failing_malloc.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
+    return library
+
+
+def with_a_program():
+    """A sample lies in a real ELF file, whose symbols libelf reads."""
+    data = small_perf_data()
+    data.mmap(10, 0x800000, 1 << 20, shutil.which("true"))
+    data.sample(data.events[0], 2000, pid=10, ip=0x802020, callchain=[0x802020])
+    return data.to_bytes()
+
+
+def without_uname():
+    """Its architecture is told from its symbols."""
+    trace = small_trace(version=6, uname=None)
+    trace.symbols[KERNEL_TEXT + 512] = "startup_64"
+    return trace.to_bytes()
+
+
+TRACES = {
+    "version 6": without_uname,
+    "zstd": lambda: small_trace(compression="zstd").to_bytes(),
+    "cut": lambda: small_trace(compression="zlib").to_bytes()[:-200],
+    "perf.data": with_a_program,
+    "packed pipe": lambda: gzip.compress(small_perf_data().to_bytes(pipe=True, packing=2)),
+}
+SYMBOLS = ["--kallsyms", "kallsyms"]
+COMMANDS = {
+    "info": ["info", "--json", "--filter", "prev_pid == 10"],
+    "print": ["script", *SYMBOLS],
+    "generate": ["script", "-g", "python", "-o", "-"],
+    "ctf": ["convert", "--to", "ctf", "-o", "out"],
+}
+
+
+def outcome(result):
+    files = {path.name: path.read_bytes() for path in Path().glob("out*/*")}
+    shutil.rmtree("out", ignore_errors=True)
+    return result.status, result.stdout, result.stderr, files
+
+
+def fail_each_allocation(run, library):
+    Path("kallsyms").write_text(f"{KERNEL_TEXT:x} T given\n")
+    whole = outcome(run({}))
+    assert whole[0] in (0, 3)
+    for number in itertools.count(1):
+        spoilt = outcome(run({"LD_PRELOAD": library, "FAILING_ALLOCATION": number}))
+        if not Path("refused").exists():
+            assert spoilt == whole and number > 20
+            return
+        Path("refused").unlink()
+        if spoilt != whole:
+            status, stdout, stderr, files = spoilt
+            assert status == 1 and files in ({}, whole[3]), (number, stderr)
+            assert "out of memory" in stderr and "Traceback" not in stderr, (number, stderr)
+            assert whole[1].startswith(stdout), number
+
+
+@pytest.mark.parametrize("trace", TRACES)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_commands(command, trace, failing_malloc):
+    Path("trace").write_bytes(TRACES[trace]())
+    fail_each_allocation(
+        lambda env: kstrace(*COMMANDS[command], "trace", env=env, status=None), failing_malloc
+    )
+
+
+def test_the_module(failing_malloc):
+    Path("trace").write_bytes(with_a_program())
+    fail_each_allocation(
+        lambda env: python("-Wignore", "-c", READ_EVERYTHING, env=env, status=None), failing_malloc
+    )
