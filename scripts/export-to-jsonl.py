@@ -21,6 +21,8 @@ import re
 import sys
 from typing import Any
 
+from kstrace._stdout import guard_stdout
+
 FIELD_KEYS = ("name", "type", "offset", "size", "signed", "length", "kind", "element_size")
 
 encode = json.JSONEncoder(separators=(",", ":"), default=bytearray.hex).encode
@@ -46,6 +48,7 @@ def trace_begin() -> None:
 
 
 def trace_header(info: dict[str, Any]) -> None:
+    guard_stdout(is_live=info["format"] == "live")
     write(type="header", **info)
 
 

@@ -1,8 +1,8 @@
 """What holds for every ready-made analysis."""
 
 import json
+import os
 import re
-import resource
 import shlex
 import unicodedata
 from pathlib import Path
@@ -33,6 +33,15 @@ OPTIONS = {
     "wakeup-latency": [],
 }
 every_analysis = pytest.mark.parametrize("name", OPTIONS)
+every_output = pytest.mark.parametrize(
+    "name, option, file",
+    [
+        ("flame", "-o", "out.html"),
+        ("wakeup-latency", "--plot", "out.png"),
+        ("wakeup-latency", "--session", "out.json"),
+    ],
+)
+FULL = "kstrace: standard output: cannot write: No space left on device"
 
 
 def enter_everything(story, ts):
@@ -167,14 +176,7 @@ def test_odd_names_keep_a_real_table_aligned():
     assert text.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize(
-    "name, option, file",
-    [
-        ("flame", "-o", "out.html"),
-        ("wakeup-latency", "--plot", "out.png"),
-        ("wakeup-latency", "--session", "out.json"),
-    ],
-)
+@every_output
 def test_an_output_is_replaced_only_with_force(name, option, file):
     if option == "--plot":
         pytest.importorskip("matplotlib")
@@ -189,13 +191,34 @@ def test_an_output_is_replaced_only_with_force(name, option, file):
     assert {path.name for path in Path().iterdir()} == {file, "trace.dat"}
 
 
-def test_an_output_that_cannot_be_finished_leaves_nothing():
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
-
-    result = analyze("flame", one_pair(), "-o", "out.html", status=1, preexec_fn=limit_files)
-    assert "cannot write out.html: File too large" in result.stderr
+@every_output
+def test_an_output_that_cannot_be_finished_leaves_nothing(name, option, file):
+    if option == "--plot":
+        pytest.importorskip("matplotlib.font_manager")  # which writes its cache while it can
+    result = analyze(name, one_pair(), option, file, status=1, room=200)
+    assert result.stderr.splitlines()[-1] == f"{name}: cannot write {file}: File too large"
+    assert "Traceback" not in result.stderr
     assert [path.name for path in Path().iterdir()] == ["trace.dat"]
+
+
+@pytest.mark.parametrize("name", [*OPTIONS, "export-to-jsonl"])
+@pytest.mark.parametrize("unbuffered", [None, "1"], ids=["at the end", "midway"])
+def test_a_full_stdout_is_one_line_and_a_closed_one_none(name, unbuffered):
+    arguments = name, one_pair(), *OPTIONS.get(name, [])
+    env = {"PYTHONUNBUFFERED": unbuffered}
+    notes = analyze(*arguments).stderr
+    with open("/dev/full", "wb") as full:
+        assert analyze(*arguments, stdout=full, env=env, status=1).stderr == f"{notes}{FULL}\n"
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with os.fdopen(write_end, "wb") as pipe:
+        assert analyze(*arguments, stdout=pipe, env=env).stderr == notes
+
+
+@pytest.mark.parametrize("name", ["flame", "export-to-sqlite", "export-to-postgresql"])
+def test_help_to_a_full_stdout_is_one_line(name):
+    with open("/dev/full", "wb") as full:
+        assert analyze(name, [], "--help", stdout=full, status=1).stderr == f"{FULL}\n"
 
 
 @every_analysis

@@ -1,7 +1,6 @@
 """The folder of `kstrace convert` appears whole or not at all."""
 
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -81,12 +80,9 @@ def test_a_cut_trace_gives_its_intact_events_and_status_3():
 def test_a_failed_write_leaves_the_earlier_output_and_no_other(count):
     """A limit on the size of files fails a write midway, as a full disk does."""
 
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     kstrace("convert", "--to-ctf", "out", ticks(2).write())
     ticks(count).write()
-    result = kstrace("convert", "--to-ctf", "out", "--force", status=1, preexec_fn=limit_files)
+    result = kstrace("convert", "--to-ctf", "out", "--force", status=1, room=1000)
     assert "cannot write: File too large" in result.stderr
     assert sorted(os.listdir()) == ["out", "trace.dat"]
     assert len(read_ctf("out")) == 2

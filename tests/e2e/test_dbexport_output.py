@@ -3,7 +3,6 @@
 # ruff: noqa: F811 (tests name the fixtures that are imported)
 
 import os
-import resource
 import signal
 import time
 from pathlib import Path
@@ -160,11 +159,8 @@ def test_a_missing_folder():
 
 
 def test_a_full_disk():
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
     db = SQLite()
-    assert_one_line(db.export(recording("sched.dat"), status=1, preexec_fn=limit), db.name, "disk")
+    assert_one_line(db.export(recording("sched.dat"), status=1, room=100_000), db.name, "disk")
     assert db.remains() == []
 
 

@@ -19,13 +19,11 @@ MIB = 1 << 20
 CPUS, INSTANCES, TYPES, FIELDS, SECTION = 16384, 4096, 262144, 1024, 256 * MIB
 
 
-def limited(kind, size):
-    return {"preexec_fn": lambda: resource.setrlimit(kind, (size, size))}
-
-
 def within(size):
     """As under `ulimit -v`, which a sanitizer's shadow memory rules out."""
-    return {} if sanitizer_libraries() else limited(resource.RLIMIT_AS, size)
+    if sanitizer_libraries():
+        return {}
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
 
 
 def info(data, status=0, memory=250 * MIB):
@@ -225,7 +223,7 @@ def test_a_full_disk_is_an_error_and_leaves_no_output(writer, room):
     write_trace(Path("trace"), 100_000)
     Path("trace.gz").write_bytes(gzip.compress(Path("trace").read_bytes(), 1))
     with open("stdout", "wb") as stdout:
-        options = {"env": {"TMPDIR": "."}, **limited(resource.RLIMIT_FSIZE, room)}
-        result = kstrace(*WRITERS[writer], status=1, stdout=stdout, **options)
-    assert "File too large" in result.stderr or "disk I/O error" in result.stderr
+        result = kstrace(*WRITERS[writer], status=1, stdout=stdout, env={"TMPDIR": "."}, room=room)
+    (line,) = result.stderr.splitlines()
+    assert "File too large" in line or "disk I/O error" in line
     assert sorted(os.listdir()) == ["stdout", "trace", "trace.gz"]

@@ -114,12 +114,9 @@ def test_a_damaged_trace_gives_its_intact_events():
 
 
 def test_a_failed_write_leaves_nothing():
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     conda_package("pyarrow")
     env = {"PYTHONDONTWRITEBYTECODE": "1"}
-    run = kstrace(*CONVERT, varied_trace().write(), preexec_fn=limit, env=env, status=1)
+    run = kstrace(*CONVERT, varied_trace().write(), room=1000, env=env, status=1)
     assert run.stderr.startswith("kstrace: the Parquet files were not written: File too large")
     assert "Traceback" not in run.stderr and list(Path().glob("out*")) == []
 

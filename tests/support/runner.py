@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import resource
 import subprocess
 import sys
 import textwrap
@@ -60,9 +61,16 @@ def environment(extra=None) -> dict[str, str]:
     return {k: str(v) for k, v in env.items() if v is not None}
 
 
-def start(*args, env=None, binary=BINARY, **popen) -> subprocess.Popen:
-    """Starts a run that the test wants to signal or cut off; end it with finish()."""
+def start(*args, env=None, binary=BINARY, room=None, **popen) -> subprocess.Popen:
+    """Starts a run that the test wants to signal or cut off; end it with finish().
+
+    With `room`, no file can grow beyond so many bytes, as on a full disk.
+    """
     assert Path(binary).exists(), f"{binary} is missing: run make first"
+    if room is not None:
+        popen["preexec_fn"] = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        # Python would keep a .pyc that was cut short, and every later run would fail on it.
+        env = {**(env or {}), "PYTHONDONTWRITEBYTECODE": "1"}
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     command = [str(binary), *map(str, args)]
     return subprocess.Popen(command, env=environment(env), **{**streams, **popen})

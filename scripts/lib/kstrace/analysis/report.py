@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import io
 import json
 import os
 import stat
@@ -19,6 +18,7 @@ import _kstrace
 import kstrace
 from kstrace._files import replacing
 from kstrace._optional import require
+from kstrace._stdout import guard_stdout
 from kstrace._text import counted, printable
 from kstrace.analysis.text import Clock, Column, table
 
@@ -107,8 +107,7 @@ class Analysis:
             metavar="N",
             help="the rows to show in each table (%(default)s); 0 shows all",
         )
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        guard_stdout()
 
     def add_output(self, *flags: str, suffix: str, help: str) -> None:
         """Adds an option that names a file to write, and with the first one --force."""

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import _kstrace
 
+from kstrace._stdout import guard_stdout
 from kstrace._text import counted, printable
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import Database, ExportError, Job, Worker
@@ -29,6 +30,7 @@ def install(script: dict[str, Any], target: str, choose: Callable[[str, bool], D
 
     `choose` gets the argument that the help calls `target`, and whether --force was given.
     """
+    guard_stdout()
     options = _parse_arguments(script, target)
     try:
         command = _Command(script, options, choose(options.target, options.force))
