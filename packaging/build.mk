@@ -6,6 +6,8 @@ LIBRARIES := libtracecmd libtraceevent libtracefs libzstd zlib liblzma libseccom
 
 # Only the goals that compile need Python, so the others can run first and install it.
 ifneq ($(filter all install tidy $(BUILD)/%,$(or $(MAKECMDGOALS),all)),)
+# Were it absent when its rule fails, make would add "No such file" to the true reason.
+$(shell mkdir -p $(BUILD) && touch -a $(BUILD)/python.mk)
 include $(BUILD)/python.mk
 endif
 

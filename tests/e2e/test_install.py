@@ -35,6 +35,19 @@ def check_installed(binary, prefix):
     assert [folder for folder in folders if folder.startswith(f"{ROOT}/")] == []
 
 
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [("BUILD_PACKAGES=kstrace-absent", "missing: kstrace-absent"), ("PYTHON=false", "Error 1")],
+)
+def test_a_build_that_cannot_start_gives_only_the_reason(setting, reason, tmp_path):
+    if not shutil.which("dpkg-query"):
+        pytest.skip("needs Debian")
+    arguments = "-C", ROOT, f"BUILD={tmp_path}/build", setting
+    result = kstrace(*arguments, binary=shutil.which("make"), status=2)
+    assert reason in result.stderr
+    assert "No such file" not in result.stderr
+
+
 def test_prefix(tmp_path):
     make("install", PREFIX=tmp_path / "prefix")
     check_installed(tmp_path / "prefix/bin/kstrace", tmp_path / "prefix")
