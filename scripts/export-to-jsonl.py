@@ -4,10 +4,11 @@
 
 Each line is an object whose "type" is one of:
 
-    header  first: the host, the kernel, the clock, ...
-    format  before the first event of its name: the fields and their C types
-    event   a tracepoint's event or a counter's sample
-    lost    a gap; its count is null if unknown
+    header   first: the host, the kernel, the clock, ...
+    format   before the first event of its name: the fields and their C types
+    event    a tracepoint's event or a counter's sample
+    reading  what a counter of `perf stat record` gained in one interval
+    lost     a gap; its count is null if unknown
 
 Times are integers in the trace's clock, and byte arrays are strings of hex digits.
 Copy this script to write a format of your own.
@@ -21,6 +22,7 @@ import re
 import sys
 from typing import Any
 
+import kstrace
 from kstrace._stdout import guard_stdout
 
 FIELD_KEYS = ("name", "type", "offset", "size", "signed", "length", "kind", "element_size")
@@ -32,9 +34,9 @@ def write(**line: Any) -> None:
     sys.stdout.write(encode(line) + "\n")
 
 
-def known_cpu(cpu: int) -> int | None:
-    """Handlers get -1 where perf recorded no CPU."""
-    return None if cpu == -1 else cpu
+def known(number: int) -> int | None:
+    """Handlers get -1 for a CPU that perf did not record, and for a reading's CPU or thread."""
+    return None if number == -1 else number
 
 
 def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:
@@ -50,6 +52,10 @@ def trace_begin() -> None:
 def trace_header(info: dict[str, Any]) -> None:
     guard_stdout(is_live=info["format"] == "live")
     write(type="header", **info)
+    # Readings have no catch-all handler, so each counter gets its own.
+    if any(each["format"] == "perf.data" for each in info["inputs"]):
+        for name in map(handler_name, kstrace.current().formats):
+            globals()[f"stat__{name}"] = functools.partial(write_reading, name)
 
 
 def event_format(event_name: str, fields: list[Any]) -> None:
@@ -63,7 +69,7 @@ def trace_unhandled(event_name: str, context: Any, fields: dict[str, Any]) -> No
         type="event",
         name=event_name,
         ts=fields.pop("common_s") * 1_000_000_000 + fields.pop("common_ns"),
-        cpu=known_cpu(fields.pop("common_cpu")),
+        cpu=known(fields.pop("common_cpu")),
         tid=fields.pop("common_pid"),
         comm=fields.pop("common_comm"),
         instance=context.instance,
@@ -79,7 +85,7 @@ def process_event(event: dict[str, Any]) -> None:
         type="event",
         name=handler_name(event["ev_name"]),
         ts=sample["time"],
-        cpu=known_cpu(sample["cpu"]),
+        cpu=known(sample["cpu"]),
         tid=sample["tid"],
         comm=event["comm"],
         instance="",
@@ -98,18 +104,23 @@ def process_event(event: dict[str, Any]) -> None:
 @functools.cache
 def handler_name(counter: str) -> str:
     """The name that event_format() was given: cpu_clock for cpu-clock."""
-    return re.sub(r"^\d|\W", "_", counter, flags=re.ASCII)
+    return re.sub(rb"^\d|\W", b"_", counter.encode()).decode()
 
 
-def stat__interval(time: int) -> None:
-    """Called only for a file of `perf stat record`."""
-    warn_once("readings of `perf stat record` are left out; `kstrace script` prints them")
-
-
-@functools.cache
-def warn_once(message: str) -> None:
-    print(f"export-to-jsonl: warning: {message}", file=sys.stderr)
+def write_reading(
+    name: str, cpu: int, tid: int, ts: int, value: int, enabled: int, running: int
+) -> None:
+    write(
+        type="reading",
+        name=name,
+        ts=ts,
+        cpu=known(cpu),
+        tid=known(tid),
+        value=value,
+        time_enabled=enabled,
+        time_running=running,
+    )
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    write(type="lost", ts=ts, cpu=known_cpu(cpu), count=count)
+    write(type="lost", ts=ts, cpu=known(cpu), count=count)

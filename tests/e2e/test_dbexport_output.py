@@ -13,6 +13,7 @@ from support.databases import SQLite, db, postgres_folder, server  # noqa: F401
 from support.events import FUNCGRAPH_ENTRY, TICK, kernel_stack
 from support.recordings import recording
 from support.runner import BUILD, finish, kstrace, write_script
+from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
 FORCE = ("--", "--force")
@@ -263,3 +264,7 @@ def test_force_stays_in_the_first_schema_of_the_search_path(server):
     server.export(ticks(3), *FORCE, env=env)
     assert stored(server) == [1]
     assert server.query("SELECT n FROM second.test__tick") == [(3,)]
+
+
+def test_readings_are_not_left_out_silently(db):
+    assert db.export(small_perf_stat().write()).stderr.count("are left out") == 1

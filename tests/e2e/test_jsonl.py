@@ -2,9 +2,13 @@
 
 import json
 import re
+from collections import Counter
 
+import pytest
 from support.formats import EventFormat
 from support.layouts import varied_trace
+from support.perfdata import Part, PerfData, Type
+from support.perfdata_oracle import perf
 from support.recordings import recording
 from support.records import assert_same, fold_stacks
 from support.runner import ROOT, kstrace, run_script
@@ -61,9 +65,34 @@ def test_counter_samples():
     assert {event["cpu"] for event in events} == {None}
 
 
-def test_readings_are_not_left_out_silently():
-    result = kstrace("script", "-s", "export-to-jsonl", recording("stat.perf.data"))
-    assert result.stderr.count("are left out") == 1
+@pytest.mark.parametrize(
+    ("counter", "name"),
+    [("cycles:u", "cycles_u"), ("sched:sched_switch", "sched_sched_switch"), ("9/é/", "_____")],
+)
+def test_readings_by_cpu_and_thread(counter, name):
+    data = PerfData()
+    event = data.counter(counter, parts=Part.IDENTIFIER)
+    data.add(Type.THREAD_MAP, data.words(1, 70) + bytes(16))
+    for ts, total in (1000, 10), (2000, 25):
+        data.add(Type.STAT, data.pack("QII3Q", event.id, 3, 0, total, 5 * total, 4 * total))
+        data.add(Type.STAT_ROUND, data.words(0, ts))
+    same = {"type": "reading", "name": name, "cpu": 3, "tid": 70}
+    assert export(data.write())[1:] == [
+        {**same, "ts": 1000, "value": 10, "time_enabled": 50, "time_running": 40},
+        {**same, "ts": 2000, "value": 15, "time_enabled": 75, "time_running": 60},
+    ]
+
+
+def test_summed_readings_add_up_to_perfs_totals():
+    path = recording("stat.perf.data")
+    rows = [line.split() for line in perf("script", "-f", "-i", path).decode().splitlines()[1:]]
+    totals, gains = Counter(), Counter()
+    for _cpu, _thread, value, _enabled, _running, ts, name in rows:
+        totals[name.replace("-", "_")] += int(value) * (ts == rows[-1][5])
+    for line in of_type(export(path), "reading"):
+        assert (line["cpu"], line["tid"]) == (None, None)
+        gains[line["name"]] += line["value"]
+    assert gains == totals and len(gains) == 2
 
 
 def test_an_argument_is_refused_not_ignored():

@@ -42,6 +42,7 @@ def install(script: dict[str, Any], target: str, choose: Callable[[str, bool], D
         perf_db_export_callchains=options.callchains,
         trace_header=command.begin,
         trace_end=command.end,
+        stat__interval=command.note_readings,
     )
 
 
@@ -97,6 +98,7 @@ class _Command:
         self._options = options
         self._database = database
         self._expected: tuple[type[Exception], ...] = (ExportError, *database.errors)
+        self._has_readings = False
         self._worker = Worker()
         self._export = Export(database, self._submit)
 
@@ -111,6 +113,9 @@ class _Command:
             self._worker.run(self._database.open)
         self._export.flush()
         self._script.update(self._export.callbacks(header, self._script["perf_script_context"]))
+
+    def note_readings(self, time: int) -> None:
+        self._has_readings = True
 
     def end(self) -> None:
         status = self._script["perf_script_context"].status
@@ -129,6 +134,8 @@ class _Command:
         if self._export.gaps:
             gaps = counted(self._export.gaps, "gap")
             _say(f"warning: the recording lost events; `losses` has {gaps}")
+        if self._has_readings:
+            _say("warning: readings of `perf stat record` are left out; export-to-jsonl has them")
 
     def _add_metadata(self, is_damaged: bool) -> None:
         """At the end, because a pipe may tell of its host and kernel late."""
