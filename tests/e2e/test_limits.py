@@ -7,6 +7,7 @@ import resource
 from pathlib import Path
 
 import pytest
+import zstandard
 from support.bulk import write_perf_data, write_trace
 from support.events import TICK, kernel_stack
 from support.formats import EventFormat
@@ -17,6 +18,7 @@ from support.tracedat import Option, Trace
 
 MIB = 1 << 20
 CPUS, INSTANCES, TYPES, FIELDS, SECTION = 16384, 4096, 262144, 1024, 256 * MIB
+EXTENTS, PRINT_FORMAT, KALLSYMS = 65536, 256 << 10, 1024 * MIB
 
 
 def within(size):
@@ -66,6 +68,17 @@ def test_instances(version):
     assert f"the limit is {INSTANCES} instances" in info(trace.to_bytes(), 3).stderr
 
 
+@pytest.mark.parametrize("version", [6, 7])
+def test_cpus_with_data_over_all_instances(version):
+    trace = Trace(version, page_size=64)
+    for n in range(EXTENTS):
+        trace.add(TICK(), 1 + n, cpu=n % 4096, instance=f"i{n // 4096}")
+    assert count_of(info(trace.to_bytes())) == EXTENTS
+    result = info(trace.add(TICK(), 1, instance="last").to_bytes(), 3)
+    assert f"the limit is {EXTENTS} CPUs with data" in result.stderr
+    assert count_of(result) == EXTENTS
+
+
 def test_event_types():
     def with_formats(count):
         trace = Trace(6).add(TICK(), 1)
@@ -90,7 +103,8 @@ def test_fields():
 
 def test_page_size():
     data = Trace(6).add(TICK(), 1).to_bytes()
-    assert "64 MiB" in info(with_word(data, 14, 128 * MIB), 1).stderr
+    for size in 32, 128 * MIB:
+        assert "64 MiB" in info(with_word(data, 14, size), 1).stderr
     trace = Trace(compression="zstd", page_size=64 * MIB).add(TICK(), 1)
     assert count_of(info(trace.to_bytes(), memory=400 * MIB)) == 1
 
@@ -103,17 +117,41 @@ def test_pages_smaller_than_this_machines(reader):
 
 
 def test_section_size():
+    trace = Trace(compression="zstd").add(TICK(), 1)
+    parts = trace.parts()
+    parts[-1] = trace.abi.pack("Q", SECTION - 8) + b"1 one\n".ljust(SECTION - 8, b"\0")
+    trace.parts = lambda: parts
+    assert dump(trace.write()).events[0].comm == "one"
+
     data = Trace(compression="zstd").add(TICK(), 1).to_bytes()
     first = data.index(bytes([Option.HEADER_INFO, 0, 1, 0]))
     assert "the limit is 256 MiB" in info(with_word(data, first + 20, SECTION + 1), 1).stderr
 
 
 def test_chunk_size():
+    trace = Trace(compression="zstd", page_size=SECTION // 4, pages_per_chunk=4)
+    for n in range(4):
+        trace.add(TICK(), 1 + n).ring().end_page()
+    assert count_of(info(trace.to_bytes(), memory=800 * MIB)) == 4
+
     trace = Trace(compression="zstd").add(TICK(), 1).add(TICK(), 2, cpu=1)
     data = trace.to_bytes()
     result = info(with_word(data, trace.extents["", 0][0].start + 4, SECTION + 1), 3)
     assert "the limit is 256 MiB" in result.stderr
     assert count_of(result) == 1
+
+
+def test_size_of_the_formats_in_a_perf_file():
+    def with_size(size):
+        data = PerfData()
+        data.sample(data.tracepoint(TICK), time=1, raw=TICK())
+        parts = data.metadata.parts()
+        start = 20  # the magic, the version and the machine's sizes
+        data.metadata.parts = lambda: [b"".join(parts).ljust(size - start, b"\0")]
+        return data.to_bytes()
+
+    assert count_of(info(with_size(SECTION), memory=800 * MIB)) == 1
+    assert "the limit is 256 MiB" in info(with_size(SECTION + 8), 3).stderr
 
 
 def test_size_of_the_formats_in_a_perf_pipe():
@@ -127,7 +165,8 @@ def test_stack_depth():
     frames = list(range(1, 8001))
     path = Trace(page_size=65536).add(TICK(), 1).add(kernel_stack(*frames), 1).write()
     assert dump(path).events[0].ips == frames[:127]
-    assert dump("--max-stack", 1_000_000, path).events[0].ips == frames
+    for most in 1_000_000, 1_000_001:
+        assert dump("--max-stack", most, path).events[0].ips == frames
 
 
 def test_inputs():
@@ -136,10 +175,50 @@ def test_inputs():
     assert "128" in kstrace("info", *["-i", path] * 129, status=2).stderr
 
 
+def nested(text, depth):
+    return "(" * depth + text + ")" * depth
+
+
 def test_nesting_of_a_filter():
     path = Trace().add(TICK(), 1).write()
-    kstrace("script", "--filter", "(" * 60 + "n == 0" + ")" * 60, path)
-    assert "nested" in kstrace("script", "--filter", "(" * 50000, path, status=2).stderr
+    assert len(kstrace("script", "--filter", nested("n == 0", 64), path).lines) == 1
+    for depth in 65, 50000:
+        result = kstrace("script", "--filter", nested("n == 0", depth), path, status=2)
+        assert "the limit is 64 nested" in result.stderr
+
+
+def text_by(print_format):
+    event = EventFormat("test:e", "int n", print_format)
+    (line,) = kstrace("script", Trace().add(event(n=7), 1).write()).lines
+    return line.split()[-1]
+
+
+def test_size_of_a_print_format():
+    def of_size(size):
+        return '"<%d>",' + "REC->n".rjust(size - len('"<%d>",'))
+
+    assert text_by(of_size(PRINT_FORMAT - len("\nprint fmt: \n"))) == "<7>"
+    assert text_by(of_size(PRINT_FORMAT - len("\nprint fmt: \n") + 1)) == "n=7"
+
+
+def test_nesting_of_a_print_format():
+    """The field itself is the innermost level."""
+    assert text_by('"<%d>", ' + nested("REC->n", 127)) == "<7>"
+    assert text_by('"<%d>", ' + nested("REC->n", 128)) == "n=7"
+
+
+def test_size_of_a_kallsyms_file():
+    """The symbol comes last, so that it is found only if all is read."""
+    symbols = b"\n1000 T inside\n2000 T beyond\n"
+    filler = zstandard.compress(bytes(MIB))
+    last = zstandard.compress(symbols.rjust(MIB, b"\0"))
+    packed = filler * (KALLSYMS // MIB - 1) + last
+    event = EventFormat("test:e", "u64 at", '"%ps", REC->at')
+    arguments = "script", "--kallsyms", "kallsyms", Trace().add(event(at=0x1004), 1).write()
+    Path("kallsyms").write_bytes(packed)
+    assert kstrace(*arguments).stdout.endswith(" inside\n")
+    Path("kallsyms").write_bytes(packed + zstandard.compress(b"\n"))
+    assert "the limit of 1 GiB" in kstrace(*arguments, status=1).stderr
 
 
 COUNTER = """
