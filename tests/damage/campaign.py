@@ -1,4 +1,7 @@
-"""python3 -m damage.campaign FIRST[-LAST]: runs those cases, and sums up how they ended."""
+"""python3 -m damage.campaign FIRST[-LAST] [COMMAND...]
+
+Runs those cases, or those of them that go through the commands, and sums up how they ended.
+"""
 
 from __future__ import annotations
 
@@ -14,22 +17,22 @@ from pathlib import Path
 from support.runner import Result
 
 from .cases import Case, intact, make_case, parts_of
-from .commands import COMMANDS
+from .commands import NAMES, NEEDS, Command, available_commands
 
 _PLACE = re.compile(r"\bbytes? \d+")
 
 
-def _run(command: str, data: bytes) -> tuple[Result, int]:
+def _run(command: Command, data: bytes) -> tuple[Result, int]:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "input")
         trace.write_bytes(data)
-        return COMMANDS[command](trace)
+        return command(trace)
 
 
 @functools.cache
-def events_in(file: str, command: str) -> int:
+def events_in(file: str, command: Command) -> int:
     run, events = _run(command, intact(file))
-    assert run.status == 0 and events, f"{command} fails on the intact {file}: {run.stderr}"
+    assert run.status == 0 and events, f"it fails on the intact {file}: {run.stderr}"
     return events
 
 
@@ -44,10 +47,10 @@ def _excuse(case: Case) -> str | None:
     return None
 
 
-def judge(case: Case) -> str:
+def judge(case: Case, command: Command) -> str:
     """Runs a case and names its outcome. A broken promise is an AssertionError."""
-    expected = events_in(case.file, case.command)
-    run, events = _run(case.command, case.damaged())
+    expected = events_in(case.file, command)
+    run, events = _run(command, case.damaged())
     assert run.status in (0, 1, 3), f"status {run.status}: {run.stderr}"
     assert "Traceback" not in run.stderr, run.stderr
     if run.status:
@@ -61,24 +64,28 @@ def judge(case: Case) -> str:
     return f"status 0, events lost unseen: {_excuse(case)}"
 
 
-def _try(number: int) -> str:
-    case = make_case(number)
+def _try(commands: dict[str, Command], case: Case) -> str:
+    if case.command not in commands:
+        return f"SKIPPED: {case.command} needs {NEEDS[case.command]}"
     try:
-        return judge(case)
-    except (AssertionError, ValueError) as failure:
+        return judge(case, commands[case.command])
+    except (AssertionError, OSError, ValueError) as failure:
         print(f"{case}\n    {str(failure).strip()[-1500:]}\n", flush=True)
         return "FAILED"
 
 
-def main(cases: str) -> int:
-    first, _, last = cases.partition("-")
-    numbers = range(int(first), int(last or first) + 1)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = Counter(pool.map(_try, numbers))
+def main(numbers: str, *chosen: str) -> int:
+    first, _, last = numbers.partition("-")
+    cases = map(make_case, range(int(first), int(last or first) + 1))
+    with available_commands() as commands, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        if absent := set(chosen) - set(commands):
+            sys.exit(f"cannot run {', '.join(absent)}; there are {', '.join(commands)}")
+        cases = (case for case in cases if case.command in (chosen or NAMES))
+        outcomes = Counter(pool.map(functools.partial(_try, commands), cases))
     for outcome, count in outcomes.most_common():
         print(f"{count:6} {outcome}")
     return 1 if outcomes["FAILED"] else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

@@ -11,7 +11,7 @@ from support.recordings import DATA, SHARED
 from support.specimens import small_perf_data
 
 from .anatomy import dissect
-from .commands import COMMANDS
+from .commands import NAMES
 
 WRITTEN = {
     **{
@@ -94,4 +94,4 @@ def make_case(number: int) -> Case:
     elif kind == "changed":
         flips = [1 << chooser.randrange(8), chooser.randrange(1, 256), data[at] or 255]
         new = bytes([data[at] ^ chooser.choice(flips)])
-    return Case(number, file, chooser.choice(sorted(COMMANDS)), kind, part, at, new)
+    return Case(number, file, chooser.choice(NAMES), kind, part, at, new)

@@ -1,11 +1,20 @@
-# make check-damage   the seeded campaign of damaged files, under the sanitizers
+# make check-damage           the seeded campaign of damaged files, under the sanitizers
+# make check-damage-parquet   its cases that need pyarrow, on the Python of `make check-conda`
 #
-# DAMAGE_CASES=4711 or DAMAGE_CASES=100-199 picks cases. `make check` runs the first few.
+# DAMAGE_CASES=4711 or DAMAGE_CASES=100-199 picks cases, and DAMAGE_COMMANDS='ctf postgresql' those
+# of some commands. `make check` runs the first few.
 
 DAMAGE_CASES ?= 0-4999
 
-.PHONY: check-damage
+.PHONY: check-damage check-damage-parquet
 
 check-damage: install-check-packages
 	@+$(BUILD_ALL) BUILD=build-asan SANITIZE=address,undefined
-	KSTRACE_BUILD=build-asan PYTHONPATH=tests $(PYTHON) -m damage.campaign $(DAMAGE_CASES)
+	KSTRACE_BUILD=build-asan PYTHONPATH=tests $(PYTHON) -m damage.campaign $(DAMAGE_CASES) \
+		$(DAMAGE_COMMANDS)
+
+check-damage-parquet: install-build-packages conda-environment
+	@+$(BUILD_ALL) PYTHON='$(CONDA_ENVIRONMENT)/bin/python' BUILD=build-conda-asan \
+		SANITIZE=address,undefined
+	KSTRACE_BUILD=build-conda-asan PYTHONPATH=tests '$(CONDA_ENVIRONMENT)/bin/python' \
+		-m damage.campaign $(DAMAGE_CASES) parquet

@@ -103,6 +103,7 @@ class PostgreSQL(Target):
         import psycopg
 
         place = {"host": str(self.folder), "port": postgres.PORT, "user": postgres.USER}
+        place["hostaddr"] = ""  # or PGHOSTADDR would lead elsewhere
         return psycopg.connect(dbname=database or self.name, autocommit=True, **place)
 
     def on_server(self, statement: str, *values) -> list[tuple]:
