@@ -61,7 +61,7 @@ def _make(build: Path) -> None:
     python = os.path.realpath(sys.executable)
     if sys.prefix != sys.base_prefix and python.startswith(os.path.realpath(sys.prefix) + os.sep):
         python = f"{sys.base_prefix}/bin/python{sysconfig.get_python_version()}"
-    environment = {"CFLAGS": "-O2", **os.environ, "MAKEFLAGS": ""}
+    environment = {"CFLAGS": "-O2 -flto=auto", **os.environ, "MAKEFLAGS": ""}
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     command = ["make", jobs, f"PYTHON={python}", f"BUILD={build}", "all"]
     try:
