@@ -25,6 +25,7 @@ from typing import Any
 import kstrace
 from kstrace._stdout import guard_stdout
 
+SCHEMA_VERSION = 1
 FIELD_KEYS = ("name", "type", "offset", "size", "signed", "length", "kind", "element_size")
 
 encode = json.JSONEncoder(separators=(",", ":"), default=bytearray.hex).encode
@@ -51,7 +52,7 @@ def trace_begin() -> None:
 
 def trace_header(info: dict[str, Any]) -> None:
     guard_stdout(is_live=info["format"] == "live")
-    write(type="header", **info)
+    write(type="header", schema_version=SCHEMA_VERSION, **info)
     # Readings have no catch-all handler, so each counter gets its own.
     if any(each["format"] == "perf.data" for each in info["inputs"]):
         for name in map(handler_name, kstrace.current().formats):

@@ -41,6 +41,14 @@ def test_reports_at_the_end_of_the_run(tracefs, name):
     assert (report["total_ns"], report["status"]) == (750, "done")
 
 
+def test_a_full_stdout_is_one_line_and_leaves_no_instance(tracefs):
+    with open("/dev/full", "wb") as full:
+        arguments = "-s", "export-to-jsonl", "-e", "tick", "--", "true"
+        (line,) = tracefs.run(*arguments, stdout=full, status=1).stderr.splitlines()
+    assert "No space left" in line
+    assert tracefs.is_clean()
+
+
 def test_missing_events_give_the_live_command(tracefs):
     result = tracefs.run("-s", "irq-latency", "-e", "tick", "--", "true", status=1)
     assert "kstrace script --live -e 'irq:irq_handler_*'" in result.stderr
