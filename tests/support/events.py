@@ -60,11 +60,6 @@ BPRINT = EventFormat(
     "unsigned long ip; const char * fmt; u32 buf[]",
     '"%ps: %s", (void *)REC->ip, REC->fmt',
 )
-FUNCTION = EventFormat(
-    "ftrace:function",
-    "unsigned long ip; unsigned long parent_ip",
-    '" %ps <-- %ps", (void *)REC->ip, (void *)REC->parent_ip',
-)
 FUNCGRAPH_ENTRY = EventFormat(
     "ftrace:funcgraph_entry",
     "unsigned long func; int depth",
