@@ -8,17 +8,8 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from support.analyses import (
-    BLOCK_COMPLETE,
-    BLOCK_ISSUE,
-    FORMATS,
-    IRQ_ENTRY,
-    IRQ_EXIT,
-    Story,
-    analyze,
-    figures,
-)
-from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, SYS_EXIT, TICK
+from support.analyses import FORMATS, analyze, enter_everything, figures, leave_everything, one_pair
+from support.events import TICK
 from support.recordings import recording
 from support.runner import kstrace
 
@@ -42,30 +33,6 @@ every_output = pytest.mark.parametrize(
     ],
 )
 FULL = "kstrace: standard output: cannot write: No space left on device"
-
-
-def enter_everything(story, ts):
-    story.add(ts, BLOCK_ISSUE(nr_sector=1, rwbs="R"))
-    story.add(ts, IRQ_ENTRY(name=story.names[7]))
-    story.add(ts, SYS_ENTER(), pid=7)
-    story.add(ts, FUNCGRAPH_ENTRY(func=story.address("work")), pid=7)
-    story.switch(ts, 7, 0, stack="work")
-    story.wake(ts, 7)
-
-
-def leave_everything(story, ts):
-    story.add(ts, BLOCK_COMPLETE(nr_sector=1, rwbs="R"))
-    story.add(ts, IRQ_EXIT())
-    story.switch(ts, 0, 7)
-    story.add(ts, FUNCGRAPH_EXIT(func=story.address("work")), pid=7)
-    story.add(ts, SYS_EXIT(), pid=7)
-
-
-def one_pair(kind="trace.dat", task="worker", **settings):
-    story = Story(kind, {7: task}, **settings)
-    enter_everything(story, 0)
-    leave_everything(story, 2_000_000_000)
-    return story
 
 
 def total(report, unit="ns"):

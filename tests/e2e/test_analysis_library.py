@@ -1,12 +1,12 @@
 """kstrace.Pairs and the analyses' statistics."""
 
 import ast
-import re
 import textwrap
 
+from support import manual
 from support.analyses import profile_totals
 from support.recordings import recording
-from support.runner import ROOT, python, run_script
+from support.runner import python, run_script
 
 
 def check(source):
@@ -45,8 +45,7 @@ def test_nested_pairs_end_the_newest_entry():
 
 
 def test_the_manuals_example_finds_what_trace_cmd_does():
-    manual = (ROOT / "Documentation" / "analyses.md").read_text()
-    source = re.search(r"```python.*?\n(.*?)```", manual, re.DOTALL)[1]
+    (source,) = manual.sources("analyses.md")
     worst, _ = run_script(source, recording("sched.dat")).stdout.split(" unmatched")
     theirs = profile_totals(recording("sched.dat"), "softirq_entry:")
     # For SCHED, its profile pairs an entry on CPU 0 with an exit on CPU 3. These two are CPU 3's.

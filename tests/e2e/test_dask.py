@@ -1,10 +1,12 @@
 """Many traces on a real cluster: two worker processes on loopback."""
 
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from support import manual
 from support.events import SCHED_SWITCH, TICK
 from support.formats import EventFormat
 from support.library import IN_PROCESS, kstrace, plain
@@ -75,6 +77,16 @@ def test_map_runs_on_the_workers(fleet, client):
     assert {pid for pid, _ in results.values()} <= set(client.run(os.getpid).values())
     with pytest.raises(kstrace.Error, match=r"host03\.trace: ZeroDivisionError"):
         kstrace.dask.map(lambda trace: 1 / 0, "host03.trace")
+
+
+def test_the_manuals_example(fleet, client):
+    (source,) = [source for source in manual.sources("python-api.md") if "dask" in source]
+    source, count = re.subn(r"Client\(.*\)", f"Client({client.scheduler.address!r})", source)
+    assert count == 1
+    names = {}
+    exec(source.replace("/traces/*.dat", "host*.trace"), names)
+    with names["client"]:
+        assert len(names["frame"]) == sum(30 + host for host in range(20))
 
 
 def test_a_damaged_trace_is_named(fleet):

@@ -11,16 +11,17 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support import manual
 from support.databases import db, postgres_folder, server, signed  # noqa: F401
 from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, TICK, kernel_stack
 from support.formats import EventFormat
 from support.handlers import handler_events
 from support.recordings import DAT_RECORDS, recording
 from support.records import assert_same
-from support.runner import ROOT, finish, run_script
+from support.runner import finish, run_script
 from support.tracedat import Trace
 
-MANUAL = (ROOT / "Documentation" / "db-export.md").read_text()
+MANUAL = manual.PAGES["db-export.md"].read_text()
 QUERIES = dict(re.findall(r"### ([^\n]+)\n[^#`]*(?:`[^`]+`[^#`]*)*```sql\n(.*?)```", MANUAL, re.S))
 PERF_RECORDINGS = [
     *(f"{name}.perf.data" for name in ("sched", "syscalls", "net", "stacks", "cpu-clock")),
@@ -294,5 +295,5 @@ def test_the_manual_has_the_columns_of_every_table(db):
 
 
 def test_the_manuals_exporter_runs():
-    [script] = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
+    [script] = manual.sources("db-export.md")
     assert run_script(script, Trace().add(TICK(n=3), ts=1).write()).lines == ["1 test:tick (3,)"]

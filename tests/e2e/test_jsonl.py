@@ -1,17 +1,17 @@
 """The ready-made export-to-jsonl."""
 
 import json
-import re
 from collections import Counter
 
 import pytest
+from support import manual
 from support.formats import EventFormat
 from support.layouts import varied_trace
 from support.perfdata import Part, PerfData, Type
 from support.perfdata_oracle import perf
 from support.recordings import recording
 from support.records import assert_same, fold_stacks
-from support.runner import ROOT, kstrace, run_script
+from support.runner import kstrace, run_script
 from support.tracedat import Trace
 
 
@@ -42,6 +42,7 @@ def test_events_come_back_exact():
 def test_the_header_comes_first_and_a_format_before_its_events():
     lines = export(varied_trace().write())
     assert (lines[0]["type"], lines[0]["host"]) == ("header", "testbox")
+    assert lines[0]["schema_version"] == 1
     formats = {}
     for line in lines:
         if line["type"] == "format":
@@ -102,7 +103,7 @@ def test_an_argument_is_refused_not_ignored():
 
 
 def test_the_manuals_format_of_your_own():
-    [source] = re.findall(r"```python\n(.*?)```", (ROOT / "Documentation/ctf.md").read_text(), re.S)
+    [source] = manual.sources("ctf.md")
     event = EventFormat("test:pair", "int a; char b[8]")
     assert run_script(source, Trace().add(event(a=-1, b="x"), ts=7, cpu=2).write()).lines == [
         "# testbox, Linux 6.12.0",

@@ -14,9 +14,7 @@ from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 def start(tracefs, source):
     program = runner.write_script("import kstrace, os\n" + textwrap.dedent(source))
-    preload = " ".join([*runner.sanitizer_libraries(), str(tracefs.env["LD_PRELOAD"])])
-    env = {**runner.python_environment(), **tracefs.env, "LD_PRELOAD": preload}
-    return runner.start(program, binary=sys.executable, env=env)
+    return runner.start(program, binary=sys.executable, env=tracefs.python_environment())
 
 
 def run(tracefs, source, status=0):

@@ -1,38 +1,120 @@
-"""The manual's examples run, and its links lead somewhere.
+"""The manual's examples run, and its links lead somewhere."""
 
-In a page listed here, a block marked `python title="NAME"` is saved as NAME and each line of a
-block marked `sh` is run, in a folder where trace.dat is the demo's recording; a block
-marked `text` is what the last line printed. Other pages' examples are run by their topics' tests.
-"""
+# ruff: noqa: F811
 
-import os
+import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from support.runner import BUILD, ROOT, kstrace
+from support import manual
+from support.analyses import one_pair
+from support.databases import SQLite, postgres_folder, server  # noqa: F401
+from support.events import SYS_ENTER
+from support.library import conda_package
+from support.perfdata import PerfData
+from support.perfdata_oracle import PERF_EXEC_PATH
+from support.recordings import DAT_RECORDS, recording
+from support.runner import ROOT, python, write_script
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "Documentation").glob("*.md"))]
-RUN_HERE = ["README.md", "tutorial.md", "command-line.md", "handlers.md"]
+PAGES = list(manual.PAGES.values())
+PLAIN_PAGES = ["README.md", "tutorial.md", "command-line.md", "handlers.md"]
+# Other pages with examples: the kinds of their blocks that a test here, or of their topic, runs.
+OTHER_PAGES = {
+    "analyses.md": {"sh", "text", 'python title="softirqs.py"'},
+    "ctf.md": {"sh", "python"},
+    "db-export.md": {"sh", "python", "sql"},
+    "live.md": {"python"},
+    "python-api.md": {"sh", "python"},
+}
+EVENTS = DAT_RECORDS["sched.dat"]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if p.name in RUN_HERE], ids=lambda p: p.name)
-def test_examples_run(page):
-    Path("trace.dat").symlink_to(ROOT / "tests/data/sched.dat")
-    path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    outputs = []
-    for kind, body in re.findall(r"^```(.+)\n((?:.*\n)*?)```$", page.read_text(), re.MULTILINE):
-        if title := re.fullmatch(r'python title="(.+)"', kind):
-            Path(title[1]).write_text(body)
-        elif kind == "sh":
-            for line in body.splitlines():
-                result = kstrace("-o", "pipefail", "-c", line, binary="/bin/bash", env=path)
-                assert "warning" not in result.stderr, line
-                outputs.append(result.stdout + result.stderr)
-        elif kind == "text":
-            assert body in outputs[-1]
-    assert outputs
-    assert all(outputs)
+@pytest.fixture
+def demo():
+    Path("trace.dat").symlink_to(recording("sched.dat"))
+
+
+@pytest.mark.parametrize("page", manual.PAGES)
+def test_no_example_is_without_a_test(page):
+    """An indented command is a synopsis, or needs root and has a test that stands in for that."""
+    kinds = {kind for kind, _ in manual.blocks(page)}
+    if page in PLAIN_PAGES:
+        assert {kind.partition("=")[0] for kind in kinds} <= {"sh", "text", "python title"}
+    else:
+        assert kinds == OTHER_PAGES.get(page, set())
+    if page not in ("command-line.md", "perf-script.md"):
+        assert [line for line in manual.indented_commands(page) if "sudo " not in line] == []
+
+
+@pytest.mark.parametrize("page", PLAIN_PAGES)
+def test_commands(page, demo):
+    manual.run_commands(page)
+
+
+def test_commands_of_the_analyses():
+    pytest.importorskip("numpy")
+    Path("tests").symlink_to(ROOT / "tests")
+    one_pair().write()
+    data = PerfData()
+    clock = data.counter()
+    data.comm(7, "worker")
+    data.sample(clock, time=1, pid=7, ip=0x1000)
+    data.write()
+    manual.run_commands("analyses.md")
+    assert Path("stacks.folded").read_text() == "worker;[unknown] 1\n"
+
+
+def test_commands_of_ctf(demo):
+    if not shutil.which("babeltrace2"):
+        pytest.skip("needs babeltrace2")
+    one_pair("perf.data").write()
+    manual.run_commands("ctf.md")
+    lines = Path("trace.jsonl").read_text().splitlines()
+    assert sum(json.loads(line)["type"] == "event" for line in lines) == EVENTS
+
+
+def test_commands_of_db_export(demo, server):
+    server.name = "mytrace"
+    manual.run_commands("db-export.md", server.env)
+    for database in server, SQLite("out.db"):
+        assert database.value("SELECT count(*) FROM samples WHERE id > 0") == EVENTS
+
+
+def test_commands_of_parquet(demo):
+    conda_package("pyarrow")
+    manual.run_commands("python-api.md")
+    assert Path("tables/sched__sched_switch.parquet").exists()
+
+
+def test_commands_that_follow_perf_record():
+    """Written files stand in for the recordings."""
+    if not PERF_EXEC_PATH.is_dir():
+        pytest.skip("needs perf's scripts")
+    from_file, from_pipe = manual.indented_commands("perf-script.md")
+    data = PerfData()
+    data.sample(data.tracepoint(SYS_ENTER), time=1, raw=SYS_ENTER(id=1))
+    data.write()
+    assert re.search(r"^write +1$", manual.shell(from_file).stdout, re.MULTILINE)
+    piped = one_pair("perf.data").file.to_bytes(pipe=True)
+    assert manual.shell(from_pipe.partition("|")[2], input=piped).stdout.startswith("worker;")
+
+
+@pytest.mark.parametrize("with_arrow", [False, True])
+def test_the_python_api_from_top_to_bottom(demo, with_arrow):
+    """test_dask.py has the example that needs a cluster."""
+    pytest.importorskip("pandas")
+    sources = [source for source in manual.sources("python-api.md") if "dask" not in source]
+    if with_arrow:
+        for name in "pyarrow", "polars", "duckdb":
+            conda_package(name)
+    else:
+        sources = [source for source in sources if "pyarrow" not in source]
+    result = python(write_script("\n".join(sources)))
+    assert result.stderr == ""
+    assert "sched:sched_switch" in result.stdout
+    assert json.loads(Path("view.json").read_text())["Markers"]["markA"]["isSet"]
 
 
 def anchors(page):

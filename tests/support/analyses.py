@@ -6,7 +6,15 @@ import json
 import re
 from pathlib import Path
 
-from .events import SCHED_SWITCH, SCHED_WAKING, kernel_stack
+from .events import (
+    FUNCGRAPH_ENTRY,
+    FUNCGRAPH_EXIT,
+    SCHED_SWITCH,
+    SCHED_WAKING,
+    SYS_ENTER,
+    SYS_EXIT,
+    kernel_stack,
+)
 from .formats import EventFormat
 from .oracle import trace_cmd_report
 from .perfdata import KERNEL, KERNEL_MODE, Part, PerfData
@@ -83,6 +91,31 @@ class Story:
             return [self.file.write()]
         Path("kallsyms").write_text("".join(f"{at:x} T {name}\n" for at, name in symbols.items()))
         return ["--kallsyms", "kallsyms", self.file.write()]
+
+
+def enter_everything(story, ts):
+    story.add(ts, BLOCK_ISSUE(nr_sector=1, rwbs="R"))
+    story.add(ts, IRQ_ENTRY(name=story.names[7]))
+    story.add(ts, SYS_ENTER(), pid=7)
+    story.add(ts, FUNCGRAPH_ENTRY(func=story.address("work")), pid=7)
+    story.switch(ts, 7, 0, stack="work")
+    story.wake(ts, 7)
+
+
+def leave_everything(story, ts):
+    story.add(ts, BLOCK_COMPLETE(nr_sector=1, rwbs="R"))
+    story.add(ts, IRQ_EXIT())
+    story.switch(ts, 0, 7)
+    story.add(ts, FUNCGRAPH_EXIT(func=story.address("work")), pid=7)
+    story.add(ts, SYS_EXIT(), pid=7)
+
+
+def one_pair(kind="trace.dat", task="worker", **settings):
+    """A story in which every analysis finds one pair, of two seconds."""
+    story = Story(kind, {7: task}, **settings)
+    enter_everything(story, 0)
+    leave_everything(story, 2_000_000_000)
+    return story
 
 
 def analyze(name: str, trace, *options, **how) -> Result:

@@ -123,6 +123,11 @@ class Tracefs:
     def run_script(self, source: str, *args, **options) -> runner.Result:
         return self.run("-s", runner.write_script(source), *args, **options)
 
+    def python_environment(self) -> dict:
+        """For a plain Python that calls kstrace.live()."""
+        preload = " ".join([*runner.sanitizer_libraries(), str(self.env["LD_PRELOAD"])])
+        return {**runner.python_environment(), **self.env, "LD_PRELOAD": preload}
+
     def is_clean(self) -> bool:
         return not any((self.top / "instances").iterdir())
 
