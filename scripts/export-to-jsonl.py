@@ -30,6 +30,14 @@ FIELD_KEYS = ("name", "type", "offset", "size", "signed", "length", "kind", "ele
 
 encode = json.JSONEncoder(separators=(",", ":"), default=bytearray.hex).encode
 
+if sys.argv[1:] in (["-h"], ["--help"]):
+    guard_stdout()
+    print(__doc__, end="")
+    sys.exit(0)
+if sys.argv[1:]:
+    print("export-to-jsonl takes no arguments; redirect its output to a file", file=sys.stderr)
+    sys.exit(2)
+
 
 def write(**line: Any) -> None:
     sys.stdout.write(encode(line) + "\n")
@@ -42,12 +50,6 @@ def known(number: int) -> int | None:
 
 def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:
     return {"ip": frame["ip"], "symbol": frame.get("sym", {}).get("name"), "dso": frame.get("dso")}
-
-
-def trace_begin() -> None:
-    if sys.argv[1:]:
-        print("export-to-jsonl takes no arguments; redirect its output to a file", file=sys.stderr)
-        sys.exit(2)
 
 
 def trace_header(info: dict[str, Any]) -> None:

@@ -102,6 +102,10 @@ def test_an_argument_is_refused_not_ignored():
     assert (result.stdout, "redirect" in result.stderr) == ("", True)
 
 
+def test_help_needs_no_trace():
+    assert "> trace.jsonl" in kstrace("script", "-s", "export-to-jsonl", "--", "--help").stdout
+
+
 def test_the_manuals_format_of_your_own():
     [source] = manual.sources("ctf.md")
     event = EventFormat("test:pair", "int a; char b[8]")
