@@ -13,8 +13,9 @@ check-damage: install-check-packages
 	KSTRACE_BUILD=build-asan PYTHONPATH=tests $(PYTHON) -m damage.campaign $(DAMAGE_CASES) \
 		$(DAMAGE_COMMANDS)
 
+# The sanitizers would load the system's libstdc++, which is too old for that pyarrow.
 check-damage-parquet: install-build-packages conda-environment
 	@+$(BUILD_ALL) PYTHON='$(CONDA_ENVIRONMENT)/bin/python' BUILD=build-conda-asan \
 		SANITIZE=address,undefined
-	KSTRACE_BUILD=build-conda-asan PYTHONPATH=tests '$(CONDA_ENVIRONMENT)/bin/python' \
-		-m damage.campaign $(DAMAGE_CASES) parquet
+	LD_LIBRARY_PATH='$(CONDA_ENVIRONMENT)/lib' KSTRACE_BUILD=build-conda-asan PYTHONPATH=tests \
+		'$(CONDA_ENVIRONMENT)/bin/python' -m damage.campaign $(DAMAGE_CASES) parquet
