@@ -53,7 +53,7 @@ def describe_frame(frame: dict[str, Any]) -> dict[str, Any]:
 
 
 def trace_header(info: dict[str, Any]) -> None:
-    guard_stdout(is_live=info["format"] == "live")
+    guard_stdout()
     write(type="header", schema_version=SCHEMA_VERSION, **info)
     # Readings have no catch-all handler, so each counter gets its own.
     if any(each["format"] == "perf.data" for each in info["inputs"]):

@@ -3,7 +3,6 @@
 #include "cli/console.h"
 
 #define MAX_OPTIONS 64
-#define MAX_STACK 1000000
 
 enum {
 	OPERAND = 1,
@@ -83,7 +82,7 @@ static struct ks_error *set_max_stack(struct ks_arguments *arguments, const char
 
 	if (*text < '0' || *text > '9' || *end)
 		return ks_error_usage("--max-stack takes a number, not '%s'", text);
-	arguments->options.max_stack = (uint32_t)KS_MIN(depth, MAX_STACK);
+	arguments->options.max_stack = (uint32_t)KS_MIN(depth, UINT32_MAX);
 	return NULL;
 }
 

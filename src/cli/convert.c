@@ -15,7 +15,6 @@
 enum {
 	OPTION_TO = KS_FIRST_OWN_OPTION,
 	OPTION_TO_CTF,
-	OPTION_FORCE
 };
 
 struct convert_command {
@@ -95,7 +94,7 @@ static struct ks_error *take(void *settings, int option, const char *value)
 {
 	struct convert_command *command = settings;
 
-	if (option == OPTION_FORCE)
+	if (option == 'f')
 		command->replaces = true;
 	if (option == 'o' || option == OPTION_TO_CTF)
 		command->folder = value;
@@ -114,14 +113,14 @@ static const struct ks_command_syntax syntax = {
 		"      --to FORMAT        ctf or parquet\n"
 		"  -o, --output DIR       the folder to write\n"
 		"      --to-ctf DIR       perf's spelling of --to ctf -o DIR\n"
-		"      --force            replace an earlier output\n",
+		"  -f, --force            replace an earlier output\n",
 	.examples = "  kstrace convert --to ctf -o trace.ctf trace.dat\n"
 		    "  kstrace convert --to parquet -o tables -e 'sched:*' perf.data\n",
-	.letters = "o:",
+	.letters = "o:f",
 	.options = (const struct option[]){ { "to", required_argument, NULL, OPTION_TO },
 					    { "to-ctf", required_argument, NULL, OPTION_TO_CTF },
 					    { "output", required_argument, NULL, 'o' },
-					    { "force", no_argument, NULL, OPTION_FORCE },
+					    { "force", no_argument, NULL, 'f' },
 					    { 0 } },
 	.take = take,
 };

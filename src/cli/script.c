@@ -64,7 +64,9 @@ static const struct ks_command_syntax syntax = {
 		"                         write a script with a handler for each event in the "
 		"trace\n"
 		"  -o, --output FILE      where -g writes it (kstrace-script.py); - prints it\n"
-		"  -f, --force            let -g, or a ready-made script, replace its output\n"
+		"  -f                     let -g replace its output; otherwise ignored, for perf's "
+		"sake\n"
+		"      --force            let -g, or a ready-made script, replace its output\n"
 		"      --perf-values      give numbers as perf does: narrow signed fields without\n"
 		"                         their sign, numeric arrays as bytearrays\n" KS_LIVE_HELP,
 	.examples = "  kstrace script -s handler.py trace.dat\n"

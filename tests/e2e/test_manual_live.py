@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 
 import shlex
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -57,10 +58,11 @@ def test_the_script_like_top(tracefs):
 
 def test_the_library(tracefs):
     """The stand-in serves one instance, so the second part gets a new one."""
+    shutil.copytree("tracefs/new", "spare")
     tracefs.add(0, [(1, SCHED_SWITCH(prev_comm="shell", next_comm="worker"))])
-    source = "import shutil\nshutil.copytree('tracefs/new', 'spare')\n"
-    source += "def run_workload(): pass\n"
-    source += LIBRARY.replace("\nwith ", "\nshutil.move('spare', 'tracefs/new')\nwith ")
+    renew = "os.rename('tracefs/removed', 'used'); os.mkdir('tracefs/removed')"
+    source = "import os\ndef run_workload(): pass\n"
+    source += LIBRARY.replace("\nwith ", f"\n{renew}; os.rename('spare', 'tracefs/new')\nwith ")
     env = tracefs.python_environment()
     result = runner.kstrace(runner.write_script(source), binary=sys.executable, env=env)
     assert result.lines == ["shell worker"]

@@ -139,3 +139,10 @@ def test_a_signal_leaves_nothing(number):
     assert list(Path().glob("out*")) == []
     os.close(reading)
     os.close(writing)
+
+
+def test_a_file_names_its_event_and_its_version():
+    parquet = pytest.importorskip("pyarrow.parquet")
+    kstrace(*CONVERT, Trace().add(TICK(n=1), 1).write())
+    metadata = parquet.read_schema("out/test__tick.parquet").metadata
+    assert metadata == {b"kstrace.event": b"test:tick", b"kstrace.schema_version": b"1"}

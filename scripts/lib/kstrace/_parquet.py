@@ -18,6 +18,7 @@ from ._table import Table
 from ._trace import current
 
 _FEATURE = "--to parquet"
+_SCHEMA_VERSION = "1"
 _FIELDS = ("*", "common_comm", "common_callchain")
 _BATCH_ROWS = 1 << 16
 _ROW_GROUP_BYTES = 8 << 20
@@ -75,7 +76,9 @@ def _write(folder: str) -> None:
             # Two kernels in one trace may give one event different fields.
             event, _ = key = table._event or "", str(rows.schema)
             if key not in files:
-                schema = rows.schema.with_metadata({"kstrace.event": event})
+                schema = rows.schema.with_metadata(
+                    {"kstrace.event": event, "kstrace.schema_version": _SCHEMA_VERSION}
+                )
                 files[key] = _File(_new_path(folder, event), schema)
                 closing.callback(files[key].writer.close)
             files[key].add(rows)

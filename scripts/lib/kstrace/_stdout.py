@@ -21,11 +21,8 @@ class _File(io.FileIO):
             sys.exit(f"kstrace: standard output: cannot write: {error.strerror}")
 
 
-def guard_stdout(is_live: bool = False) -> None:
-    """From now on a failed write ends the run in one line, and no character fails to encode.
-
-    A live run flushes between handlers, where no script may exit, so nothing is left to that.
-    """
+def guard_stdout() -> None:
+    """From now on a failed write ends the run in one line, and no character fails to encode."""
     old = sys.stdout
     if not isinstance(old, io.TextIOWrapper):
         return
@@ -34,5 +31,5 @@ def guard_stdout(is_live: bool = False) -> None:
         io.BufferedWriter(_File(old.fileno(), "w", closefd=False)),
         encoding=old.encoding,
         errors="backslashreplace",
-        line_buffering=is_live or old.line_buffering or old.write_through,
+        line_buffering=old.line_buffering or old.write_through,
     )

@@ -70,23 +70,8 @@ static void name_culprit(struct run *run, const struct ks_record *record)
 		ks_buffer_printf(&run->culprit, " on CPU %d", record->cpu);
 }
 
-static struct ks_error *flush_output(void)
-{
-	if (ks_outcome_flush_stdout())
-		return NULL;
-	if (!PyErr_ExceptionMatches(PyExc_BrokenPipeError)) {
-		PyErr_PrintEx(0);
-		return ks_error_create(KS_ERROR_SYSTEM, "cannot write to standard output");
-	}
-	PyErr_Clear();
-	errno = EPIPE;
-	return ks_error_system("standard output");
-}
-
 static struct ks_error *observe(const struct run *run, const struct ks_batch *batch)
 {
-	if (run->request->flushes_output && batch && batch->count)
-		KS_TRY(flush_output());
 	return run->request->observer->observe(run->request->observer, batch);
 }
 
@@ -116,6 +101,8 @@ static bool handle_batches(struct run *run, struct ks_dispatcher *dispatcher,
 			name_culprit(run, culprit);
 			return false;
 		}
+		if (run->request->flushes_output && batch->count && !ks_outcome_flush_stdout())
+			return false;
 		run->read_error = observe(run, batch);
 	}
 	return true;

@@ -40,9 +40,8 @@ static PyObject *look_up(struct ks_side_handlers *handlers, PyObject *globals, c
 struct ks_side_handlers *ks_side_handlers_create(struct ks_py_trace *trace, PyObject *globals)
 {
 	const struct ks_catalog *catalog = &trace->trace->catalog;
-	struct ks_side_handlers *handlers =
+	KS_AUTO(ks_side_handlers) *handlers =
 		calloc(1, sizeof(*handlers) + catalog->types.count * sizeof(PyObject *));
-	char name[256];
 
 	if (!handlers)
 		return (void *)PyErr_NoMemory();
@@ -51,13 +50,17 @@ struct ks_side_handlers *ks_side_handlers_create(struct ks_py_trace *trace, PyOb
 	handlers->type_count = catalog->types.count;
 	for (size_t i = 0; i < catalog->types.count; i++) {
 		const struct ks_event_type *type = catalog->types.items[i];
+		KS_AUTOBUFFER name = { 0 };
 
 		if (!type->attr.size)
 			continue;
-		snprintf(name, sizeof(name), "stat__%s", type->handler_name);
-		handlers->stat_functions[i] = look_up(handlers, globals, name, KS_RECORD_STAT);
+		ks_buffer_printf(&name, "stat__%s", type->handler_name);
+		if (!ks_py_check(ks_buffer_check(&name)))
+			return NULL;
+		handlers->stat_functions[i] =
+			look_up(handlers, globals, ks_buffer_string(&name), KS_RECORD_STAT);
 	}
-	return handlers;
+	return KS_STEAL(handlers);
 }
 
 void ks_side_handlers_destroy(struct ks_side_handlers *handlers)
