@@ -28,6 +28,13 @@ static inline void ks_py_release(PyObject **object)
 
 #define KS_AUTOREF KS_CLEANUP(ks_py_release) PyObject
 
+/* NULL stays NULL. */
+static inline PyObject *ks_py_new_reference(PyObject *object)
+{
+	Py_XINCREF(object);
+	return object;
+}
+
 /* Text from a trace: bytes that are not UTF-8 become \xNN. */
 static inline PyObject *ks_py_text(const void *bytes, size_t size)
 {
@@ -87,8 +94,5 @@ static inline PyObject *ks_py_borrow_callable(PyObject *globals, const char *nam
 /* The same as a new reference. */
 static inline PyObject *ks_py_callable(PyObject *globals, const char *name)
 {
-	PyObject *object = ks_py_borrow_callable(globals, name);
-
-	Py_XINCREF(object);
-	return object;
+	return ks_py_new_reference(ks_py_borrow_callable(globals, name));
 }

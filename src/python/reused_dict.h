@@ -8,9 +8,18 @@
 #include "python/py.h"
 
 #include "kstrace/base/vector.h"
+#include "python/reused_number.h"
 
 /* A value is held by the dict and by its entry. Dicts and lists have no weak references. */
 #define KS_REUSED_VALUE_HOLDERS 2
+
+/* CPUs take turns in a trace while each stays with one task, so each gets dicts of its own. */
+#define KS_REUSED_CPU_SLOTS 8
+
+static inline size_t ks_reused_cpu_slot(int32_t cpu)
+{
+	return (uint32_t)cpu % KS_REUSED_CPU_SLOTS;
+}
 
 struct ks_reused_entry {
 	uint64_t tag; /* what the value was made from */
@@ -62,6 +71,16 @@ static inline bool ks_reused_dict_pass_if_tagged(struct ks_reused_dict *reused, 
 #define KS_REUSED_DICT_SET(reused, key, tag, make)                 \
 	(ks_reused_dict_pass_if_tagged(reused, (uint64_t)(tag)) || \
 	 ks_reused_dict_put(reused, key, (uint64_t)(tag), make))
+
+/* Sets the next value to a number that is new in every event. */
+static inline bool ks_reused_dict_put_time(struct ks_reused_dict *reused, const char *key,
+					   uint64_t time)
+{
+	return ks_reused_dict_pass_if(reused,
+				      ks_py_overwrite_number(ks_reused_dict_borrow_next(reused),
+							     KS_REUSED_VALUE_HOLDERS, time)) ||
+	       ks_reused_dict_put(reused, key, 0, PyLong_FromUnsignedLongLong(time));
+}
 
 /* Sets the next value to a list that is empty, or holds just the immutable `item`. */
 bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const char *key, PyObject *item);

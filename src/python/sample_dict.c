@@ -5,7 +5,6 @@
 #include "python/sample_lists.h"
 
 #define PERF_6_1_ATTR_SIZE 128
-#define CPU_SLOTS 8
 
 /* The places of keys, which stand in perf's order. */
 #define INDEX_OF_INNER 2
@@ -40,7 +39,7 @@ struct dicts {
 
 struct type_dicts {
 	struct place last_place; /* a tracepoint mostly has just one */
-	struct dicts *variants[CPU_SLOTS * KINDS_OF_KNOWLEDGE * KINDS_OF_KNOWLEDGE];
+	struct dicts *variants[KS_REUSED_CPU_SLOTS * KINDS_OF_KNOWLEDGE * KINDS_OF_KNOWLEDGE];
 };
 
 struct ks_sample_templates {
@@ -171,7 +170,8 @@ static PyObject *fill_inner(const struct filling *filling, struct ks_reused_dict
 	if (!ks_reused_dict_begin(dict, true) || !set_id(filling, dict, "pid", record->pid) ||
 	    !set_id(filling, dict, "tid", record->tid) ||
 	    !set_id(filling, dict, "cpu", record->cpu) || !set_number(dict, "ip", sample->at.ip) ||
-	    !set_number(dict, "time", record->ts) || !set_number(dict, "period", sample->period) ||
+	    !ks_reused_dict_put_time(dict, "time", record->ts) ||
+	    !set_number(dict, "period", sample->period) ||
 	    !set_number(dict, "phys_addr", sample->physical_address) ||
 	    !set_number(dict, "addr", sample->address) || !set_read_values(filling, dict) ||
 	    !set_number(dict, "weight", sample->weight) ||
@@ -282,7 +282,7 @@ static PyObject *refill(const struct filling *filling, struct dicts *dicts)
 	if (!ks_reused_dict_begin(outer, false) || !ks_reused_dict_begin(inner, true))
 		return NULL;
 	inner->next = INDEX_OF_TIME;
-	if (!set_number(inner, "time", filling->record->ts))
+	if (!ks_reused_dict_put_time(inner, "time", filling->record->ts))
 		return NULL;
 	inner->next = INDEX_OF_READ_VALUES;
 	outer->next = INDEX_OF_INNER;
@@ -299,13 +299,12 @@ static struct place resolve(struct ks_frame frame)
 	return (struct place){ frame, ks_frame_symbol(frame) };
 }
 
-/* CPUs take turns in a trace while each stays with one task, so each has dicts of its own. */
 static size_t variant_of(const struct filling *filling)
 {
 	size_t keys =
 		knowledge_of(filling->at) * KINDS_OF_KNOWLEDGE + knowledge_of(filling->target);
 
-	return keys * CPU_SLOTS + (uint32_t)filling->record->cpu % CPU_SLOTS;
+	return keys * KS_REUSED_CPU_SLOTS + ks_reused_cpu_slot(filling->record->cpu);
 }
 
 PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *record)

@@ -10,59 +10,54 @@ void ks_values_deinit(struct ks_values *values)
 	for (size_t i = 0; i < values->names.count; i++)
 		Py_XDECREF(values->names.items[i]);
 	free(values->names.items);
+	Py_XDECREF(values->evicted);
 }
 
-PyObject *ks_values_new_number(struct ks_cached_number *slot, uint64_t value, bool is_negative)
+PyObject *ks_values_cache_number(struct ks_cached_number *slot, uint64_t value, bool is_negative,
+				 PyObject **evicted)
 {
 	PyObject *number = is_negative ? PyLong_FromLongLong((int64_t)value)
 				       : PyLong_FromUnsignedLongLong(value);
 
 	if (!number)
 		return NULL;
-	slot->value = value;
-	Py_XSETREF(slot->object, Py_NewRef(number));
+	Py_XSETREF(*evicted, slot->object);
+	*slot = (struct ks_cached_number){ value, number };
 	return number;
 }
 
-PyObject *ks_values_new_name(struct ks_values *values, const struct ks_name *name)
+PyObject *ks_values_cache_name(struct ks_values *values, const struct ks_name *name)
 {
-	PyObject *text;
-
 	if (!KS_RESERVE(&values->names, (size_t)name->index + 1))
 		return PyErr_NoMemory();
 	while (values->names.count <= name->index)
 		values->names.items[values->names.count++] = NULL;
-	text = ks_py_text(name->text, name->size);
-	if (text)
-		values->names.items[name->index] = Py_NewRef(text);
-	return text;
+	return values->names.items[name->index] = ks_py_text(name->text, name->size);
+}
+
+PyObject *ks_values_cache_text(struct ks_cached_text *slot, const uint8_t *bytes,
+			       PyObject **evicted)
+{
+	PyObject *text = ks_py_text(bytes, strnlen((const char *)bytes, KS_CACHED_TEXT_SIZE));
+
+	if (!text)
+		return NULL;
+	Py_XSETREF(*evicted, slot->object);
+	memcpy(slot->words, bytes, KS_CACHED_TEXT_SIZE);
+	return slot->object = text;
 }
 
 static PyObject *text_value(struct ks_values *values, struct ks_bytes bytes)
 {
-	struct ks_cached_text key = { 0 };
-	struct ks_cached_text *slot;
+	uint8_t padded[KS_CACHED_TEXT_SIZE] = { 0 };
 
-	/* A task's name is looked up with what stands behind its NUL, which saves finding that. */
-	if (bytes.size == KS_CACHED_TEXT_SIZE) {
-		memcpy(key.words, bytes.data, KS_CACHED_TEXT_SIZE);
-	} else {
+	if (bytes.size != KS_CACHED_TEXT_SIZE) {
 		bytes.size = strnlen((const char *)bytes.data, bytes.size);
 		if (bytes.size > KS_CACHED_TEXT_SIZE)
 			return ks_py_text(bytes.data, bytes.size);
-		memcpy(key.words, bytes.data, bytes.size);
+		bytes.data = memcpy(padded, bytes.data, bytes.size);
 	}
-	slot = &values->texts[(key.words[0] * 0x9e3779b97f4a7c15ULL +
-			       key.words[1] * 0xc2b2ae3d27d4eb4fULL) >>
-			      (64 - KS_CACHED_TEXT_BITS)];
-	if (!slot->object || memcmp(slot->words, key.words, sizeof(key.words)) != 0) {
-		key.object = ks_py_text(bytes.data, strnlen((const char *)bytes.data, bytes.size));
-		if (!key.object)
-			return NULL;
-		Py_XDECREF(slot->object);
-		*slot = key;
-	}
-	return Py_NewRef(slot->object);
+	return ks_py_new_reference(ks_values_borrow_text(values, bytes.data, &values->evicted));
 }
 
 bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,

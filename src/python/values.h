@@ -29,22 +29,35 @@ struct ks_values {
 	struct ks_cached_number numbers[2][1 << KS_CACHED_NUMBER_BITS]; /* by "is negative" */
 	struct ks_cached_text texts[1 << KS_CACHED_TEXT_BITS];
 	KS_VECTOR(PyObject *) names; /* by ks_name's index; may hold NULLs */
+	PyObject *evicted;
 };
 
 void ks_values_deinit(struct ks_values *values);
 
-PyObject *ks_values_new_number(struct ks_cached_number *slot, uint64_t value, bool is_negative);
+/*
+ * The functions that borrow give an object of the cache's. The one that had to make room for it,
+ * which may be borrowed too, takes the place of the reference in `*evicted`.
+ */
+PyObject *ks_values_cache_number(struct ks_cached_number *slot, uint64_t value, bool is_negative,
+				 PyObject **evicted);
 
-static inline PyObject *ks_values_number(struct ks_values *values, uint64_t value, bool is_signed)
+static inline PyObject *ks_values_borrow_number(struct ks_values *values, uint64_t value,
+						bool is_signed, PyObject **evicted)
 {
 	bool is_negative = is_signed && (int64_t)value < 0;
 	struct ks_cached_number *slot =
 		&values->numbers[is_negative]
 				[value * 0x9e3779b97f4a7c15ULL >> (64 - KS_CACHED_NUMBER_BITS)];
 
-	if (slot->value == value && slot->object)
-		return Py_NewRef(slot->object);
-	return ks_values_new_number(slot, value, is_negative);
+	if (KS_UNLIKELY(slot->value != value || !slot->object))
+		return ks_values_cache_number(slot, value, is_negative, evicted);
+	return slot->object;
+}
+
+static inline PyObject *ks_values_number(struct ks_values *values, uint64_t value, bool is_signed)
+{
+	return ks_py_new_reference(
+		ks_values_borrow_number(values, value, is_signed, &values->evicted));
 }
 
 static inline PyObject *ks_values_signed(struct ks_values *values, int64_t value)
@@ -64,13 +77,55 @@ static inline bool ks_values_keeps_sign(const struct ks_values *values,
 	return field->is_signed && (!values->as_perf || field->size == 8);
 }
 
-PyObject *ks_values_new_name(struct ks_values *values, const struct ks_name *name);
+PyObject *ks_values_cache_name(struct ks_values *values, const struct ks_name *name);
+
+static inline PyObject *ks_values_borrow_name(struct ks_values *values, const struct ks_name *name)
+{
+	if (name->index < values->names.count && values->names.items[name->index])
+		return values->names.items[name->index];
+	return ks_values_cache_name(values, name);
+}
 
 static inline PyObject *ks_values_name(struct ks_values *values, const struct ks_name *name)
 {
-	if (name->index < values->names.count && values->names.items[name->index])
-		return Py_NewRef(values->names.items[name->index]);
-	return ks_values_new_name(values, name);
+	return ks_py_new_reference(ks_values_borrow_name(values, name));
+}
+
+PyObject *ks_values_cache_text(struct ks_cached_text *slot, const uint8_t *bytes,
+			       PyObject **evicted);
+
+/*
+ * For KS_CACHED_TEXT_SIZE bytes. They are looked up with what stands behind their NUL, which saves
+ * finding that.
+ */
+static inline PyObject *ks_values_borrow_text(struct ks_values *values, const uint8_t *bytes,
+					      PyObject **evicted)
+{
+	uint64_t first = ks_load64(bytes, false);
+	uint64_t second = ks_load64(bytes + 8, false);
+	struct ks_cached_text *slot =
+		&values->texts[(first * 0x9e3779b97f4a7c15ULL + second * 0xc2b2ae3d27d4eb4fULL) >>
+			       (64 - KS_CACHED_TEXT_BITS)];
+
+	if (KS_UNLIKELY(slot->words[0] != first || slot->words[1] != second || !slot->object))
+		return ks_values_cache_text(slot, bytes, evicted);
+	return slot->object;
+}
+
+/* An integer field's value as the script gets it, with 64 bits. */
+static inline uint64_t ks_values_integer(const struct ks_values *values,
+					 const struct ks_field *field, const uint8_t *payload)
+{
+	uint64_t value = ks_load(payload + field->offset, field->size, field->swap);
+
+	return ks_values_keeps_sign(values, field) ? (uint64_t)ks_sign_extend(value, field->size)
+						   : value;
+}
+
+/* Whether ks_values_borrow_text() can take the field as it stands, as it can a task's name. */
+static inline bool ks_values_is_name_field(const struct ks_field *field)
+{
+	return field->kind == KS_FIELD_TEXT && field->size == KS_CACHED_TEXT_SIZE;
 }
 
 /* Puts an array field's elements into `list`, which has that many places, filled or not. */
@@ -84,14 +139,10 @@ static inline __attribute__((always_inline)) PyObject *
 ks_values_field(struct ks_values *values, const struct ks_field *field,
 		const struct ks_record *record)
 {
-	uint64_t value;
-
 	if (field->kind != KS_FIELD_INTEGER)
 		return ks_values_sequence(values, field, record);
-	value = ks_load(record->payload + field->offset, field->size, field->swap);
-	if (ks_values_keeps_sign(values, field))
-		return ks_values_signed(values, ks_sign_extend(value, field->size));
-	return ks_values_unsigned(values, value);
+	return ks_values_number(values, ks_values_integer(values, field, record->payload),
+				field->is_signed);
 }
 
 /*

@@ -142,7 +142,7 @@ def test_a_signal_leaves_nothing(number):
 
 
 def test_a_file_names_its_event_and_its_version():
-    parquet = pytest.importorskip("pyarrow.parquet")
+    parquet = conda_package("pyarrow.parquet")
     kstrace(*CONVERT, Trace().add(TICK(n=1), 1).write())
     metadata = parquet.read_schema("out/test__tick.parquet").metadata
     assert metadata == {b"kstrace.event": b"test:tick", b"kstrace.schema_version": b"1"}

@@ -13,81 +13,51 @@ static bool is_dropped_after_call(enum ks_argument_kind kind)
 }
 
 bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
-		  const struct ks_event_type *type)
+		  const struct ks_event_type *type, struct ks_values *values)
 {
 	KS_AUTOREF *name = PyUnicode_InternFromString(type->handler_name);
-	PyObject **slots = name ? calloc(handler->arguments.count + 1, sizeof(*slots)) : NULL;
+	size_t count = handler->arguments.count;
 
-	if (!slots)
-		return ks_py_no_memory();
 	call->handler = handler;
-	call->arguments = slots + 1;
-	for (size_t i = 0; i < handler->arguments.count; i++) {
+	call->values = values;
+	if (!name || !(call->held = calloc(2 * count + 1, sizeof(*call->held))))
+		return ks_py_no_memory();
+	call->arguments = call->held + count + 1;
+	for (size_t i = 0; i < count; i++) {
 		const struct ks_argument *argument = &handler->arguments.items[i];
 		PyObject *value =
 			argument->kind == KS_ARGUMENT_EVENT_NAME ? name : argument->constant;
 
-		call->arguments[i] = Py_NewRef(value ? value : Py_None);
+		call->arguments[i] = call->held[i] = Py_NewRef(value ? value : Py_None);
 		call->has_arguments_to_drop |= is_dropped_after_call(argument->kind);
 	}
-	return true;
+	return !ks_handler_takes(handler, KS_ARGUMENT_FIELDS_DICT) ||
+	       (call->fields = calloc(1, sizeof(*call->fields))) || ks_py_no_memory();
 }
 
 void ks_call_deinit(struct ks_call *call)
 {
-	if (!call->arguments)
-		return;
-	for (size_t i = 0; i < call->handler->arguments.count; i++)
-		Py_DECREF(call->arguments[i]);
-	free(call->arguments - 1);
-	ks_reused_dict_deinit(&call->fields);
+	for (size_t i = 0; call->held && i < call->handler->arguments.count; i++)
+		Py_XDECREF(call->held[i]);
+	free(call->held);
+	if (call->fields)
+		ks_fields_dicts_deinit(call->fields);
+	free(call->fields);
 }
 
-/* Takes over `value`, which may be NULL. */
-static inline bool replace(PyObject **slot, PyObject *value)
+/* Takes over `value`, which may be NULL, and lends it. */
+static inline PyObject *hold(PyObject **held, PyObject *value)
 {
-	if (KS_UNLIKELY(!value))
-		return false;
-	Py_SETREF(*slot, value);
-	return true;
+	if (value)
+		Py_SETREF(*held, value);
+	return value;
 }
 
-static inline bool set_field(struct ks_reused_dict *dict, struct ks_values *values,
-			     const struct ks_field *field, const struct ks_record *record)
+static inline PyObject *borrow_time(PyObject **held, uint64_t time)
 {
-	if (field->kind == KS_FIELD_INTEGER)
-		return KS_REUSED_DICT_SET(dict, field->name,
-					  ks_field_integer(field, record->payload),
-					  ks_values_field(values, field, record));
-	return ks_reused_dict_put(dict, field->name, 0,
-				  ks_values_field_again(values, field, record,
-							ks_reused_dict_borrow_next(dict),
-							KS_REUSED_VALUE_HOLDERS));
-}
-
-static PyObject *fields_dict(struct ks_reused_dict *dict, struct ks_py_trace *trace,
-			     const struct ks_record *record)
-{
-	struct ks_values *values = &trace->values;
-	uint64_t secs = record->ts / KS_NSEC_PER_SEC;
-	long nsecs = (long)(record->ts % KS_NSEC_PER_SEC);
-	int32_t pid = ks_record_common_pid(record);
-
-	if (!ks_reused_dict_begin(dict, false) ||
-	    !KS_REUSED_DICT_SET(dict, "common_cpu", record->cpu,
-				ks_values_signed(values, record->cpu)) ||
-	    !KS_REUSED_DICT_SET(dict, "common_s", secs, ks_values_unsigned(values, secs)) ||
-	    !KS_REUSED_DICT_SET(dict, "common_ns", nsecs, PyLong_FromLong(nsecs)) ||
-	    !KS_REUSED_DICT_SET(dict, "common_pid", pid, ks_values_signed(values, pid)) ||
-	    !KS_REUSED_DICT_SET(dict, "common_comm", record->comm->index,
-				ks_values_name(values, record->comm)))
-		return NULL;
-	if (!ks_py_put_callchain(dict, "common_callchain", trace, record->callchain))
-		return NULL;
-	for (size_t i = 0; i < record->type->field_count; i++)
-		if (!set_field(dict, values, &record->type->fields[i], record))
-			return NULL;
-	return ks_reused_dict_finish(dict);
+	if (ks_py_overwrite_number(*held, 1, time))
+		return *held;
+	return hold(held, PyLong_FromUnsignedLongLong(time));
 }
 
 static inline bool is_spare_empty_list(PyObject *object)
@@ -95,50 +65,65 @@ static inline bool is_spare_empty_list(PyObject *object)
 	return PyList_CheckExact(object) && Py_REFCNT(object) == 1 && !PyList_GET_SIZE(object);
 }
 
+static inline PyObject *borrow_field(PyObject **held, struct ks_values *values,
+				     const struct ks_field *field, const struct ks_context *context)
+{
+	const struct ks_record *record = context->record;
+
+	if (field->kind == KS_FIELD_INTEGER)
+		return ks_values_borrow_number(values,
+					       ks_values_integer(values, field, record->payload),
+					       field->is_signed, held);
+	if (ks_values_is_name_field(field))
+		return ks_values_borrow_text(values, record->payload + field->offset, held);
+	return hold(held, ks_values_field_again(&context->trace->values, field, record, *held, 1));
+}
+
 /* Always inlined, so that with a constant `kind` just that case is left. */
-static inline __attribute__((always_inline)) bool set_argument(PyObject **slot,
-							       enum ks_argument_kind kind,
-							       struct ks_call *call,
-							       struct ks_context *context)
+static inline __attribute__((always_inline)) PyObject *borrow_argument(PyObject **held,
+								       enum ks_argument_kind kind,
+								       struct ks_call *call,
+								       struct ks_context *context)
 {
 	const struct ks_record *record = context->record;
 	struct ks_py_trace *trace = context->trace;
-	struct ks_values *values = &trace->values;
+	struct ks_values *values = call->values;
 
 	switch (kind) {
 	case KS_ARGUMENT_CONTEXT:
-		return *slot == (PyObject *)context ||
-		       replace(slot, Py_NewRef((PyObject *)context));
+		return (PyObject *)context;
 	case KS_ARGUMENT_CPU:
-		return replace(slot, ks_values_signed(values, record->cpu));
+		return ks_values_borrow_number(values, (uint64_t)record->cpu, true, held);
 	case KS_ARGUMENT_SECS:
-		return replace(slot, ks_values_unsigned(values, record->ts / KS_NSEC_PER_SEC));
+		return ks_values_borrow_number(values, record->ts / KS_NSEC_PER_SEC, false, held);
 	case KS_ARGUMENT_NSECS:
-		return replace(slot, PyLong_FromLong((long)(record->ts % KS_NSEC_PER_SEC)));
+		return borrow_time(held, record->ts % KS_NSEC_PER_SEC);
 	case KS_ARGUMENT_PID:
-		return replace(slot, ks_values_signed(values, ks_record_common_pid(record)));
+		return ks_values_borrow_number(values, (uint64_t)ks_record_common_pid(record), true,
+					       held);
 	case KS_ARGUMENT_COMM:
-		return replace(slot, ks_values_name(values, record->comm));
+		return ks_values_borrow_name(values, record->comm);
 	case KS_ARGUMENT_CALLCHAIN:
-		return (!record->callchain && is_spare_empty_list(*slot)) ||
-		       replace(slot, ks_py_callchain(trace, record->callchain));
+		if (!record->callchain && is_spare_empty_list(*held))
+			return *held;
+		return hold(held, ks_py_callchain(trace, record->callchain));
 	case KS_ARGUMENT_TS:
-		return replace(slot, PyLong_FromUnsignedLongLong(record->ts));
+		return borrow_time(held, record->ts);
 	case KS_ARGUMENT_SAMPLE_DICT:
-		return replace(slot, ks_py_sample_dict(trace, record));
+		return hold(held, ks_py_sample_dict(trace, record));
 	case KS_ARGUMENT_FIELDS_DICT:
-		return replace(slot, fields_dict(&call->fields, trace, record));
+		return hold(held, ks_py_fields_dict(call->fields, trace, record));
 	case KS_ARGUMENT_EVENT:
-		return replace(slot, ks_py_event_create(trace, record));
+		return hold(held, ks_py_event_create(trace, record));
 	default:
-		return true;
+		return *held;
 	}
 }
 
 /* Most handlers begin with these, and straight code spares them a jump that is hard to predict. */
 static inline bool set_perf_arguments(struct ks_call *call, struct ks_context *context)
 {
-#define SET(kind) set_argument(&call->arguments[kind], kind, call, context)
+#define SET(kind) (call->arguments[kind] = borrow_argument(&call->held[kind], kind, call, context))
 	return SET(KS_ARGUMENT_CONTEXT) && SET(KS_ARGUMENT_CPU) && SET(KS_ARGUMENT_SECS) &&
 	       SET(KS_ARGUMENT_NSECS) && SET(KS_ARGUMENT_PID) && SET(KS_ARGUMENT_COMM) &&
 	       SET(KS_ARGUMENT_CALLCHAIN);
@@ -148,19 +133,18 @@ static inline bool set_perf_arguments(struct ks_call *call, struct ks_context *c
 static inline bool set_arguments(struct ks_call *call, struct ks_context *context)
 {
 	const struct ks_handler *handler = call->handler;
-	struct ks_values *values = &context->trace->values;
 	size_t i = handler->begins_as_perf ? KS_PERF_PARAMETERS : 0;
 
 	if (i && !set_perf_arguments(call, context))
 		return false;
 	for (; i < handler->arguments.count; i++) {
 		const struct ks_argument *argument = &handler->arguments.items[i];
-		PyObject **slot = &call->arguments[i];
+		PyObject **held = &call->held[i];
 
-		if (argument->field
-			    ? !replace(slot, ks_values_field_again(values, argument->field,
-								   context->record, *slot, 1))
-			    : !set_argument(slot, argument->kind, call, context))
+		call->arguments[i] =
+			argument->field ? borrow_field(held, call->values, argument->field, context)
+					: borrow_argument(held, argument->kind, call, context);
+		if (KS_UNLIKELY(!call->arguments[i]))
 			return false;
 	}
 	return true;
@@ -177,6 +161,6 @@ bool ks_call_make(struct ks_call *call, struct ks_context *context)
 
 	for (size_t i = 0; call->has_arguments_to_drop && i < handler->arguments.count; i++)
 		if (is_dropped_after_call(handler->arguments.items[i].kind))
-			Py_SETREF(call->arguments[i], Py_NewRef(Py_None));
+			Py_SETREF(call->held[i], Py_NewRef(Py_None));
 	return is_done;
 }

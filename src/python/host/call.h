@@ -3,19 +3,21 @@
 
 #include "python/host/binding.h"
 #include "python/host/context.h"
-#include "python/reused_dict.h"
+#include "python/host/fields_dict.h"
 
 /* What is kept for one event type. Zero it. */
 struct ks_call {
 	const struct ks_handler *handler;
-	/* The last call's, as most serve again. The slot before them is vectorcall's to use. */
-	PyObject **arguments;
+	struct ks_values *values;
+	PyObject **arguments; /* borrowed; the slot before them is vectorcall's to use */
+	PyObject **held;      /* for each argument, the object that was made or evicted for it */
 	bool has_arguments_to_drop;
-	struct ks_reused_dict fields;
+	struct ks_fields_dicts *fields; /* NULL unless the handler takes them */
 };
 
+/* Arguments are borrowed from `values`, so nothing but calls may use it. */
 bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
-		  const struct ks_event_type *type);
+		  const struct ks_event_type *type, struct ks_values *values);
 void ks_call_deinit(struct ks_call *call);
 
 /* For the event `context->record`. */
