@@ -82,6 +82,7 @@ struct ks_error *ks_batch_add_copy(struct ks_batch *batch, const struct ks_recor
 
 	KS_TRY_ALLOC(extra);
 	ks_record_copy(ks_batch_add(batch), record, extra);
+	batch->has_gaps |= record->kind == KS_RECORD_GAP;
 	return NULL;
 }
 

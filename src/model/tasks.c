@@ -29,26 +29,19 @@ struct mention {
 	const struct ks_field *tid;
 	const struct ks_field *name;
 	const struct mention_rule *rule;
+	bool is_plain; /* the field is just a name, of the kernel's size */
 };
 
-struct mentions {
+struct ks_mentions {
 	size_t count;
 	struct mention items[MAX_MENTIONS];
 };
 
-struct ks_tasks {
-	struct ks_names *names;
-	struct ks_table name_by_tid;
-	const struct mentions **mentions; /* by type index */
-	const struct ks_name *idle_name;
-	const struct ks_name *unknown_name;
-	struct ks_arena arena;
-};
 KS_DEFINE_AUTO(ks_tasks)
 
 static struct ks_error *find_mentions(struct ks_tasks *tasks, const struct ks_event_type *type)
 {
-	struct mentions found = { 0 };
+	struct ks_mentions found = { 0 };
 
 	for (const struct mention_rule *rule = rules; rule < rules + KS_COUNT(rules); rule++) {
 		struct mention mention = { .rule = rule };
@@ -57,6 +50,8 @@ static struct ks_error *find_mentions(struct ks_tasks *tasks, const struct ks_ev
 			continue;
 		mention.tid = ks_event_type_field_of_kind(type, rule->tid_field, KS_FIELD_INTEGER);
 		mention.name = ks_event_type_field_of_kind(type, rule->name_field, KS_FIELD_TEXT);
+		mention.is_plain = mention.name && !rule->is_path &&
+				   mention.name->size == KS_MAX_TASK_NAME + 1;
 		/* Some kernels leave the pid out of task_rename. */
 		if (mention.name && (mention.tid || strcmp(type->name, "task_rename") == 0))
 			found.items[found.count++] = mention;
@@ -67,7 +62,7 @@ static struct ks_error *find_mentions(struct ks_tasks *tasks, const struct ks_ev
 	return NULL;
 }
 
-struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **created)
+struct ks_error *ks_tasks_create(struct ks_catalog *catalog, bool learns, struct ks_tasks **created)
 {
 	KS_AUTO(ks_tasks) *tasks = calloc(1, sizeof(*tasks));
 
@@ -78,7 +73,7 @@ struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **c
 		ks_names_intern(tasks->names, KS_UNKNOWN_TASK, strlen(KS_UNKNOWN_TASK));
 	tasks->mentions = ks_arena_zalloc(&tasks->arena, catalog->types.count * sizeof(void *));
 	KS_TRY_ALLOC(tasks->idle_name && tasks->unknown_name && tasks->mentions);
-	for (size_t i = 0; i < catalog->types.count; i++)
+	for (size_t i = 0; learns && i < catalog->types.count; i++)
 		KS_TRY(find_mentions(tasks, catalog->types.items[i]));
 	*created = KS_STEAL(tasks);
 	return NULL;
@@ -93,6 +88,22 @@ void ks_tasks_destroy(struct ks_tasks *tasks)
 	free(tasks);
 }
 
+static struct ks_recent_task *recent_slot(struct ks_tasks *tasks, int32_t tid)
+{
+	return &tasks->recent[(uint32_t)tid % KS_RECENT_TASKS];
+}
+
+const struct ks_name *ks_tasks_recall(struct ks_tasks *tasks, int32_t tid)
+{
+	const struct ks_name *name =
+		tid ? ks_table_find(&tasks->name_by_tid, (uint32_t)tid) : tasks->idle_name;
+
+	if (!name)
+		name = tasks->unknown_name;
+	*recent_slot(tasks, tid) = (struct ks_recent_task){ .name = name, .tid = tid };
+	return name;
+}
+
 struct ks_error *ks_tasks_set_name(struct ks_tasks *tasks, int32_t tid, struct ks_bytes text)
 {
 	const struct ks_name *name = ks_table_find(&tasks->name_by_tid, (uint32_t)tid);
@@ -101,6 +112,7 @@ struct ks_error *ks_tasks_set_name(struct ks_tasks *tasks, int32_t tid, struct k
 		return NULL;
 	KS_TRY_ALLOC(name = ks_names_intern(tasks->names, text.data, text.size));
 	KS_TRY_ALLOC(ks_table_set(&tasks->name_by_tid, (uint32_t)tid, (void *)name));
+	ks_tasks_recall(tasks, tid);
 	return NULL;
 }
 
@@ -132,21 +144,12 @@ struct ks_error *ks_tasks_add_saved_names(struct ks_tasks *tasks, const char *te
 	return NULL;
 }
 
-bool ks_tasks_learn_from(const struct ks_tasks *tasks, const struct ks_event_type *type)
+static struct ks_error *learn_anew(struct ks_tasks *tasks, const struct mention *mention,
+				   struct ks_bytes payload, int32_t tid)
 {
-	return tasks->mentions[type->index];
-}
+	struct ks_bytes name = ks_field_text(mention->name, payload.data, payload.size);
+	struct ks_recent_task *recent = recent_slot(tasks, tid);
 
-static struct ks_error *learn(struct ks_tasks *tasks, const struct mention *mention,
-			      struct ks_bytes payload, int32_t own_tid)
-{
-	int32_t tid =
-		mention->tid ? (int32_t)ks_field_integer(mention->tid, payload.data) : own_tid;
-	struct ks_bytes name;
-
-	if (tid == 0)
-		return NULL;
-	name = ks_field_text(mention->name, payload.data, payload.size);
 	if (mention->rule->is_path) {
 		const uint8_t *slash = memrchr(name.data, '/', name.size);
 
@@ -158,21 +161,40 @@ static struct ks_error *learn(struct ks_tasks *tasks, const struct mention *ment
 						  name.size - (size_t)(slash + 1 - name.data) };
 		name.size = KS_MIN(name.size, KS_MAX_TASK_NAME);
 	}
-	return ks_tasks_set_name(tasks, tid, name);
+	KS_TRY(ks_tasks_set_name(tasks, tid, name));
+	if (mention->is_plain) {
+		ks_tasks_recall(tasks, tid);
+		memcpy(recent->field, name.data, sizeof(recent->field));
+		recent->has_field = true;
+	}
+	return NULL;
+}
+
+/* Nearly every mention repeats the one before it. */
+static inline struct ks_error *learn(struct ks_tasks *tasks, const struct mention *mention,
+				     struct ks_bytes payload, int32_t own_tid)
+{
+	int32_t tid =
+		mention->tid ? (int32_t)ks_field_integer(mention->tid, payload.data) : own_tid;
+	const struct ks_recent_task *recent = recent_slot(tasks, tid);
+
+	if (tid == 0 || (mention->is_plain && recent->tid == tid && recent->has_field &&
+			 memcmp(recent->field, payload.data + mention->name->offset,
+				sizeof(recent->field)) == 0))
+		return NULL;
+	return learn_anew(tasks, mention, payload, tid);
 }
 
 struct ks_error *ks_tasks_follow(struct ks_tasks *tasks, const struct ks_event_type *type,
 				 struct ks_bytes payload, int32_t tid, const struct ks_name **comm)
 {
-	const struct mentions *mentions = tasks->mentions[type->index];
+	const struct ks_mentions *mentions = tasks->mentions[type->index];
 	size_t count = mentions ? mentions->count : 0;
 	size_t i = 0;
 
 	for (; i < count && !mentions->items[i].rule->holds_afterwards; i++)
 		KS_TRY(learn(tasks, &mentions->items[i], payload, tid));
-	*comm = tid ? ks_table_find(&tasks->name_by_tid, (uint32_t)tid) : tasks->idle_name;
-	if (!*comm)
-		*comm = tasks->unknown_name;
+	*comm = ks_tasks_name(tasks, tid);
 	for (; i < count; i++)
 		KS_TRY(learn(tasks, &mentions->items[i], payload, tid));
 	return NULL;

@@ -99,8 +99,11 @@ static struct pass *create(struct ks_py_trace *trace)
 
 static struct ks_error *start_stream(struct pass *self)
 {
-	struct ks_stream_options options = { .wants = self->request.wants,
-					     .filter = self->request.filter };
+	struct ks_stream_options options = {
+		.wants = self->request.wants,
+		.ignores_comms = self->loader && !ks_columns_need_comms(&self->request.columns),
+		.filter = self->request.filter
+	};
 	KS_LOCKED(&self->lock);
 
 	return ks_stream_create(self->trace->trace, &options, &self->stream);

@@ -27,7 +27,8 @@ struct ks_error *ks_summary_collect(struct ks_summary *summary, struct ks_trace 
 				    struct ks_observer *observer)
 {
 	struct ks_stream_options options = { .want_of_all = KS_WANT_EVENTS,
-					     .other_kinds = KS_RECORD_BIT(KS_RECORD_STAT) };
+					     .other_kinds = KS_RECORD_BIT(KS_RECORD_STAT),
+					     .ignores_comms = true };
 
 	KS_TRY_ALLOC(summary->counts = calloc(trace->catalog.types.count + 1, sizeof(uint64_t)));
 	KS_TRY_ALLOC(summary->readings = calloc(trace->catalog.types.count + 1, sizeof(uint64_t)));

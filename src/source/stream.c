@@ -16,6 +16,7 @@ struct ks_stream {
 	uint8_t *wants;
 	const struct ks_filter *filters[MAX_FILTERS];
 	size_t filter_count;
+	bool wants_firsts;
 
 	/* A ring: the batches from `released` up to `filled` are the sink's. */
 	struct ks_batch *queue[QUEUE_SIZE];
@@ -55,10 +56,11 @@ static struct ks_error *fill(struct ks_stream *stream, struct ks_batch *batch, b
 
 	ks_batch_clear(batch);
 	KS_TRY(stream->reader->read(stream->reader, batch, ended));
+	if (!stream->filter_count && !stream->wants_firsts)
+		return NULL;
 	for (size_t i = 0; i < batch->count; i++) {
 		if (!passes(stream, &batch->records[i]))
 			continue;
-		batch->has_gaps |= batch->records[i].kind == KS_RECORD_GAP;
 		if (kept != i)
 			batch->records[kept] = batch->records[i];
 		kept++;
@@ -134,6 +136,7 @@ static struct ks_error *make_plan(struct ks_stream *stream, const struct ks_trac
 	KS_TRY_ALLOC(stream->wants = malloc(type_count + 1));
 	for (size_t i = 0; i < type_count; i++) {
 		stream->wants[i] = options->wants ? options->wants[i] : options->want_of_all;
+		stream->wants_firsts |= stream->wants[i] & KS_WANT_FIRST;
 		if (!trace->max_stack)
 			stream->wants[i] &= ~KS_WANT_CALLCHAIN;
 	}
@@ -146,7 +149,9 @@ static struct ks_error *make_plan(struct ks_stream *stream, const struct ks_trac
 	}
 	stream->plan = (struct ks_plan){ .wants = stream->wants,
 					 .other_kinds = options->other_kinds,
-					 .max_stack = trace->max_stack };
+					 .max_stack = trace->max_stack,
+					 .ignores_comms =
+						 options->ignores_comms && !stream->filter_count };
 	return NULL;
 }
 

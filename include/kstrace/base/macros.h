@@ -5,6 +5,7 @@
 #define KS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define KS_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define KS_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define KS_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define KS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define KS_UNUSED __attribute__((unused))
 #define KS_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))

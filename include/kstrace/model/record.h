@@ -91,7 +91,7 @@ void ks_record_copy(struct ks_record *copy, const struct ks_record *record, void
 struct ks_batch {
 	size_t count;
 	double progress; /* the part of the input read so far, 0 to 1; negative if unknown */
-	bool has_gaps;	 /* set by the stream */
+	bool has_gaps;	 /* or had, before it was filtered */
 	struct ks_arena arena;
 	struct ks_record records[KS_BATCH_RECORDS + KS_BATCH_SLACK];
 };
@@ -105,7 +105,7 @@ static inline bool ks_batch_is_full(const struct ks_batch *batch)
 	return batch->count >= KS_BATCH_RECORDS || batch->arena.used >= KS_BATCH_BYTES;
 }
 
-/* The caller sets every member. */
+/* For a record that is no gap. The caller sets every member. */
 static inline struct ks_record *ks_batch_add(struct ks_batch *batch)
 {
 	return &batch->records[batch->count++];

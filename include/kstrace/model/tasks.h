@@ -5,10 +5,27 @@
 
 #define KS_MAX_TASK_NAME 15
 #define KS_UNKNOWN_TASK "<...>"
+#define KS_RECENT_TASKS 1024
 
-struct ks_tasks;
+struct ks_recent_task {
+	const struct ks_name *name; /* NULL in an empty slot */
+	int32_t tid;
+	bool has_field;
+	uint8_t field[KS_MAX_TASK_NAME + 1]; /* the bytes that an event last named it with */
+};
 
-struct ks_error *ks_tasks_create(struct ks_catalog *catalog, struct ks_tasks **tasks);
+struct ks_tasks {
+	struct ks_names *names;
+	struct ks_table name_by_tid;
+	const struct ks_mentions **mentions; /* by type index */
+	const struct ks_name *idle_name;
+	const struct ks_name *unknown_name;
+	struct ks_arena arena;
+	struct ks_recent_task recent[KS_RECENT_TASKS]; /* a cache, by the tid's low bits */
+};
+
+/* Unless it `learns`, events teach it nothing. */
+struct ks_error *ks_tasks_create(struct ks_catalog *catalog, bool learns, struct ks_tasks **tasks);
 void ks_tasks_destroy(struct ks_tasks *tasks);
 
 struct ks_error *ks_tasks_set_name(struct ks_tasks *tasks, int32_t tid, struct ks_bytes name);
@@ -17,7 +34,21 @@ struct ks_error *ks_tasks_set_name(struct ks_tasks *tasks, int32_t tid, struct k
 struct ks_error *ks_tasks_add_saved_names(struct ks_tasks *tasks, const char *text);
 
 /* Whether events of this type must be shown to ks_tasks_follow() even if nothing wants them. */
-bool ks_tasks_learn_from(const struct ks_tasks *tasks, const struct ks_event_type *type);
+static inline bool ks_tasks_learn_from(const struct ks_tasks *tasks, uint32_t type_index)
+{
+	return tasks->mentions[type_index];
+}
+
+const struct ks_name *ks_tasks_recall(struct ks_tasks *tasks, int32_t tid);
+
+/* The name that the thread has now. */
+static inline const struct ks_name *ks_tasks_name(struct ks_tasks *tasks, int32_t tid)
+{
+	const struct ks_recent_task *recent = &tasks->recent[(uint32_t)tid % KS_RECENT_TASKS];
+
+	return KS_LIKELY(recent->tid == tid && recent->name) ? recent->name
+							     : ks_tasks_recall(tasks, tid);
+}
 
 /* Takes events in time order. `comm` gets the name that thread `tid` has during the event. */
 struct ks_error *ks_tasks_follow(struct ks_tasks *tasks, const struct ks_event_type *type,

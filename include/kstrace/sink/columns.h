@@ -45,6 +45,8 @@ bool ks_columns_has_field(const struct ks_event_type *type, const char *name);
 /* The enum ks_want that the request needs of a type. */
 uint8_t ks_columns_want(const struct ks_columns_request *request, const struct ks_event_type *type);
 
+bool ks_columns_need_comms(const struct ks_columns_request *request);
+
 /* After an error it can only be destroyed. */
 struct ks_loader;
 

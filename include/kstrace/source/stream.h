@@ -7,6 +7,7 @@ struct ks_stream_options {
 	const uint8_t *wants;		/* enum ks_want by type index; copied */
 	uint8_t want_of_all;		/* stands for every type if `wants` is NULL */
 	unsigned other_kinds;		/* see struct ks_plan */
+	bool ignores_comms;		/* likewise */
 	const struct ks_filter *filter; /* besides the trace's own; may be NULL */
 };
 

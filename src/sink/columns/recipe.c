@@ -57,6 +57,19 @@ bool ks_columns_has_field(const struct ks_event_type *type, const char *name)
 	return strcmp(name, "*") == 0 || find(type, name).field;
 }
 
+static bool asks_for(const struct ks_columns_request *request, enum ks_origin origin)
+{
+	for (size_t i = 0; i < request->field_count; i++)
+		if (strcmp(request->fields[i], shapes[origin].name) == 0)
+			return true;
+	return false;
+}
+
+bool ks_columns_need_comms(const struct ks_columns_request *request)
+{
+	return asks_for(request, KS_FROM_COMM);
+}
+
 uint8_t ks_columns_want(const struct ks_columns_request *request, const struct ks_event_type *type)
 {
 	uint8_t want = KS_WANT_EVENTS;
@@ -65,9 +78,8 @@ uint8_t ks_columns_want(const struct ks_columns_request *request, const struct k
 		want |= KS_WANT_ALL_STACKS;
 	else if (is_counter(type))
 		want |= KS_WANT_SAMPLE;
-	for (size_t i = 0; i < request->field_count; i++)
-		if (strcmp(request->fields[i], shapes[KS_FROM_CALLCHAIN].name) == 0)
-			want |= KS_WANT_CALLCHAIN;
+	if (asks_for(request, KS_FROM_CALLCHAIN))
+		want |= KS_WANT_CALLCHAIN;
 	return want;
 }
 

@@ -140,7 +140,8 @@ struct ks_error *ks_write_ctf(struct ks_trace *trace, int folder, struct ks_obse
 {
 	KS_CLEANUP(writer_deinit) struct writer writer = { .trace = trace, .folder = folder };
 	struct ks_stream_options options = { .want_of_all = KS_WANT_EVERYTHING,
-					     .other_kinds = KS_RECORD_BIT(KS_RECORD_STAT) };
+					     .other_kinds = KS_RECORD_BIT(KS_RECORD_STAT),
+					     .ignores_comms = true };
 
 	writer.time_limit = time_limit_of(trace->catalog.inputs.items[0]);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));

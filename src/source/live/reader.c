@@ -36,7 +36,6 @@ struct reader {
 	uint64_t next_tick;
 	uint64_t latest;
 	uint64_t late_events;
-	const struct ks_name *unknown_name;
 	struct ks_table sought_tids;
 
 	size_t feed_count;
@@ -109,7 +108,8 @@ static struct ks_error *deliver(struct reader *reader, struct ks_lane *lane, str
 		reader->late_events++;
 	else
 		reader->latest = record->ts;
-	return record->comm == reader->unknown_name ? seek_name(reader, record) : NULL;
+	return record->comm == reader->context.tasks->unknown_name ? seek_name(reader, record)
+								   : NULL;
 }
 
 static struct ks_error *refill(struct reader *reader, struct ks_live_feed *feed, bool *is_done)
@@ -217,9 +217,7 @@ static struct ks_error *prepare(struct reader *reader)
 		if (!reader->clock_offset)
 			reader->clock_offset = ks_live_feed_clock_offset(feed);
 	}
-	KS_TRY_ALLOC(reader->unknown_name = ks_names_intern(&live->catalog->names, KS_UNKNOWN_TASK,
-							    strlen(KS_UNKNOWN_TASK)));
-	return ks_tasks_create(live->catalog, &reader->context.tasks);
+	return ks_tasks_create(live->catalog, true, &reader->context.tasks);
 }
 
 struct ks_error *ks_live_start(struct ks_source *source, const struct ks_plan *plan,

@@ -155,38 +155,78 @@ static struct ks_error *add_gap(struct ks_lane *lane, struct ks_record *draft)
 	return NULL;
 }
 
-static struct ks_error *add_record(struct ks_lane *lane, const struct ks_page *page,
-				   const struct ks_raw_record *raw,
-				   const struct ks_event_type *type)
+/* An event that is no stack. */
+static inline void add_event(struct ks_lane *lane, const struct ks_page *page,
+			     const struct ks_raw_record *raw, const struct ks_event_type *type,
+			     int32_t tid, uint8_t want, bool is_kept)
 {
-	const struct ks_lane_context *context = lane->context;
-	uint8_t want = context->plan->wants[type->index];
-	int32_t tid = (int32_t)ks_field_integer(type->common_pid, raw->payload);
 	unsigned level = interrupt_level(raw->payload);
 	struct ks_open_event *open = &lane->open[level];
 
-	if (KS_UNLIKELY(lane->pending_lost))
-		KS_TRY(add_gap(lane, draft_event(lane, page, raw, type, tid)));
-	lane->last_ts = raw->ts;
-	if (KS_UNLIKELY(type->stack_kind)) {
-		struct ks_record *stack = draft_event(lane, page, raw, type, tid);
-
-		KS_TRY(attach_stack(lane, stack, level));
-		lane->queue.count +=
-			(stack->is_callchain_too ? want & KS_WANT_ALL_STACKS : want) != 0;
-		return NULL;
-	}
 	close_from(lane, level);
 	lane->open_levels |= 1U << level;
-	open->serial = lane->serial;
+	open->serial = ++lane->serial;
 	open->place = want & KS_WANT_CALLCHAIN ? (ptrdiff_t)lane->queue.count : -1;
 	open->tid = tid;
 	open->last_stack = KS_STACK_NONE;
-	if (want || ks_tasks_learn_from(context->tasks, type)) {
+	lane->last_ts = raw->ts;
+	if (is_kept) {
 		draft_event(lane, page, raw, type, tid);
 		lane->queue.count++;
 	}
+}
+
+static struct ks_error *add_record(struct ks_lane *lane, const struct ks_page *page,
+				   const struct ks_raw_record *raw)
+{
+	const struct ks_lane_context *context = lane->context;
+	const struct ks_event_type *type =
+		ks_type_index_find(context->types, raw->payload, raw->size);
+	struct ks_record *stack;
+	uint8_t want;
+	int32_t tid;
+
+	if (!type) {
+		close_from(lane, 0);
+		return skip(lane, page, raw);
+	}
+	want = context->plan->wants[type->index];
+	tid = (int32_t)ks_field_integer(type->common_pid, raw->payload);
+	if (lane->pending_lost)
+		KS_TRY(add_gap(lane, draft_event(lane, page, raw, type, tid)));
+	if (!type->stack_kind) {
+		add_event(lane, page, raw, type, tid, want,
+			  want || ks_tasks_learn_from(context->tasks, type->index));
+		return NULL;
+	}
+	lane->serial++;
+	lane->last_ts = raw->ts;
+	stack = draft_event(lane, page, raw, type, tid);
+	KS_TRY(attach_stack(lane, stack, interrupt_level(raw->payload)));
+	lane->queue.count += (stack->is_callchain_too ? want & KS_WANT_ALL_STACKS : want) != 0;
 	return NULL;
+}
+
+/* Returns the first record that is not a usual one. */
+static const struct ks_raw_record *add_usual_records(struct ks_lane *restrict lane,
+						     const struct ks_page *restrict page,
+						     const struct ks_raw_record *raw,
+						     const struct ks_raw_record *end)
+{
+	const struct ks_type_index types = *lane->context->types;
+	const struct ks_tasks *tasks = lane->context->tasks;
+	const uint8_t *wants = lane->context->plan->wants;
+	const struct ks_type_slot *slot;
+
+	for (; raw < end && (slot = ks_type_index_find_usual(types, raw->payload, raw->size));
+	     raw++) {
+		uint8_t want = wants[slot->type_index];
+
+		add_event(lane, page, raw, slot->type,
+			  (int32_t)ks_load32(raw->payload + KS_USUAL_PID_OFFSET, false), want,
+			  want || ks_tasks_learn_from(tasks, slot->type_index));
+	}
+	return raw;
 }
 
 static void settle(struct ks_lane *lane)
@@ -204,22 +244,17 @@ static void settle(struct ks_lane *lane)
 
 struct ks_error *ks_lane_add_page(struct ks_lane *lane, const struct ks_page *page)
 {
-	const struct ks_type_index *types = lane->context->types;
-
 	ks_lane_add_loss(lane, page->lost);
 	KS_TRY_ALLOC(KS_RESERVE(&lane->queue, lane->queue.count + page->records.count + 1));
 	for (size_t i = 0; i < page->records.count; i++) {
-		const struct ks_raw_record *raw = &page->records.items[i];
-		const struct ks_event_type *type =
-			ks_type_index_find(types, raw->payload, raw->size);
+		const struct ks_raw_record *raw = page->records.items;
 
-		lane->serial++;
-		if (type) {
-			KS_TRY(add_record(lane, page, raw, type));
-		} else {
-			KS_TRY(skip(lane, page, raw));
-			close_from(lane, 0);
-		}
+		if (!lane->pending_lost)
+			i = (size_t)(add_usual_records(lane, page, raw + i,
+						       raw + page->records.count) -
+				     raw);
+		if (i < page->records.count)
+			KS_TRY(add_record(lane, page, &raw[i]));
 	}
 	settle(lane);
 	return NULL;
@@ -258,31 +293,5 @@ struct ks_error *ks_lane_flush(struct ks_lane *lane)
 	}
 	close_from(lane, 0);
 	settle(lane);
-	return NULL;
-}
-
-struct ks_error *ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch)
-{
-	struct ks_record *record = &lane->queue.items[lane->next++];
-	const struct ks_name *comm;
-	struct ks_record *copy;
-	uint8_t *payload;
-
-	if (KS_UNLIKELY(record->kind != KS_RECORD_EVENT))
-		return ks_batch_add_copy(batch, record);
-	KS_TRY(ks_tasks_follow(lane->context->tasks, record->type,
-			       (struct ks_bytes){ record->payload, record->size }, record->tid,
-			       &comm));
-	if (!lane->context->plan->wants[record->type->index])
-		return NULL;
-	if (KS_UNLIKELY(record->callchain)) {
-		record->comm = comm;
-		return ks_batch_add_copy(batch, record);
-	}
-	KS_TRY_ALLOC(payload = ks_arena_copy(&batch->arena, record->payload, record->size));
-	copy = ks_batch_add(batch);
-	*copy = *record;
-	copy->payload = payload;
-	copy->comm = comm;
 	return NULL;
 }

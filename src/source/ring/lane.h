@@ -89,4 +89,33 @@ static inline uint64_t ks_lane_rank(const struct ks_lane *lane)
 }
 
 /* Takes the next record, in time order over all lanes, and adds it to `batch` if it is wanted. */
-struct ks_error *ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch);
+static inline __attribute__((always_inline)) struct ks_error *
+ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch)
+{
+	struct ks_record *record = &lane->queue.items[lane->next++];
+	struct ks_tasks *tasks = lane->context->tasks;
+	const struct ks_name *comm;
+	struct ks_record *copy;
+	uint8_t *payload;
+
+	if (KS_UNLIKELY(record->kind != KS_RECORD_EVENT))
+		return ks_batch_add_copy(batch, record);
+	if (ks_tasks_learn_from(tasks, record->type->index))
+		KS_TRY(ks_tasks_follow(tasks, record->type,
+				       (struct ks_bytes){ record->payload, record->size },
+				       record->tid, &comm));
+	else
+		comm = ks_tasks_name(tasks, record->tid);
+	if (!lane->context->plan->wants[record->type->index])
+		return NULL;
+	if (KS_UNLIKELY(record->callchain)) {
+		record->comm = comm;
+		return ks_batch_add_copy(batch, record);
+	}
+	KS_TRY_ALLOC(payload = ks_arena_copy(&batch->arena, record->payload, record->size));
+	copy = ks_batch_add(batch);
+	*copy = *record;
+	copy->payload = payload;
+	copy->comm = comm;
+	return NULL;
+}

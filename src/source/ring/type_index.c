@@ -5,8 +5,15 @@ static struct ks_type_slot *slot_for(struct ks_type_index *index, size_t id)
 	if (!KS_RESERVE(&index->slots, id + 1))
 		return NULL;
 	while (index->slots.count <= id)
-		index->slots.items[index->slots.count++] = (struct ks_type_slot){ 0 };
+		index->slots.items[index->slots.count++] =
+			(struct ks_type_slot){ .usual_size = KS_NOT_USUAL };
 	return &index->slots.items[id];
+}
+
+static bool is_usual(const struct ks_event_type *type)
+{
+	return !ks_input_swaps(type->input) && !type->stack_kind && !type->has_dynamic_fields &&
+	       type->common_pid->offset == KS_USUAL_PID_OFFSET && type->common_pid->size == 4;
 }
 
 struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalog *catalog,
@@ -29,7 +36,7 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 	if (!fault && slot->type && !ks_event_type_is_like(slot->type, &type)) {
 		fault = ks_error_input("%s and %s both claim it", slot->type->full_name,
 				       type.full_name);
-		slot->type = NULL;
+		*slot = (struct ks_type_slot){ .usual_size = KS_NOT_USUAL };
 	}
 	KS_TRY_ALLOC(!fault || fault->kind != KS_ERROR_MEMORY);
 	if (fault)
@@ -37,7 +44,10 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 							   strlen(fault->message)));
 	if (fault || slot->type)
 		return NULL;
-	return ks_catalog_add_type(catalog, &type, &slot->type);
+	KS_TRY(ks_catalog_add_type(catalog, &type, &slot->type));
+	slot->type_index = slot->type->index;
+	slot->usual_size = is_usual(&type) ? type.least_size : KS_NOT_USUAL;
+	return NULL;
 }
 
 /* Whether just records of known types, each with its length in its header, fill the bytes. */

@@ -3,9 +3,14 @@
 
 #include "kstrace/model/catalog.h"
 
+#define KS_NOT_USUAL (1U << 31)
+#define KS_USUAL_PID_OFFSET 4
+
 struct ks_type_slot {
 	const struct ks_event_type *type;
 	const char *fault; /* why the format of this id is of no use */
+	uint32_t type_index;
+	uint32_t usual_size; /* see ks_type_index_find_usual(); KS_NOT_USUAL for other types */
 };
 
 /* Zero it and set `input`; free(index.slots.items) releases it. */
@@ -48,6 +53,20 @@ static inline const struct ks_event_type *ks_type_index_find(const struct ks_typ
 	if (!type || (!type->has_dynamic_fields && size - type->least_size < KS_LEAST_RECORD))
 		return type;
 	return ks_type_index_check(index, type, payload, size) ? type : NULL;
+}
+
+/*
+ * A shortcut for nearly all records: those in the host's byte order that are no stacks, and have
+ * their pid at the usual place and only fixed fields. NULL for any other.
+ */
+static inline const struct ks_type_slot *
+ks_type_index_find_usual(struct ks_type_index index, const uint8_t *payload, uint32_t size)
+{
+	size_t id = size < KS_LEAST_PAYLOAD ? SIZE_MAX : ks_load16(payload, false);
+
+	if (id >= index.slots.count || size - index.slots.items[id].usual_size >= KS_LEAST_RECORD)
+		return NULL;
+	return &index.slots.items[id];
 }
 
 /* Why ks_type_index_find() gave NULL. */

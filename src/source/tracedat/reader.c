@@ -81,7 +81,8 @@ static struct ks_error *prepare(struct reader *reader)
 	const struct ks_tracedat *file = reader->file;
 	const struct ks_layout *layout = &file->layout;
 
-	KS_TRY(ks_tasks_create(file->catalog, &reader->context.tasks));
+	KS_TRY(ks_tasks_create(file->catalog, !reader->context.plan->ignores_comms,
+			       &reader->context.tasks));
 	KS_TRY(ks_tasks_add_saved_names(reader->context.tasks, layout->data.saved_names));
 	for (size_t i = 0; i < reader->lane_count; i++) {
 		const struct ks_extent *extent = &layout->extents.items[i];
