@@ -105,6 +105,17 @@ static inline bool ks_batch_is_full(const struct ks_batch *batch)
 	return batch->count >= KS_BATCH_RECORDS || batch->arena.used >= KS_BATCH_BYTES;
 }
 
+/* For a sink that is at record `index`: what follows was written by another processor. */
+static inline void ks_batch_prefetch(const struct ks_batch *batch, size_t index)
+{
+	const size_t ahead = 8;
+
+	if (index + 2 * ahead >= batch->count)
+		return;
+	__builtin_prefetch(&batch->records[index + 2 * ahead]);
+	__builtin_prefetch(batch->records[index + ahead].payload);
+}
+
 /* For a record that is no gap. The caller sets every member. */
 static inline struct ks_record *ks_batch_add(struct ks_batch *batch)
 {

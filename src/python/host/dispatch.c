@@ -259,6 +259,7 @@ handle_each(struct ks_dispatcher *self, const struct ks_batch *batch,
 	for (size_t i = 0; i < batch->count && !ks_interrupt_is_requested; i++) {
 		const struct ks_record *record = &batch->records[i];
 
+		ks_batch_prefetch(batch, i);
 		if (handle(self, record))
 			continue;
 		*culprit = record;

@@ -7,6 +7,7 @@ from inputs import HERE, Inputs
 from measure import Comparison, Job
 
 LOAD = "import kstrace, sys; table = kstrace.open(sys.argv[1]).load(*sys.argv[2:]); table.ts[-1]"
+GOAL = 5  # events per second, as a multiple of libkshark's
 
 
 def comparisons(inputs: Inputs) -> Iterator[Comparison]:
@@ -18,7 +19,7 @@ def comparisons(inputs: Inputs) -> Iterator[Comparison]:
         "load",
         Job("kshark_load_matrix", peer, dat.events),
         [
-            Job("kstrace, all records", ours, dat.events, 3, env),
-            Job("kstrace, sched_switch", [*ours, "sched:sched_switch"], dat.events, 3, env),
+            Job("kstrace, all records", ours, dat.events, GOAL, env),
+            Job("kstrace, sched_switch", [*ours, "sched:sched_switch"], dat.events, GOAL, env),
         ],
     )
