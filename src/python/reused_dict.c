@@ -10,23 +10,13 @@ void ks_reused_dict_deinit(struct ks_reused_dict *reused)
 	Py_XDECREF(reused->dict);
 }
 
-/* It changes with the content. 0 where CPython no longer keeps one. */
-static uint64_t version_of(KS_UNUSED PyObject *dict)
-{
-#if PY_VERSION_HEX < 0x030c0000
-	return ((PyDictObject *)dict)->ma_version_tag;
-#else
-	return 0;
-#endif
-}
-
 static bool is_unchanged(const struct ks_reused_dict *reused)
 {
 	Py_ssize_t position = 0;
 	PyObject *value;
 	PyObject *key;
 
-	if (reused->version && reused->version == version_of(reused->dict))
+	if (reused->version && reused->version == ks_py_dict_version(reused->dict))
 		return true;
 	if ((size_t)PyDict_GET_SIZE(reused->dict) != reused->entries.count)
 		return false;
@@ -47,14 +37,13 @@ static PyObject *rebuild(const struct ks_reused_dict *reused)
 	return KS_STEAL(dict);
 }
 
-bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested)
+bool ks_reused_dict_reclaim(struct ks_reused_dict *reused, Py_ssize_t holders)
 {
 	PyObject *fresh;
 
-	reused->next = 0;
 	if (!reused->dict || !is_unchanged(reused))
 		fresh = rebuild(reused);
-	else if (Py_REFCNT(reused->dict) > 1 + (is_nested ? KS_REUSED_VALUE_HOLDERS : 0))
+	else if (Py_REFCNT(reused->dict) > holders)
 		fresh = PyDict_Copy(reused->dict);
 	else
 		return true;
@@ -99,26 +88,4 @@ bool ks_reused_dict_put(struct ks_reused_dict *reused, const char *key, uint64_t
 	}
 	entry->tag = tag;
 	return true;
-}
-
-bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const char *key, PyObject *item)
-{
-	PyObject *list = ks_reused_dict_borrow_next(reused);
-	Py_ssize_t size = item ? 1 : 0;
-
-	if (ks_reused_dict_pass_if(reused, PyList_CheckExact(list) &&
-						   Py_REFCNT(list) == KS_REUSED_VALUE_HOLDERS &&
-						   PyList_GET_SIZE(list) == size &&
-						   (!item || PyList_GET_ITEM(list, 0) == item)))
-		return true;
-	list = PyList_New(size);
-	if (list && item)
-		PyList_SET_ITEM(list, 0, Py_NewRef(item));
-	return ks_reused_dict_put(reused, key, 0, list);
-}
-
-PyObject *ks_reused_dict_finish(struct ks_reused_dict *reused)
-{
-	reused->version = version_of(reused->dict);
-	return Py_NewRef(reused->dict);
 }

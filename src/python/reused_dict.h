@@ -37,8 +37,29 @@ struct ks_reused_dict {
 
 void ks_reused_dict_deinit(struct ks_reused_dict *reused);
 
+/* It changes with the content. 0 where CPython no longer keeps one. */
+static inline uint64_t ks_py_dict_version(KS_UNUSED PyObject *dict)
+{
+#if PY_VERSION_HEX < 0x030c0000
+	return ((PyDictObject *)dict)->ma_version_tag;
+#else
+	return 0;
+#endif
+}
+
+/* Makes sure that the dict is as it was filled, and is held in at most `holders` places. */
+bool ks_reused_dict_reclaim(struct ks_reused_dict *reused, Py_ssize_t holders);
+
 /* `is_nested` tells that it is a value in another reused dict, whose filling has begun. */
-bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested);
+static inline bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_nested)
+{
+	Py_ssize_t holders = 1 + (is_nested ? KS_REUSED_VALUE_HOLDERS : 0);
+
+	reused->next = 0;
+	return (reused->version && reused->version == ks_py_dict_version(reused->dict) &&
+		Py_REFCNT(reused->dict) <= holders) ||
+	       ks_reused_dict_reclaim(reused, holders);
+}
 
 /*
  * Sets the next value. Takes over `value`, which may be NULL. A key that is there already gets a
@@ -83,6 +104,22 @@ static inline bool ks_reused_dict_put_time(struct ks_reused_dict *reused, const 
 }
 
 /* Sets the next value to a list that is empty, or holds just the immutable `item`. */
-bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const char *key, PyObject *item);
+static inline bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const char *key,
+					   PyObject *item)
+{
+	PyObject *list = ks_reused_dict_borrow_next(reused);
 
-PyObject *ks_reused_dict_finish(struct ks_reused_dict *reused);
+	return ks_reused_dict_pass_if(reused,
+				      PyList_CheckExact(list) &&
+					      Py_REFCNT(list) == KS_REUSED_VALUE_HOLDERS &&
+					      PyList_GET_SIZE(list) == (item ? 1 : 0) &&
+					      (!item || PyList_GET_ITEM(list, 0) == item)) ||
+	       ks_reused_dict_put(reused, key, 0,
+				  item ? Py_BuildValue("[O]", item) : PyList_New(0));
+}
+
+static inline PyObject *ks_reused_dict_finish(struct ks_reused_dict *reused)
+{
+	reused->version = ks_py_dict_version(reused->dict);
+	return Py_NewRef(reused->dict);
+}

@@ -63,15 +63,18 @@ static PyObject *text_value(struct ks_values *values, struct ks_bytes bytes)
 bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,
 			 struct ks_bytes bytes, PyObject *list)
 {
+	const struct ks_field copy = *field; /* which the stores below cannot alter */
 	PyObject **item = ((PyListObject *)list)->ob_item;
 
-	for (size_t at = 0; at < bytes.size; at += field->element_size, item++) {
-		PyObject *number = ks_values_number(
-			values, ks_field_element(field, bytes.data + at), field->is_signed);
+	for (size_t at = 0; at < bytes.size; at += copy.element_size, item++) {
+		PyObject *number =
+			ks_values_borrow_number(values, ks_field_element(&copy, bytes.data + at),
+						copy.is_signed, &values->evicted);
 
 		if (!number)
 			return false;
-		Py_XSETREF(*item, number);
+		if (*item != number)
+			Py_XSETREF(*item, Py_NewRef(number));
 	}
 	return true;
 }

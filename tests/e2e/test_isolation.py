@@ -1,7 +1,9 @@
 """Whatever a handler keeps or changes stays its own, although kstrace reuses objects."""
 
+import random
+
 import pytest
-from support.events import SYS_ENTER, kernel_stack
+from support.events import SYS_ENTER, TICK, kernel_stack
 from support.formats import EventFormat
 from support.runner import run_script
 from support.tracedat import Trace
@@ -113,3 +115,43 @@ def trace_end(): print(blocks[599] - blocks[99])
 """
     growth = int(run_script(source + HANDLERS[handler], path).stdout)
     assert growth < 500 + 400  # the 500 numbers that the script stores, and room for caches
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [
+        "def test__tick(common_ts, common_nsecs): visit(common_ts, common_nsecs)",
+        "def trace_unhandled(name, ctx, fields, s): visit(s['sample']['time'], fields['common_ns'])",
+    ],
+)
+def test_times_of_every_size_stay_what_they_were(handler):
+    """An int that nobody holds is written over, which must heed its digits and its holders."""
+    edges = [256, 2**15, 10**9, 2**30, 2**45, 2**60, 2**63]
+    times = [edge + step for edge in edges for step in range(-4, 5)]
+    trace = Trace()
+    for ts in times:
+        trace.add(TICK(n=0), ts)
+        trace.ring(0).end_page()
+    source = """
+kept = []
+def visit(ts, nsecs):
+    print(ts, nsecs, ts + 0 is ts or ts > 256)
+    if ts % 3 == 0: kept.append((ts, nsecs))
+def trace_end(): print(kept)
+"""
+    *seen, kept = run_script(source + handler, trace.write()).lines
+    assert seen == [f"{ts} {ts % 10**9} True" for ts in times]
+    assert kept == str([(ts, ts % 10**9) for ts in times if ts % 3 == 0])
+
+
+def test_arguments_that_push_each_other_out_of_the_cache():
+    names = [f"f{n}" for n in range(150)]
+    wide = EventFormat("test:wide", "; ".join(f"u64 {name}; char s{name}[16]" for name in names))
+    generator = random.Random(1)
+    rows = [[generator.getrandbits(48) for _ in names] for _ in range(50)]
+    trace = Trace()
+    for ts, row in enumerate(rows, 1):
+        texts = {f"s{name}": f"{value:x}" for name, value in zip(names, row)}
+        trace.add(wide(**dict(zip(names, row)), **texts), ts)
+    lines = run_script("def test__wide(*args): print(*args[8:])", trace.write()).lines
+    assert lines == [" ".join(f"{value} {value:x}" for value in row) for row in rows]

@@ -1,5 +1,8 @@
 """common_comm is the task's name at that moment, as far as the trace tells."""
 
+import json
+import random
+
 import pytest
 from support.events import (
     SCHED_PROCESS_EXEC,
@@ -13,7 +16,7 @@ from support.events import (
 )
 from support.formats import EventFormat
 from support.handlers import handler_events
-from support.runner import run_script
+from support.runner import kstrace, run_script
 from support.tracedat import Trace
 
 # Recent kernels keep these names out of line.
@@ -102,3 +105,22 @@ def test_names_follow_time_through_a_long_trace(reader):
         trace.add(SCHED_WAKING(comm=f"name{n}", pid=5 + n % 700), ts=2 * n, cpu=1, pid=1)
         trace.add(TICK(), ts=2 * n + 1, pid=5 + n % 700)
     assert names(trace, "--reader", reader, "-e", "tick") == [f"name{n}" for n in range(3000)]
+
+
+def test_names_that_come_back_and_tasks_that_share_a_cache_slot():
+    generator = random.Random(1)
+    trace, known, expected = Trace(), {}, []
+    for n in range(2000):
+        pid, seen = (5 + 4096 * generator.randrange(3) for _ in range(2))
+        name = known[pid] = generator.choice(["one", "two"])
+        lessons = [SCHED_WAKING(comm=name, pid=pid), SCHED_PROCESS_EXEC(filename=name, pid=pid)]
+        trace.add(generator.choice(lessons), ts=2 * n, cpu=1, pid=1).add(TICK(), 2 * n + 1, pid=seen)
+        expected.append(known.get(seen, "<...>"))
+    assert names(trace, "-e", "tick") == expected
+
+
+def test_a_filter_sees_learnt_names_although_the_command_shows_none():
+    trace = Trace().add(SCHED_WAKING(comm="learnt", pid=5), 1, pid=6).add(TICK(), 2, pid=5)
+    for option in (["-c", "learnt"], ["--filter", "COMM == learnt"]):
+        summary = json.loads(kstrace("info", "--json", *option, trace.write()).stdout)
+        assert summary["event_counts"] == {"test:tick": 1}

@@ -12,23 +12,40 @@ static bool is_dropped_after_call(enum ks_argument_kind kind)
 	       kind == KS_ARGUMENT_EVENT;
 }
 
-bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
-		  const struct ks_event_type *type, struct ks_values *values)
+/* NULL if the argument differs from event to event. */
+static PyObject *borrow_constant(const struct ks_call *call, const struct ks_argument *argument)
 {
-	KS_AUTOREF *name = PyUnicode_InternFromString(type->handler_name);
-	size_t count = handler->arguments.count;
+	if (argument->kind == KS_ARGUMENT_EVENT_NAME)
+		return call->event_name;
+	return argument->kind == KS_ARGUMENT_CONTEXT ? (PyObject *)call->context
+						     : argument->constant;
+}
 
-	call->handler = handler;
-	call->values = values;
-	if (!name || !(call->held = calloc(2 * count + 1, sizeof(*call->held))))
+bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
+		  const struct ks_event_type *type, struct ks_context *context,
+		  struct ks_values *values)
+{
+	size_t count = handler->arguments.count;
+	PyObject **slots = calloc(count + 1, sizeof(*slots));
+
+	if (!slots)
 		return ks_py_no_memory();
-	call->arguments = call->held + count + 1;
+	*call = (struct ks_call){ .handler = handler,
+				  .context = context,
+				  .values = values,
+				  .event_name = PyUnicode_InternFromString(type->handler_name),
+				  .arguments = slots + 1 };
+	if (!call->event_name || !KS_RESERVE(&call->steps, count))
+		return ks_py_no_memory();
 	for (size_t i = 0; i < count; i++) {
 		const struct ks_argument *argument = &handler->arguments.items[i];
-		PyObject *value =
-			argument->kind == KS_ARGUMENT_EVENT_NAME ? name : argument->constant;
 
-		call->arguments[i] = call->held[i] = Py_NewRef(value ? value : Py_None);
+		call->arguments[i] = borrow_constant(call, argument);
+		if (!call->arguments[i])
+			call->steps.items[call->steps.count++] =
+				(struct ks_argument_step){ argument->kind, argument->field,
+							   &call->arguments[i],
+							   Py_NewRef(Py_None) };
 		call->has_arguments_to_drop |= is_dropped_after_call(argument->kind);
 	}
 	return !ks_handler_takes(handler, KS_ARGUMENT_FIELDS_DICT) ||
@@ -37,9 +54,13 @@ bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 
 void ks_call_deinit(struct ks_call *call)
 {
-	for (size_t i = 0; call->held && i < call->handler->arguments.count; i++)
-		Py_XDECREF(call->held[i]);
-	free(call->held);
+	if (!call->arguments)
+		return;
+	for (size_t i = 0; i < call->steps.count; i++)
+		Py_XDECREF(call->steps.items[i].held);
+	free(call->steps.items);
+	free(call->arguments - 1);
+	Py_XDECREF(call->event_name);
 	if (call->fields)
 		ks_fields_dicts_deinit(call->fields);
 	free(call->fields);
@@ -49,7 +70,7 @@ void ks_call_deinit(struct ks_call *call)
 static inline PyObject *hold(PyObject **held, PyObject *value)
 {
 	if (value)
-		Py_SETREF(*held, value);
+		Py_XSETREF(*held, value);
 	return value;
 }
 
@@ -65,33 +86,32 @@ static inline bool is_spare_empty_list(PyObject *object)
 	return PyList_CheckExact(object) && Py_REFCNT(object) == 1 && !PyList_GET_SIZE(object);
 }
 
-static inline PyObject *borrow_field(PyObject **held, struct ks_values *values,
-				     const struct ks_field *field, const struct ks_context *context)
+static inline PyObject *borrow_field(struct ks_call *call, struct ks_argument_step *step,
+				     const struct ks_record *record)
 {
-	const struct ks_record *record = context->record;
+	const struct ks_field *field = step->field;
+	struct ks_values *values = call->values;
 
 	if (field->kind == KS_FIELD_INTEGER)
 		return ks_values_borrow_number(values,
 					       ks_values_integer(values, field, record->payload),
-					       field->is_signed, held);
+					       field->is_signed, &step->held);
 	if (ks_values_is_name_field(field))
-		return ks_values_borrow_text(values, record->payload + field->offset, held);
-	return hold(held, ks_values_field_again(&context->trace->values, field, record, *held, 1));
+		return ks_values_borrow_text(values, record->payload + field->offset, &step->held);
+	return hold(&step->held, ks_values_field_again(&call->context->trace->values, field, record,
+						       step->held, 1));
 }
 
 /* Always inlined, so that with a constant `kind` just that case is left. */
-static inline __attribute__((always_inline)) PyObject *borrow_argument(PyObject **held,
-								       enum ks_argument_kind kind,
-								       struct ks_call *call,
-								       struct ks_context *context)
+static inline __attribute__((always_inline)) PyObject *borrow_other(struct ks_call *call,
+								    enum ks_argument_kind kind,
+								    PyObject **held,
+								    const struct ks_record *record)
 {
-	const struct ks_record *record = context->record;
-	struct ks_py_trace *trace = context->trace;
+	struct ks_py_trace *trace = call->context->trace;
 	struct ks_values *values = call->values;
 
 	switch (kind) {
-	case KS_ARGUMENT_CONTEXT:
-		return (PyObject *)context;
 	case KS_ARGUMENT_CPU:
 		return ks_values_borrow_number(values, (uint64_t)record->cpu, true, held);
 	case KS_ARGUMENT_SECS:
@@ -113,54 +133,54 @@ static inline __attribute__((always_inline)) PyObject *borrow_argument(PyObject 
 		return hold(held, ks_py_sample_dict(trace, record));
 	case KS_ARGUMENT_FIELDS_DICT:
 		return hold(held, ks_py_fields_dict(call->fields, trace, record));
-	case KS_ARGUMENT_EVENT:
-		return hold(held, ks_py_event_create(trace, record));
 	default:
-		return *held;
+		return hold(held, ks_py_event_create(trace, record));
 	}
 }
 
 /* Most handlers begin with these, and straight code spares them a jump that is hard to predict. */
-static inline bool set_perf_arguments(struct ks_call *call, struct ks_context *context)
+static inline bool set_perf_arguments(struct ks_call *call, const struct ks_record *record)
 {
-#define SET(kind) (call->arguments[kind] = borrow_argument(&call->held[kind], kind, call, context))
-	return SET(KS_ARGUMENT_CONTEXT) && SET(KS_ARGUMENT_CPU) && SET(KS_ARGUMENT_SECS) &&
-	       SET(KS_ARGUMENT_NSECS) && SET(KS_ARGUMENT_PID) && SET(KS_ARGUMENT_COMM) &&
-	       SET(KS_ARGUMENT_CALLCHAIN);
+	struct ks_argument_step *steps = call->steps.items;
+	PyObject **arguments = call->arguments;
+
+#define SET(kind) \
+	(arguments[kind] = borrow_other(call, kind, &steps[(kind)-KS_ARGUMENT_CPU].held, record))
+	return SET(KS_ARGUMENT_CPU) && SET(KS_ARGUMENT_SECS) && SET(KS_ARGUMENT_NSECS) &&
+	       SET(KS_ARGUMENT_PID) && SET(KS_ARGUMENT_COMM) && SET(KS_ARGUMENT_CALLCHAIN);
 #undef SET
 }
 
-static inline bool set_arguments(struct ks_call *call, struct ks_context *context)
+static inline bool set_arguments(struct ks_call *call)
 {
-	const struct ks_handler *handler = call->handler;
-	size_t i = handler->begins_as_perf ? KS_PERF_PARAMETERS : 0;
+	const struct ks_record *record = call->context->record;
+	size_t count = call->steps.count;
+	size_t i = call->handler->begins_as_perf ? KS_PERF_PARAMETERS - KS_ARGUMENT_CPU : 0;
 
-	if (i && !set_perf_arguments(call, context))
+	if (i && !set_perf_arguments(call, record))
 		return false;
-	for (; i < handler->arguments.count; i++) {
-		const struct ks_argument *argument = &handler->arguments.items[i];
-		PyObject **held = &call->held[i];
+	for (; i < count; i++) {
+		struct ks_argument_step *step = &call->steps.items[i];
 
-		call->arguments[i] =
-			argument->field ? borrow_field(held, call->values, argument->field, context)
-					: borrow_argument(held, argument->kind, call, context);
-		if (KS_UNLIKELY(!call->arguments[i]))
+		*step->place = step->field ? borrow_field(call, step, record)
+					   : borrow_other(call, step->kind, &step->held, record);
+		if (KS_UNLIKELY(!*step->place))
 			return false;
 	}
 	return true;
 }
 
-bool ks_call_make(struct ks_call *call, struct ks_context *context)
+bool ks_call_make(struct ks_call *call)
 {
 	const struct ks_handler *handler = call->handler;
-	bool is_done = set_arguments(call, context) &&
+	bool is_done = set_arguments(call) &&
 		       ks_py_succeeded(PyObject_Vectorcall(handler->function, call->arguments,
 							   handler->positional_count |
 								   PY_VECTORCALL_ARGUMENTS_OFFSET,
 							   handler->keywords));
 
-	for (size_t i = 0; call->has_arguments_to_drop && i < handler->arguments.count; i++)
-		if (is_dropped_after_call(handler->arguments.items[i].kind))
-			Py_SETREF(call->held[i], Py_NewRef(Py_None));
+	for (size_t i = 0; call->has_arguments_to_drop && i < call->steps.count; i++)
+		if (is_dropped_after_call(call->steps.items[i].kind))
+			Py_CLEAR(call->steps.items[i].held);
 	return is_done;
 }

@@ -5,20 +5,31 @@
 #include "python/host/context.h"
 #include "python/host/fields_dict.h"
 
+/* An argument that differs from event to event. */
+struct ks_argument_step {
+	enum ks_argument_kind kind;
+	const struct ks_field *field;
+	PyObject **place; /* among the arguments */
+	PyObject *held;	  /* the object that was made for it, or evicted from the cache */
+};
+
 /* What is kept for one event type. Zero it. */
 struct ks_call {
 	const struct ks_handler *handler;
+	struct ks_context *context;
 	struct ks_values *values;
+	PyObject *event_name;
 	PyObject **arguments; /* borrowed; the slot before them is vectorcall's to use */
-	PyObject **held;      /* for each argument, the object that was made or evicted for it */
+	KS_VECTOR(struct ks_argument_step) steps;
 	bool has_arguments_to_drop;
 	struct ks_fields_dicts *fields; /* NULL unless the handler takes them */
 };
 
 /* Arguments are borrowed from `values`, so nothing but calls may use it. */
 bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
-		  const struct ks_event_type *type, struct ks_values *values);
+		  const struct ks_event_type *type, struct ks_context *context,
+		  struct ks_values *values);
 void ks_call_deinit(struct ks_call *call);
 
 /* For the event `context->record`. */
-bool ks_call_make(struct ks_call *call, struct ks_context *context);
+bool ks_call_make(struct ks_call *call);

@@ -197,7 +197,7 @@ static bool begin_route(struct ks_dispatcher *self, const struct ks_event_type *
 	if (handler->warning.size)
 		ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING, "%s",
 			     ks_buffer_string(&handler->warning));
-	return ks_call_init(&route->call, handler, type, &self->argument_values);
+	return ks_call_init(&route->call, handler, type, self->context, &self->argument_values);
 }
 
 static inline bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)
@@ -208,7 +208,7 @@ static inline bool handle_event(struct ks_dispatcher *self, const struct ks_reco
 	if (KS_UNLIKELY(!route->has_begun) && !begin_route(self, record->type))
 		return false;
 	self->context->record = record;
-	is_handled = !route->handler || ks_call_make(&route->call, self->context);
+	is_handled = !route->handler || ks_call_make(&route->call);
 	self->context->record = NULL;
 	return is_handled;
 }
