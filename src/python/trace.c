@@ -8,7 +8,6 @@
 #include "python/fetch.h"
 #include "python/pass.h"
 #include "python/request.h"
-#include "python/sample_dict.h"
 
 struct ks_py_trace *ks_py_trace_create(struct ks_trace *trace, bool owns_trace)
 {
@@ -39,7 +38,6 @@ static void trace_dealloc(PyObject *object)
 	free(self->event_ids);
 	if (self->lookup)
 		ks_lookup_destroy(self->lookup);
-	ks_sample_templates_destroy(self->samples);
 	ks_frame_cache_destroy(self->frames);
 	ks_values_deinit(&self->values);
 	if (self->printer)

@@ -19,7 +19,6 @@ struct ks_py_trace {
 	/* What is made once and used for many events. The pointers are NULL until first needed. */
 	struct ks_values values;
 	struct ks_frame_cache *frames;
-	struct ks_sample_templates *samples;
 	struct ks_event_names **event_names; /* by type index */
 	int32_t *event_ids;
 	struct ks_lookup *lookup;

@@ -114,7 +114,9 @@ def test_names_that_come_back_and_tasks_that_share_a_cache_slot():
         pid, seen = (5 + 4096 * generator.randrange(3) for _ in range(2))
         name = known[pid] = generator.choice(["one", "two"])
         lessons = [SCHED_WAKING(comm=name, pid=pid), SCHED_PROCESS_EXEC(filename=name, pid=pid)]
-        trace.add(generator.choice(lessons), ts=2 * n, cpu=1, pid=1).add(TICK(), 2 * n + 1, pid=seen)
+        trace.add(generator.choice(lessons), ts=2 * n, cpu=1, pid=1).add(
+            TICK(), 2 * n + 1, pid=seen
+        )
         expected.append(known.get(seen, "<...>"))
     assert names(trace, "-e", "tick") == expected
 

@@ -3,7 +3,13 @@
 #include "kstrace/sink/parameters.h"
 #include "python/callchain.h"
 #include "python/event.h"
-#include "python/sample_dict.h"
+#include "python/host/sample_dict.h"
+
+void ks_call_caches_deinit(struct ks_call_caches *caches)
+{
+	ks_values_deinit(&caches->values);
+	ks_sample_templates_destroy(caches->samples);
+}
 
 /* A dict is reused only if nothing holds it, and an Event would keep a copy of its record. */
 static bool is_dropped_after_call(enum ks_argument_kind kind)
@@ -23,7 +29,7 @@ static PyObject *borrow_constant(const struct ks_call *call, const struct ks_arg
 
 bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 		  const struct ks_event_type *type, struct ks_context *context,
-		  struct ks_values *values)
+		  struct ks_call_caches *caches)
 {
 	size_t count = handler->arguments.count;
 	PyObject **slots = calloc(count + 1, sizeof(*slots));
@@ -32,7 +38,7 @@ bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 		return ks_py_no_memory();
 	*call = (struct ks_call){ .handler = handler,
 				  .context = context,
-				  .values = values,
+				  .caches = caches,
 				  .event_name = PyUnicode_InternFromString(type->handler_name),
 				  .arguments = slots + 1 };
 	if (!call->event_name || !KS_RESERVE(&call->steps, count))
@@ -90,7 +96,7 @@ static inline PyObject *borrow_field(struct ks_call *call, struct ks_argument_st
 				     const struct ks_record *record)
 {
 	const struct ks_field *field = step->field;
-	struct ks_values *values = call->values;
+	struct ks_values *values = &call->caches->values;
 
 	if (field->kind == KS_FIELD_INTEGER)
 		return ks_values_borrow_number(values,
@@ -109,7 +115,7 @@ static inline __attribute__((always_inline)) PyObject *borrow_other(struct ks_ca
 								    const struct ks_record *record)
 {
 	struct ks_py_trace *trace = call->context->trace;
-	struct ks_values *values = call->values;
+	struct ks_values *values = &call->caches->values;
 
 	switch (kind) {
 	case KS_ARGUMENT_CPU:
@@ -130,7 +136,7 @@ static inline __attribute__((always_inline)) PyObject *borrow_other(struct ks_ca
 	case KS_ARGUMENT_TS:
 		return borrow_time(held, record->ts);
 	case KS_ARGUMENT_SAMPLE_DICT:
-		return hold(held, ks_py_sample_dict(trace, record));
+		return hold(held, ks_py_sample_dict(&call->caches->samples, trace, record));
 	case KS_ARGUMENT_FIELDS_DICT:
 		return hold(held, ks_py_fields_dict(call->fields, trace, record));
 	default:

@@ -5,6 +5,14 @@
 #include "python/host/context.h"
 #include "python/host/fields_dict.h"
 
+/* What the calls of all event types share. Zero it, then set `values.as_perf`. */
+struct ks_call_caches {
+	struct ks_values values; /* arguments are borrowed from it, so nothing else may use it */
+	struct ks_sample_templates *samples;
+};
+
+void ks_call_caches_deinit(struct ks_call_caches *caches);
+
 /* An argument that differs from event to event. */
 struct ks_argument_step {
 	enum ks_argument_kind kind;
@@ -17,7 +25,7 @@ struct ks_argument_step {
 struct ks_call {
 	const struct ks_handler *handler;
 	struct ks_context *context;
-	struct ks_values *values;
+	struct ks_call_caches *caches;
 	PyObject *event_name;
 	PyObject **arguments; /* borrowed; the slot before them is vectorcall's to use */
 	KS_VECTOR(struct ks_argument_step) steps;
@@ -25,10 +33,9 @@ struct ks_call {
 	struct ks_fields_dicts *fields; /* NULL unless the handler takes them */
 };
 
-/* Arguments are borrowed from `values`, so nothing but calls may use it. */
 bool ks_call_init(struct ks_call *call, const struct ks_handler *handler,
 		  const struct ks_event_type *type, struct ks_context *context,
-		  struct ks_values *values);
+		  struct ks_call_caches *caches);
 void ks_call_deinit(struct ks_call *call);
 
 /* For the event `context->record`. */

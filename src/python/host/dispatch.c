@@ -28,7 +28,7 @@ struct ks_dispatcher {
 	struct ks_side_handlers *side_handlers;
 	struct ks_tables *tables; /* NULL unless the script exports to a database */
 	uint8_t *wants;
-	struct ks_values argument_values;
+	struct ks_call_caches caches;
 	struct route routes[]; /* by type index */
 };
 
@@ -111,7 +111,7 @@ struct ks_dispatcher *ks_dispatcher_create(struct ks_context *context, PyObject 
 	self->context = context;
 	self->catalog = catalog;
 	self->globals = globals;
-	self->argument_values.as_perf = context->trace->values.as_perf;
+	self->caches.values.as_perf = context->trace->values.as_perf;
 	self->wants = calloc(count + 1, 1);
 	if (!self->wants)
 		return (void *)PyErr_NoMemory();
@@ -126,7 +126,7 @@ void ks_dispatcher_destroy(struct ks_dispatcher *self)
 		ks_call_deinit(&self->routes[i].call);
 		ks_handler_deinit(&self->routes[i].named);
 	}
-	ks_values_deinit(&self->argument_values);
+	ks_call_caches_deinit(&self->caches);
 	ks_handler_deinit(&self->trace_unhandled);
 	ks_handler_deinit(&self->process_event);
 	ks_side_handlers_destroy(self->side_handlers);
@@ -197,7 +197,7 @@ static bool begin_route(struct ks_dispatcher *self, const struct ks_event_type *
 	if (handler->warning.size)
 		ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING, "%s",
 			     ks_buffer_string(&handler->warning));
-	return ks_call_init(&route->call, handler, type, self->context, &self->argument_values);
+	return ks_call_init(&route->call, handler, type, self->context, &self->caches);
 }
 
 static inline bool handle_event(struct ks_dispatcher *self, const struct ks_record *record)

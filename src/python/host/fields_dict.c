@@ -1,7 +1,5 @@
 #include "python/host/fields_dict.h"
 
-#include "python/callchain.h"
-
 void ks_fields_dicts_deinit(struct ks_fields_dicts *dicts)
 {
 	for (size_t i = 0; i < KS_COUNT(dicts->by_cpu); i++)
@@ -37,7 +35,7 @@ PyObject *ks_py_fields_dict(struct ks_fields_dicts *dicts, struct ks_py_trace *t
 	    !KS_REUSED_DICT_SET(dict, "common_pid", pid, ks_values_signed(values, pid)) ||
 	    !KS_REUSED_DICT_SET(dict, "common_comm", record->comm->index,
 				ks_values_name(values, record->comm)) ||
-	    !ks_py_put_callchain(dict, "common_callchain", trace, record->callchain))
+	    !ks_reused_dict_put_callchain(dict, "common_callchain", trace, record->callchain))
 		return NULL;
 	for (size_t i = 0; i < record->type->field_count; i++)
 		if (!set_field(dict, values, &record->type->fields[i], record))

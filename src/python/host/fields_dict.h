@@ -1,7 +1,7 @@
 /* The dict of an event's fields that `trace_unhandled` gets. */
 #pragma once
 
-#include "python/reused_dict.h"
+#include "python/host/reused_dict.h"
 #include "python/trace.h"
 
 /* What is kept for one event type. Zero it. */

@@ -1,4 +1,4 @@
-#include "python/reused_dict.h"
+#include "python/host/reused_dict.h"
 
 void ks_reused_dict_deinit(struct ks_reused_dict *reused)
 {

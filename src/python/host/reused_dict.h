@@ -8,7 +8,8 @@
 #include "python/py.h"
 
 #include "kstrace/base/vector.h"
-#include "python/reused_number.h"
+#include "python/callchain.h"
+#include "python/host/reused_number.h"
 
 /* A value is held by the dict and by its entry. Dicts and lists have no weak references. */
 #define KS_REUSED_VALUE_HOLDERS 2
@@ -116,6 +117,15 @@ static inline bool ks_reused_dict_put_list(struct ks_reused_dict *reused, const 
 					      (!item || PyList_GET_ITEM(list, 0) == item)) ||
 	       ks_reused_dict_put(reused, key, 0,
 				  item ? Py_BuildValue("[O]", item) : PyList_New(0));
+}
+
+/* Sets the next value to the callchain, which may be NULL. */
+static inline bool ks_reused_dict_put_callchain(struct ks_reused_dict *reused, const char *key,
+						struct ks_py_trace *trace,
+						const struct ks_callchain *callchain)
+{
+	return callchain ? ks_reused_dict_put(reused, key, 0, ks_py_frames(trace, callchain))
+			 : ks_reused_dict_put_list(reused, key, NULL);
 }
 
 static inline PyObject *ks_reused_dict_finish(struct ks_reused_dict *reused)

@@ -1,8 +1,7 @@
-#include "python/sample_dict.h"
+#include "python/host/sample_dict.h"
 
-#include "python/callchain.h"
-#include "python/reused_dict.h"
-#include "python/sample_lists.h"
+#include "python/host/reused_dict.h"
+#include "python/host/sample_lists.h"
 
 #define PERF_6_1_ATTR_SIZE 128
 
@@ -52,6 +51,7 @@ struct filling {
 	struct ks_py_trace *trace;
 	const struct ks_record *record;
 	const struct ks_sample *sample;
+	PyObject *no_value;
 	bool as_perf; /* only what perf 6.1 gives */
 	struct place at;
 	struct place target;
@@ -76,9 +76,8 @@ void ks_sample_templates_destroy(struct ks_sample_templates *templates)
 	free(templates);
 }
 
-static bool create_templates(struct ks_py_trace *trace)
+static bool create_templates(size_t count, struct ks_sample_templates **created)
 {
-	size_t count = trace->trace->catalog.types.count;
 	KS_AUTOFREE struct ks_sample_templates *templates =
 		calloc(1, sizeof(*templates) + count * sizeof(templates->types[0]));
 
@@ -87,7 +86,7 @@ static bool create_templates(struct ks_py_trace *trace)
 	templates->type_count = count;
 	if (!(templates->no_value = Py_BuildValue("(iii)", 0, 0, 0)))
 		return false;
-	trace->samples = KS_STEAL(templates);
+	*created = KS_STEAL(templates);
 	return true;
 }
 
@@ -148,7 +147,7 @@ static bool set_read_values(const struct filling *filling, struct ks_reused_dict
 		return false;
 	if (sample->value_count)
 		return ks_reused_dict_put(dict, "values", 0, ks_py_read_values(sample));
-	return ks_reused_dict_put_list(dict, "values", filling->trace->samples->no_value);
+	return ks_reused_dict_put_list(dict, "values", filling->no_value);
 }
 
 static bool set_target(const struct filling *filling, struct ks_reused_dict *dict)
@@ -203,7 +202,8 @@ static bool set_stacks(const struct filling *filling, struct ks_reused_dict *dic
 {
 	const struct ks_sample *sample = filling->sample;
 
-	if (!ks_py_put_callchain(dict, "callchain", filling->trace, filling->record->callchain))
+	if (!ks_reused_dict_put_callchain(dict, "callchain", filling->trace,
+					  filling->record->callchain))
 		return false;
 	if (!sample->branch_count)
 		return ks_reused_dict_put_list(dict, "brstack", NULL) &&
@@ -307,7 +307,8 @@ static size_t variant_of(const struct filling *filling)
 	return keys * KS_REUSED_CPU_SLOTS + ks_reused_cpu_slot(filling->record->cpu);
 }
 
-PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *record)
+PyObject *ks_py_sample_dict(struct ks_sample_templates **templates, struct ks_py_trace *trace,
+			    const struct ks_record *record)
 {
 	struct ks_sample neutral;
 	const struct ks_sample *sample = ks_record_sample(record, &neutral);
@@ -317,9 +318,10 @@ PyObject *ks_py_sample_dict(struct ks_py_trace *trace, const struct ks_record *r
 	struct type_dicts *type;
 	struct dicts **dicts;
 
-	if (!trace->samples && !create_templates(trace))
+	if (!*templates && !create_templates(trace->trace->catalog.types.count, templates))
 		return NULL;
-	type = &trace->samples->types[record->type->index];
+	filling.no_value = (*templates)->no_value;
+	type = &(*templates)->types[record->type->index];
 	if (type->last_place.frame.ip != sample->at.ip ||
 	    type->last_place.frame.map != sample->at.map)
 		type->last_place = resolve(sample->at);

@@ -1,4 +1,4 @@
-#include "python/sample_lists.h"
+#include "python/host/sample_lists.h"
 
 #include <inttypes.h>
 
