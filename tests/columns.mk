@@ -9,7 +9,7 @@ CONDA_ENVIRONMENT ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kstrace/conda
 CONDA_PACKAGES := python=3.12 pytest zstandard numpy pandas pyarrow polars python-duckdb \
 	dask-core distributed
 CONDA_TESTS = $(wildcard tests/e2e/test_columns_arrow.py tests/e2e/test_columns_tables.py \
-	tests/e2e/test_dask*.py tests/e2e/test_parquet*.py tests/e2e/test_pip.py) \
+	tests/e2e/test_dask*.py tests/e2e/test_parquet*.py tests/e2e/test_pip.py tests/e2e/test_isolation.py) \
 	tests/damage/test_campaign.py \
 	$(addprefix tests/e2e/test_manual.py::test_,commands_of_parquet the_python_api_from_top_to_bottom)
 

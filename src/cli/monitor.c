@@ -134,7 +134,7 @@ int ks_monitor_finish_python(struct ks_monitor *monitor, struct ks_error *error,
 	int status;
 
 	monitor->has_shown_losses |= result->has_seen_losses;
-	if (result->losses.gaps)
+	if (result->losses.gaps > monitor->losses.gaps)
 		monitor->losses = result->losses;
 	status = finish(monitor, error, result->outcome == KS_PYTHON_STDOUT_CLOSED);
 	if (status == KS_EXIT_FAILED || result->outcome == KS_PYTHON_FAILED)

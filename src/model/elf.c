@@ -12,6 +12,7 @@
 #include <demangle.h>
 #endif
 
+#include "kstrace/base/memory.h"
 #include "kstrace/model/binary.h"
 
 static bool adopt(struct ks_elf *elf, Elf *handle, int fd)
@@ -36,7 +37,7 @@ bool ks_elf_open(struct ks_elf *elf, const char *path)
 	struct stat status;
 	int fd;
 
-	if (errno == ENOMEM)
+	if (ks_memory_was_refused())
 		return false;
 	/* The path comes from a trace, and merely opening a device can have effects. */
 	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -205,6 +206,9 @@ static struct ks_error *add_table(struct ks_dso *dso, Elf *elf, const char *tabl
 
 	if (!find_section(elf, table_name, &table))
 		return NULL;
+	/* libelf reads these two whole, and without them the table would just seem empty. */
+	if (!elf_getdata(table.handle, NULL) || !elf_strptr(elf, table.header.sh_link, 0))
+		return errno == ENOMEM ? ks_error_memory() : NULL;
 	for (size_t i = 0; (symbol.name = symbol_at(elf, &table, i, &entry)); i++) {
 		if (!names_code_or_data(elf, &entry, symbol.name))
 			continue;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "kstrace/base/memory.h"
 #include "kstrace/base/notes.h"
 #include "kstrace/base/thread.h"
 
@@ -122,7 +123,7 @@ void ks_dso_load(struct ks_dso *dso)
 	errno = 0;
 	error = dso->load ? dso->load(dso) : NULL;
 	/* libelf and the demangler give less instead of an error, and only errno tells. */
-	if (errno == ENOMEM || (error && error->kind == KS_ERROR_MEMORY))
+	if (ks_memory_was_refused() || (error && error->kind == KS_ERROR_MEMORY))
 		ks_notes_lack_memory(dso->notes);
 	else if (error)
 		ks_notes_add(dso->notes, KS_NOTE_WARNING, "no symbols for %s: %s", dso->name,

@@ -121,7 +121,7 @@ static bool enter(struct pass *self)
 static PyObject *leave(struct pass *self, PyObject *result)
 {
 	self->is_busy = false;
-	if (self->loss_sum.gaps)
+	if (self->loss_sum.gaps > self->trace->losses_seen.gaps)
 		self->trace->losses_seen = self->loss_sum;
 	if (self->is_closed || self->has_ended)
 		stop(self);

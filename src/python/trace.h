@@ -14,7 +14,7 @@ struct ks_py_trace {
 	struct ks_trace *trace;
 	bool owns_trace;
 	struct ks_printer *printer;
-	struct ks_losses losses_seen; /* by the last pass that met any */
+	struct ks_losses losses_seen; /* by the pass that met most */
 
 	/* What is made once and used for many events. The pointers are NULL until first needed. */
 	struct ks_values values;

@@ -1,9 +1,11 @@
 """No kind of handler makes objects, references or memory pile up over millions of events."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.bulk import write_perf_data, write_trace
+from support.perfdata import PerfData, Type
 from support.runner import run_script, sanitizer_libraries
 
 # Every handler calls see(), which measures after the first tenth of the calls and near the last.
@@ -71,7 +73,7 @@ def bulk(request, tmp_path_factory):
     if request.param == "dat":
         yield path, write_trace(path, 2_000_000, stacks_and_gaps=True) // 3
     else:
-        yield path, write_perf_data(path, 1_000_000, stacks_and_gaps=True)
+        yield path, write_perf_data(path, 2_000_000, stacks_and_gaps=True)
     path.unlink()
 
 
@@ -86,6 +88,28 @@ def test_nothing_piles_up(kind, bulk):
     assert grown["references"] < 1000
     assert grown["objects"] < 1000
     assert grown["pages"] < 2000
+
+
+@pytest.mark.skipif(bool(sanitizer_libraries()), reason="a sanitizer holds on to freed memory")
+@pytest.mark.parametrize(
+    "name", ["context_switch", "throttle", "stat__cpu_clock", "stat__interval"]
+)
+def test_nothing_piles_up_for_other_records(name):
+    data, calls = PerfData(), 2_000_000
+    clock = data.counter()
+    if name == "context_switch":
+        data.side(Type.SWITCH_CPU_WIDE, data.pack("ii", 600, 600), time=1000, pid=1000)
+    elif name == "throttle":
+        data.side(Type.THROTTLE, data.words(1000, clock.id, 1), time=1000)
+    else:
+        data.add(Type.STAT, data.pack("QII3Q", clock.id, 0, 0, 500, 600, 700))
+        data.add(Type.STAT_ROUND, data.words(0, 1000))
+    data.records = [b"".join(data.records) * calls]
+    path = Path("trace")
+    path.write_bytes(data.to_bytes())
+    grown = growth(f"def {name}(*values): see(*values)", path, calls)
+    path.unlink()
+    assert max(grown["references"], grown["objects"], grown["pages"] // 2) < 1000
 
 
 def test_the_probe_sees_a_leak(bulk):

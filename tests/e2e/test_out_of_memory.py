@@ -102,3 +102,19 @@ def test_the_module(failing_malloc):
     fail_each_allocation(
         lambda env: python("-Wignore", "-c", READ_EVERYTHING, env=env, status=None), failing_malloc
     )
+
+
+def test_a_thread_without_room_for_an_arena_still_has_memory():
+    """glibc wants 128 MiB of addresses for one, and otherwise leaves ENOMEM after each malloc."""
+    source = """
+import kstrace, resource, threading
+(event,) = kstrace.open("trace").events("sched_switch")
+# This one takes the arena that the reading thread has left.
+threading.Thread(target=lambda: [bytes(4096), threading.Event().wait()], daemon=True).start()
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (48 << 20),) * 2)
+threading.Thread(target=lambda: print(event.text, event.callchain[0]["sym"]["name"])).start()
+"""
+    Path("trace").write_bytes(small_trace(rounds=1).to_bytes())
+    (line,) = python("-c", source, env={"MALLOC_ARENA_MAX": 64}).lines
+    assert line.startswith("prev_comm=ten ") and line.endswith(" first")

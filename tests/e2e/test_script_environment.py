@@ -9,7 +9,7 @@ import pytest
 from support.events import SCHED_WAKING, TICK
 from support.recordings import recording
 from support.runner import TIMEOUT, kstrace, python, run_script, write_script
-from support.specimens import small_perf_data
+from support.specimens import small_perf_data, small_trace
 from support.tracedat import Trace
 
 
@@ -177,3 +177,10 @@ def test_a_script_that_loads_a_pipe_does_not_hide_its_losses():
     result = run_script(source, "-i", "-", input=small_perf_data().to_bytes(pipe=True))
     assert result.lines == ["6"]
     assert result.stderr == "kstrace: warning: the recording lost 3 events in 1 gap\n"
+
+
+@pytest.mark.parametrize("ending", ["pass", "raise SystemExit"])
+def test_losses_are_told_once_however_a_script_that_loads_ends(ending):
+    source = f"import kstrace\nfor _ in range(2): kstrace.current().load()\n{ending}"
+    result = run_script(source, small_trace().write())
+    assert result.stderr == "kstrace: warning: the recording lost 5 events in 1 gap\n"

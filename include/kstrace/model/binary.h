@@ -28,7 +28,7 @@ struct ks_elf {
 
 /*
  * Both give false, and leave `elf` closed, if there is no such ELF file. No path is tried once
- * errno is ENOMEM, so that ks_dso_load() still finds it there.
+ * ks_memory_was_refused(), so that ks_dso_load() still finds it so.
  */
 bool ks_elf_open(struct ks_elf *elf, const char *path);
 bool ks_elf_open_own_vdso(struct ks_elf *elf);

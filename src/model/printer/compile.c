@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <event-parse.h>
 
+#include "kstrace/base/memory.h"
 #include "kstrace/model/tep.h"
 #include "model/printer/program.h"
 #include "model/printer/syntax.h"
@@ -27,16 +28,6 @@ static struct ks_error *convert_arguments(const struct ks_event_type *type,
 	return NULL;
 }
 
-/* The library can crash when an allocation fails, so it starts only with room to spare. */
-static bool has_room_to_parse(size_t text_size)
-{
-	void *volatile room = malloc((256 << 10) + 64 * text_size);
-	bool has_room = room;
-
-	free(room);
-	return has_room;
-}
-
 /* Leaves the program without arguments if the library refuses `text`. */
 static struct ks_error *parse_arguments(const struct ks_event_type *type,
 					const struct ks_buffer *text, struct ks_arena *arena,
@@ -47,11 +38,13 @@ static struct ks_error *parse_arguments(const struct ks_event_type *type,
 	struct ks_error *error = NULL;
 	enum tep_errno status;
 
-	KS_TRY_ALLOC(has_room_to_parse(text->size) && (tep = ks_tep_create(type->input)));
+	/* The library can crash when an allocation fails, so it starts only with room to spare. */
+	KS_TRY_ALLOC(ks_memory_has_room((256 << 10) + 64 * text->size));
+	KS_TRY_ALLOC(tep = ks_tep_create(type->input));
 	ks_tep_lock();
 	errno = 0;
 	status = tep_parse_format(tep, &event, text->data, text->size, "any");
-	if (errno == ENOMEM)
+	if (ks_memory_was_refused())
 		error = ks_error_memory();
 	ks_tep_unlock();
 	if (!error && status == TEP_ERRNO__SUCCESS)

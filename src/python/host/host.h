@@ -27,7 +27,7 @@ struct ks_python_result {
 	enum ks_python_outcome outcome;
 	int exit_status;
 	bool has_seen_losses;	 /* the script was told of gaps, so the user need not be */
-	struct ks_losses losses; /* of an input that the script used up, unseen by the observer */
+	struct ks_losses losses; /* that the script's own readings met; the observer saw none */
 };
 
 /* Runs a script and its handlers. A process can do this, or the next, once. */

@@ -183,7 +183,7 @@ struct ks_error *ks_python_run_script(const char *path, const struct ks_python_r
 	else if (run.trace)
 		run_handlers(&run);
 	Py_XDECREF(run.context);
-	if (run.trace && ks_trace_is_spent(run.trace->trace))
+	if (run.trace)
 		result->losses = run.trace->losses_seen;
 	ks_interpreter_stop(result);
 	return run.read_error;
