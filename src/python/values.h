@@ -135,9 +135,8 @@ bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,
 PyObject *ks_values_sequence(struct ks_values *values, const struct ks_field *field,
 			     const struct ks_record *record);
 
-static inline __attribute__((always_inline)) PyObject *
-ks_values_field(struct ks_values *values, const struct ks_field *field,
-		const struct ks_record *record)
+KS_ALWAYS_INLINE PyObject *ks_values_field(struct ks_values *values, const struct ks_field *field,
+					   const struct ks_record *record)
 {
 	if (field->kind != KS_FIELD_INTEGER)
 		return ks_values_sequence(values, field, record);
@@ -149,9 +148,10 @@ ks_values_field(struct ks_values *values, const struct ks_field *field,
  * As ks_values_field(), for a caller that still holds the field's last value, `previous`, in
  * `holders` places. If that is a list which nobody else holds, it serves again.
  */
-static inline __attribute__((always_inline)) PyObject *
-ks_values_field_again(struct ks_values *values, const struct ks_field *field,
-		      const struct ks_record *record, PyObject *previous, Py_ssize_t holders)
+KS_ALWAYS_INLINE PyObject *ks_values_field_again(struct ks_values *values,
+						 const struct ks_field *field,
+						 const struct ks_record *record, PyObject *previous,
+						 Py_ssize_t holders)
 {
 	struct ks_bytes bytes;
 

@@ -7,6 +7,8 @@
 
 #include "kstrace/base/vector.h"
 
+#define KS_SMALL_HEAP 8
+
 struct ks_heap_entry {
 	uint64_t time;
 	uint64_t rank; /* the lower rank wins a tie */
@@ -21,6 +23,14 @@ static inline bool ks_heap_precedes(const struct ks_heap_entry *a, const struct 
 	return a->time < b->time || (a->time == b->time && a->rank < b->rank);
 }
 
+/* A processor guesses the turns of a few sequences well, but those of many it must not guess. */
+static inline bool ks_heap_second_wins(const ks_heap *heap, const struct ks_heap_entry *pair)
+{
+	if (heap->count <= KS_SMALL_HEAP || pair[0].time == pair[1].time)
+		return ks_heap_precedes(&pair[1], &pair[0]);
+	return pair[1].time < pair[0].time;
+}
+
 static inline void ks_heap_replace_first(ks_heap *heap, struct ks_heap_entry entry)
 {
 	struct ks_heap_entry *items = heap->items;
@@ -28,7 +38,7 @@ static inline void ks_heap_replace_first(ks_heap *heap, struct ks_heap_entry ent
 
 	for (size_t child = 1; child < heap->count; child = 2 * place + 1) {
 		if (child + 1 < heap->count)
-			child += ks_heap_precedes(&items[child + 1], &items[child]);
+			child += ks_heap_second_wins(heap, &items[child]);
 		if (!ks_heap_precedes(&items[child], &entry))
 			break;
 		items[place] = items[child];

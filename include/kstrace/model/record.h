@@ -106,7 +106,7 @@ static inline bool ks_batch_is_full(const struct ks_batch *batch)
 }
 
 /* For a sink that is at record `index`: what follows was written by another processor. */
-static inline void ks_batch_prefetch(const struct ks_batch *batch, size_t index)
+KS_ALWAYS_INLINE void ks_batch_prefetch(const struct ks_batch *batch, size_t index)
 {
 	const size_t ahead = 8;
 

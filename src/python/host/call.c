@@ -109,10 +109,8 @@ static inline PyObject *borrow_field(struct ks_call *call, struct ks_argument_st
 }
 
 /* Always inlined, so that with a constant `kind` just that case is left. */
-static inline __attribute__((always_inline)) PyObject *borrow_other(struct ks_call *call,
-								    enum ks_argument_kind kind,
-								    PyObject **held,
-								    const struct ks_record *record)
+KS_ALWAYS_INLINE PyObject *borrow_other(struct ks_call *call, enum ks_argument_kind kind,
+					PyObject **held, const struct ks_record *record)
 {
 	struct ks_py_trace *trace = call->context->trace;
 	struct ks_values *values = &call->caches->values;

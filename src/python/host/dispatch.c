@@ -251,10 +251,10 @@ static inline bool handle_record(struct ks_dispatcher *self, const struct ks_rec
 }
 
 /* Inlined once for each way, so that the choice between them costs nothing per record. */
-static inline __attribute__((always_inline)) bool
-handle_each(struct ks_dispatcher *self, const struct ks_batch *batch,
-	    const struct ks_record **culprit,
-	    bool (*handle)(struct ks_dispatcher *self, const struct ks_record *record))
+KS_ALWAYS_INLINE bool handle_each(struct ks_dispatcher *self, const struct ks_batch *batch,
+				  const struct ks_record **culprit,
+				  bool (*handle)(struct ks_dispatcher *self,
+						 const struct ks_record *record))
 {
 	for (size_t i = 0; i < batch->count && !ks_interrupt_is_requested; i++) {
 		const struct ks_record *record = &batch->records[i];

@@ -88,9 +88,21 @@ static inline uint64_t ks_lane_rank(const struct ks_lane *lane)
 	return (uint64_t)lane->cpu << 32 | lane->instance->index;
 }
 
+/* With many CPUs, a lane's page has left the cache long before its last record's turn comes. */
+KS_ALWAYS_INLINE void ks_lane_prefetch(const struct ks_lane *lane)
+{
+	const struct ks_record *next = &lane->queue.items[lane->next];
+
+	if (lane->next + 2 >= lane->queue.count || !next->size)
+		return;
+	__builtin_prefetch(next->payload);
+	__builtin_prefetch(next->payload + next->size - 1);
+	__builtin_prefetch(next + 1);
+	__builtin_prefetch(next + 2);
+}
+
 /* Takes the next record, in time order over all lanes, and adds it to `batch` if it is wanted. */
-static inline __attribute__((always_inline)) struct ks_error *
-ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch)
+KS_ALWAYS_INLINE struct ks_error *ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch)
 {
 	struct ks_record *record = &lane->queue.items[lane->next++];
 	struct ks_tasks *tasks = lane->context->tasks;
@@ -98,6 +110,7 @@ ks_lane_deliver(struct ks_lane *lane, struct ks_batch *batch)
 	struct ks_record *copy;
 	uint8_t *payload;
 
+	ks_lane_prefetch(lane);
 	if (KS_UNLIKELY(record->kind != KS_RECORD_EVENT))
 		return ks_batch_add_copy(batch, record);
 	if (ks_tasks_learn_from(tasks, record->type->index))
