@@ -38,7 +38,7 @@ def row(work: str, timing: Timing, peer: Timing) -> str:
     job = timing.job
     if timing.error:
         return f"{work:<16} {job.label:<30} {timing.error}"
-    ratio = "" if timing is peer or peer.error else f"{timing.rate / peer.rate:.1f}x"
+    ratio = "" if timing is peer or peer.error else f"{timing.rate / peer.rate:.3g}x"
     goal = f"goal {job.goal:g}x" if job.goal else ""
     figures = f"{timing.seconds:.2f}", f"{timing.rate:,.0f}", f"{timing.peak_bytes / 1e6:.0f}"
     return ROW.format(work, job.label, *figures, ratio, goal).rstrip()
