@@ -121,7 +121,7 @@ def trace_end(): print(blocks[599] - blocks[99])
     "handler",
     [
         "def test__tick(common_ts, common_nsecs): visit(common_ts, common_nsecs)",
-        "def trace_unhandled(name, ctx, fields, s): visit(s['sample']['time'], fields['common_ns'])",
+        "def trace_unhandled(name, ctx, f, s): visit(s['sample']['time'], f['common_ns'])",
     ],
 )
 def test_times_of_every_size_stay_what_they_were(handler):
