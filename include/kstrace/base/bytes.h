@@ -65,5 +65,5 @@ static inline int64_t ks_sign_extend(uint64_t value, size_t size)
 
 static inline uint64_t ks_low_bytes(uint64_t value, size_t size)
 {
-	return value & UINT64_MAX >> (64 - 8 * size);
+	return size < 8 ? value & ((1ULL << 8 * size) - 1) : value;
 }

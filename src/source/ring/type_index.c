@@ -13,7 +13,8 @@ static struct ks_type_slot *slot_for(struct ks_type_index *index, size_t id)
 static bool is_usual(const struct ks_event_type *type)
 {
 	return !ks_input_swaps(type->input) && !type->stack_kind && !type->has_dynamic_fields &&
-	       type->common_pid->offset == KS_USUAL_PID_OFFSET && type->common_pid->size == 4;
+	       type->common_pid && type->common_pid->offset == KS_USUAL_PID_OFFSET &&
+	       type->common_pid->size == 4;
 }
 
 struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalog *catalog,
