@@ -13,7 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
 NOT_NEEDED = shutil.ignore_patterns(
-    "test", "idlelib", "tkinter", "ensurepip", "lib2to3", "config-*", "*-packages", "objects"
+    "test", "idlelib", "tkinter", "ensurepip", "lib2to3", "config-*", "*-packages"
 )
 INIT = """\
 #!/bin/busybox sh
@@ -66,7 +66,10 @@ def build_ram_disk(build: Path, checks: list, scratch: Path) -> Path:
     root, disk = scratch / "root", scratch / "initrd"
     library = sysconfig.get_path("stdlib")
     python = os.path.realpath(sys.executable)
-    shutil.copytree(build, root / "kstrace", ignore=NOT_NEEDED)
+    # Only the product: what benchmarks leave in the build directory overflows the RAM disk.
+    for part in ("python", "scripts"):
+        shutil.copytree(build / part, root / "kstrace" / part, ignore=NOT_NEEDED)
+    shutil.copy2(build / "kstrace", root / "kstrace")
     shutil.copytree(HERE, root / "checks")
     shutil.copytree(
         library, root / library.lstrip("/"), ignore=NOT_NEEDED, ignore_dangling_symlinks=True
