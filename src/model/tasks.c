@@ -69,8 +69,7 @@ struct ks_error *ks_tasks_create(struct ks_catalog *catalog, bool learns, struct
 	KS_TRY_ALLOC(tasks);
 	tasks->names = &catalog->names;
 	tasks->idle_name = ks_names_intern(tasks->names, "swapper", strlen("swapper"));
-	tasks->unknown_name =
-		ks_names_intern(tasks->names, KS_UNKNOWN_TASK, strlen(KS_UNKNOWN_TASK));
+	tasks->unknown_name = ks_names_intern(tasks->names, "<...>", strlen("<...>"));
 	tasks->mentions = ks_arena_zalloc(&tasks->arena, catalog->types.count * sizeof(void *));
 	KS_TRY_ALLOC(tasks->idle_name && tasks->unknown_name && tasks->mentions);
 	for (size_t i = 0; learns && i < catalog->types.count; i++)
@@ -88,11 +87,6 @@ void ks_tasks_destroy(struct ks_tasks *tasks)
 	free(tasks);
 }
 
-static struct ks_recent_task *recent_slot(struct ks_tasks *tasks, int32_t tid)
-{
-	return &tasks->recent[(uint32_t)tid % KS_RECENT_TASKS];
-}
-
 const struct ks_name *ks_tasks_recall(struct ks_tasks *tasks, int32_t tid)
 {
 	const struct ks_name *name =
@@ -100,7 +94,7 @@ const struct ks_name *ks_tasks_recall(struct ks_tasks *tasks, int32_t tid)
 
 	if (!name)
 		name = tasks->unknown_name;
-	*recent_slot(tasks, tid) = (struct ks_recent_task){ .name = name, .tid = tid };
+	*ks_tasks_recent_slot(tasks, tid) = (struct ks_recent_task){ .name = name, .tid = tid };
 	return name;
 }
 
@@ -148,7 +142,7 @@ static struct ks_error *learn_anew(struct ks_tasks *tasks, const struct mention 
 				   struct ks_bytes payload, int32_t tid)
 {
 	struct ks_bytes name = ks_field_text(mention->name, payload.data, payload.size);
-	struct ks_recent_task *recent = recent_slot(tasks, tid);
+	struct ks_recent_task *recent = ks_tasks_recent_slot(tasks, tid);
 
 	if (mention->rule->is_path) {
 		const uint8_t *slash = memrchr(name.data, '/', name.size);
@@ -176,7 +170,7 @@ static inline struct ks_error *learn(struct ks_tasks *tasks, const struct mentio
 {
 	int32_t tid =
 		mention->tid ? (int32_t)ks_field_integer(mention->tid, payload.data) : own_tid;
-	const struct ks_recent_task *recent = recent_slot(tasks, tid);
+	const struct ks_recent_task *recent = ks_tasks_recent_slot(tasks, tid);
 
 	if (tid == 0 || (mention->is_plain && recent->tid == tid && recent->has_field &&
 			 memcmp(recent->field, payload.data + mention->name->offset,

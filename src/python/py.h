@@ -19,6 +19,12 @@ static inline PyObject *Py_NewRef(PyObject *object)
 	Py_INCREF(object);
 	return object;
 }
+
+static inline PyObject *Py_XNewRef(PyObject *object)
+{
+	Py_XINCREF(object);
+	return object;
+}
 #endif
 
 static inline void ks_py_release(PyObject **object)
@@ -27,13 +33,6 @@ static inline void ks_py_release(PyObject **object)
 }
 
 #define KS_AUTOREF KS_CLEANUP(ks_py_release) PyObject
-
-/* NULL stays NULL. */
-static inline PyObject *ks_py_new_reference(PyObject *object)
-{
-	Py_XINCREF(object);
-	return object;
-}
 
 /* Text from a trace: bytes that are not UTF-8 become \xNN. */
 static inline PyObject *ks_py_text(const void *bytes, size_t size)
@@ -94,5 +93,5 @@ static inline PyObject *ks_py_borrow_callable(PyObject *globals, const char *nam
 /* The same as a new reference. */
 static inline PyObject *ks_py_callable(PyObject *globals, const char *name)
 {
-	return ks_py_new_reference(ks_py_borrow_callable(globals, name));
+	return Py_XNewRef(ks_py_borrow_callable(globals, name));
 }

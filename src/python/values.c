@@ -57,7 +57,7 @@ static PyObject *text_value(struct ks_values *values, struct ks_bytes bytes)
 			return ks_py_text(bytes.data, bytes.size);
 		bytes.data = memcpy(padded, bytes.data, bytes.size);
 	}
-	return ks_py_new_reference(ks_values_borrow_text(values, bytes.data, &values->evicted));
+	return Py_XNewRef(ks_values_borrow_text(values, bytes.data, &values->evicted));
 }
 
 bool ks_values_fill_list(struct ks_values *values, const struct ks_field *field,

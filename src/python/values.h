@@ -56,8 +56,7 @@ static inline PyObject *ks_values_borrow_number(struct ks_values *values, uint64
 
 static inline PyObject *ks_values_number(struct ks_values *values, uint64_t value, bool is_signed)
 {
-	return ks_py_new_reference(
-		ks_values_borrow_number(values, value, is_signed, &values->evicted));
+	return Py_XNewRef(ks_values_borrow_number(values, value, is_signed, &values->evicted));
 }
 
 static inline PyObject *ks_values_signed(struct ks_values *values, int64_t value)
@@ -88,7 +87,7 @@ static inline PyObject *ks_values_borrow_name(struct ks_values *values, const st
 
 static inline PyObject *ks_values_name(struct ks_values *values, const struct ks_name *name)
 {
-	return ks_py_new_reference(ks_values_borrow_name(values, name));
+	return Py_XNewRef(ks_values_borrow_name(values, name));
 }
 
 PyObject *ks_values_cache_text(struct ks_cached_text *slot, const uint8_t *bytes,

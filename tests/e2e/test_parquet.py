@@ -115,8 +115,7 @@ def test_a_damaged_trace_gives_its_intact_events():
 
 def test_a_failed_write_leaves_nothing():
     conda_package("pyarrow")
-    env = {"PYTHONDONTWRITEBYTECODE": "1"}
-    run = kstrace(*CONVERT, varied_trace().write(), room=1000, env=env, status=1)
+    run = kstrace(*CONVERT, varied_trace().write(), room=1000, status=1)
     assert run.stderr.startswith("kstrace: the Parquet files were not written: File too large")
     assert "Traceback" not in run.stderr and list(Path().glob("out*")) == []
 

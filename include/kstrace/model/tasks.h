@@ -4,7 +4,6 @@
 #include "kstrace/model/catalog.h"
 
 #define KS_MAX_TASK_NAME 15
-#define KS_UNKNOWN_TASK "<...>"
 #define KS_RECENT_TASKS 1024
 
 struct ks_recent_task {
@@ -39,12 +38,18 @@ static inline bool ks_tasks_learn_from(const struct ks_tasks *tasks, uint32_t ty
 	return tasks->mentions[type_index];
 }
 
+static inline struct ks_recent_task *ks_tasks_recent_slot(struct ks_tasks *tasks, int32_t tid)
+{
+	return &tasks->recent[(uint32_t)tid % KS_RECENT_TASKS];
+}
+
+/* Looks the thread up, and puts it into its slot. */
 const struct ks_name *ks_tasks_recall(struct ks_tasks *tasks, int32_t tid);
 
 /* The name that the thread has now. */
 static inline const struct ks_name *ks_tasks_name(struct ks_tasks *tasks, int32_t tid)
 {
-	const struct ks_recent_task *recent = &tasks->recent[(uint32_t)tid % KS_RECENT_TASKS];
+	const struct ks_recent_task *recent = ks_tasks_recent_slot(tasks, tid);
 
 	return KS_LIKELY(recent->tid == tid && recent->name) ? recent->name
 							     : ks_tasks_recall(tasks, tid);

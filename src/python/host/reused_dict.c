@@ -16,7 +16,7 @@ static bool is_unchanged(const struct ks_reused_dict *reused)
 	PyObject *value;
 	PyObject *key;
 
-	if (reused->version && reused->version == ks_py_dict_version(reused->dict))
+	if (ks_reused_dict_has_same_version(reused))
 		return true;
 	if ((size_t)PyDict_GET_SIZE(reused->dict) != reused->entries.count)
 		return false;

@@ -48,6 +48,11 @@ static inline uint64_t ks_py_dict_version(KS_UNUSED PyObject *dict)
 #endif
 }
 
+static inline bool ks_reused_dict_has_same_version(const struct ks_reused_dict *reused)
+{
+	return reused->version && reused->version == ks_py_dict_version(reused->dict);
+}
+
 /* Makes sure that the dict is as it was filled, and is held in at most `holders` places. */
 bool ks_reused_dict_reclaim(struct ks_reused_dict *reused, Py_ssize_t holders);
 
@@ -57,8 +62,7 @@ static inline bool ks_reused_dict_begin(struct ks_reused_dict *reused, bool is_n
 	Py_ssize_t holders = 1 + (is_nested ? KS_REUSED_VALUE_HOLDERS : 0);
 
 	reused->next = 0;
-	return (reused->version && reused->version == ks_py_dict_version(reused->dict) &&
-		Py_REFCNT(reused->dict) <= holders) ||
+	return (ks_reused_dict_has_same_version(reused) && Py_REFCNT(reused->dict) <= holders) ||
 	       ks_reused_dict_reclaim(reused, holders);
 }
 
