@@ -102,6 +102,7 @@ static struct ks_error *start_stream(struct pass *self)
 	struct ks_stream_options options = {
 		.wants = self->request.wants,
 		.ignores_comms = self->loader && !ks_columns_need_comms(&self->request.columns),
+		.warns_of_readings = true,
 		.filter = self->request.filter
 	};
 	KS_LOCKED(&self->lock);

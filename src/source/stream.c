@@ -150,6 +150,7 @@ static struct ks_error *make_plan(struct ks_stream *stream, const struct ks_trac
 	stream->plan = (struct ks_plan){ .wants = stream->wants,
 					 .other_kinds = options->other_kinds,
 					 .max_stack = trace->max_stack,
+					 .warns_of_readings = options->warns_of_readings,
 					 .ignores_comms =
 						 options->ignores_comms && !stream->filter_count };
 	return NULL;

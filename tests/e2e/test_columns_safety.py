@@ -15,6 +15,7 @@ from support.events import SCHED_WAKING, TICK
 from support.layouts import ARRAYS
 from support.library import IN_PROCESS, kstrace
 from support.perfdata import PerfData
+from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
 pytestmark = IN_PROCESS
@@ -216,3 +217,10 @@ def test_loading_200_times_does_not_grow_memory():
     a, b, c = map(int, runner.python("-c", source, trace.write(), env=env).stdout.split())
     # Python enlarges its table of interned strings once, at a moment of its own.
     assert min(b - a, c - b) < 200 * 32  # less than the smallest block in each round
+
+
+@pytest.mark.parametrize("read", [lambda trace: trace.load(), lambda trace: list(trace.events())])
+def test_readings_are_not_left_out_silently(read):
+    Path("perf.data").write_bytes(small_perf_stat().to_bytes())
+    with pytest.warns(kstrace.TraceWarning, match="readings of `perf stat record` are left out"):
+        assert len(read(kstrace.open("perf.data"))) == 0

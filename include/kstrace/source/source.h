@@ -21,7 +21,8 @@ struct ks_plan {
 	const uint8_t *wants;
 	unsigned other_kinds; /* KS_RECORD_BIT()s of the records wanted besides events and gaps */
 	uint32_t max_stack;
-	bool ignores_comms; /* so they may be wrong, if that saves work */
+	bool ignores_comms;	/* so they may be wrong, if that saves work */
+	bool warns_of_readings; /* the sink seems to take everything, but has no place for those */
 };
 
 /* One pass over a source. Its functions are called by one thread at a time. */

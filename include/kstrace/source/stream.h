@@ -8,6 +8,7 @@ struct ks_stream_options {
 	uint8_t want_of_all;		/* stands for every type if `wants` is NULL */
 	unsigned other_kinds;		/* see struct ks_plan */
 	bool ignores_comms;		/* likewise */
+	bool warns_of_readings;		/* likewise */
 	const struct ks_filter *filter; /* besides the trace's own; may be NULL */
 };
 

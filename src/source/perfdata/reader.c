@@ -113,7 +113,8 @@ static void select_other_records(struct ks_perf_reader *reader)
 	wants_type[RECORD_THROTTLE] = wants_type[RECORD_UNTHROTTLE] =
 		kinds & KS_RECORD_BIT(KS_RECORD_THROTTLE);
 	wants_type[RECORD_THREAD_MAP] = wants_type[RECORD_STAT_CONFIG] = wants_type[RECORD_STAT] =
-		wants_type[RECORD_STAT_ROUND] = kinds & (KS_RECORD_BIT(KS_RECORD_STAT) |
+		wants_type[RECORD_STAT_ROUND] = reader->plan->warns_of_readings ||
+						kinds & (KS_RECORD_BIT(KS_RECORD_STAT) |
 							 KS_RECORD_BIT(KS_RECORD_STAT_INTERVAL));
 }
 

@@ -117,10 +117,15 @@ static struct ks_error *add_reading(struct ks_perf_reader *reader, struct ks_bat
 		if (first->thread < stat->tids.count)
 			record.pid = record.tid = stat->tids.items[first->thread];
 	}
-	if (!(reader->plan->other_kinds & KS_RECORD_BIT(KS_RECORD_STAT)) ||
-	    !reader->plan->wants[record.type->index])
+	if (!reader->plan->wants[record.type->index])
 		return NULL;
-	return ks_batch_add_copy(batch, &record);
+	if (reader->plan->other_kinds & KS_RECORD_BIT(KS_RECORD_STAT))
+		return ks_batch_add_copy(batch, &record);
+	if (reader->plan->warns_of_readings)
+		ks_perf_note(
+			reader->recording, KS_NOTE_WARNING,
+			"readings of `perf stat record` are left out; export-to-jsonl has them");
+	return NULL;
 }
 
 static struct ks_error *take_interval(struct ks_perf_reader *reader, struct ks_cursor *body,
