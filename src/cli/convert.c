@@ -1,16 +1,18 @@
 /* kstrace convert */
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/home.h"
 #include "cli/monitor.h"
+#include "cli/replacing.h"
+#include "kstrace/base/memory.h"
 #include "kstrace/base/output.h"
 #include "kstrace/sink/ctf.h"
+
+/* pyarrow can crash when an allocation fails. Most of this is for its libraries, and stays unused.
+ */
+#define PYARROW_ROOM_MIB 640
 
 enum {
 	OPTION_TO = KS_FIRST_OWN_OPTION,
@@ -28,7 +30,7 @@ struct convert_command {
 struct format {
 	const char *name;
 	struct ks_error *(*write)(struct convert_command *command);
-	bool (*has_file_named)(const char *name);
+	ks_file_test *is_own_file;
 };
 
 static struct ks_error *write_ctf(struct convert_command *command)
@@ -43,40 +45,58 @@ static struct ks_error *write_ctf(struct convert_command *command)
 	return ks_output_commit(output);
 }
 
+static struct ks_output *parquet_output;
+
+static void end_parquet_output(void)
+{
+	if (parquet_output)
+		ks_output_destroy(KS_STEAL(parquet_output));
+}
+
 static struct ks_error *write_parquet(struct convert_command *command)
 {
-	KS_AUTO(ks_output) *output = NULL;
 	KS_AUTOFREE char *home = NULL;
 
 	/* The observer then stops the reading, which Python sees as a KeyboardInterrupt. */
 	ks_monitor_catch_interrupts();
 	KS_TRY(ks_home_find(&home));
-	KS_TRY(ks_output_create(command->folder, true, command->replaces, &output));
-	KS_TRY(ks_python_run_function("kstrace._parquet", "convert",
-				      &(struct ks_python_request){
-					      .home = home,
-					      .trace = command->monitor.trace,
-					      .arguments = (const char *[]){ output->draft_path },
-					      .argument_count = 1,
-					      .observer = &command->monitor.observer,
-				      },
-				      &command->result));
+	if (!ks_memory_has_room(PYARROW_ROOM_MIB << 20))
+		return ks_error_create(KS_ERROR_MEMORY,
+				       "out of memory: --to parquet needs %d MiB of address space",
+				       PYARROW_ROOM_MIB);
+	/* No scope would do: OpenBLAS, which pyarrow loads, calls exit() when it lacks memory. */
+	KS_TRY_ALLOC(atexit(end_parquet_output) == 0);
+	KS_TRY(ks_output_create(command->folder, true, command->replaces, &parquet_output));
+	KS_TRY(ks_python_run_function(
+		"kstrace._parquet", "convert",
+		&(struct ks_python_request){
+			.home = home,
+			.trace = command->monitor.trace,
+			.arguments = (const char *[]){ parquet_output->draft_path },
+			.argument_count = 1,
+			.observer = &command->monitor.observer,
+		},
+		&command->result));
 	if (command->result.outcome == KS_PYTHON_INTERRUPTED) {
 		/* As an error, it gets the exit status of the signal that came. */
 		command->result.outcome = KS_PYTHON_DONE;
 		return ks_error_create(KS_ERROR_INTERRUPTED, "interrupted");
 	}
-	return command->result.outcome == KS_PYTHON_DONE ? ks_output_commit(output) : NULL;
+	return command->result.outcome == KS_PYTHON_DONE ? ks_output_commit(parquet_output) : NULL;
 }
 
-static bool is_parquet_file_name(const char *name)
+/* The footer has the metadata that _parquet.py writes. */
+static bool is_own_parquet_file(const char *name, struct ks_bytes head KS_UNUSED,
+				struct ks_bytes tail)
 {
-	return fnmatch("*.parquet", name, 0) == 0;
+	static const char key[] = "kstrace.event";
+
+	return fnmatch("*.parquet", name, 0) == 0 && memmem(tail.data, tail.size, key, strlen(key));
 }
 
 static const struct format formats[] = {
-	{ "ctf", write_ctf, ks_is_ctf_file_name },
-	{ "parquet", write_parquet, is_parquet_file_name },
+	{ "ctf", write_ctf, ks_is_ctf_file },
+	{ "parquet", write_parquet, is_own_parquet_file },
 };
 
 static struct ks_error *choose_format(struct convert_command *command, const char *name)
@@ -125,42 +145,6 @@ static const struct ks_command_syntax syntax = {
 	.take = take,
 };
 
-static void close_folder(DIR **folder)
-{
-	if (*folder)
-		closedir(*folder);
-}
-
-static bool may_be_removed(const struct format *format, DIR *folder, const char *name)
-{
-	struct stat status;
-
-	if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-		return true;
-	return format->has_file_named(name) &&
-	       fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       S_ISREG(status.st_mode);
-}
-
-/* Replacing removes a whole tree, which a slip such as `-o ~ --force` must never do. */
-static struct ks_error *check_replaceable(const struct convert_command *command)
-{
-	KS_CLEANUP(close_folder) DIR *folder = opendir(command->folder);
-
-	if (!folder && (errno == ENOENT || errno == ENOTDIR))
-		return NULL;
-	if (!folder)
-		return ks_error_system("cannot look into %s", command->folder);
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (!may_be_removed(command->format, folder, entry->d_name))
-			return ks_error_create(KS_ERROR_SYSTEM,
-					       "%s holds %s, so it is no earlier %s output and is "
-					       "not replaced; name a new folder",
-					       command->folder, entry->d_name,
-					       command->format->name);
-	return NULL;
-}
-
 static struct ks_error *run(struct convert_command *command, int argc, char **argv)
 {
 	KS_AUTOARGUMENTS arguments = { 0 };
@@ -176,7 +160,8 @@ static struct ks_error *run(struct convert_command *command, int argc, char **ar
 	if (strcmp(command->folder, "-") == 0)
 		return ks_error_usage("the output is a folder, so it cannot go to standard output");
 	KS_TRY(ks_arguments_refuse_operands(&arguments));
-	KS_TRY(check_replaceable(command));
+	KS_TRY(ks_replacing_check_folder(command->folder, command->format->name,
+					 command->format->is_own_file));
 	KS_TRY(ks_arguments_open_trace(&arguments, &trace));
 	ks_monitor_watch(&command->monitor, trace);
 	return command->format->write(command);

@@ -1,6 +1,7 @@
 #include "cli/generate.h"
 
 #include "cli/console.h"
+#include "cli/replacing.h"
 #include "kstrace/base/file.h"
 #include "kstrace/base/output.h"
 #include "kstrace/sink/skeleton.h"
@@ -30,6 +31,7 @@ static struct ks_error *compose(struct ks_monitor *monitor, struct ks_buffer *sc
 
 struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path, bool replace)
 {
+	const struct ks_catalog *catalog = &monitor->trace->catalog;
 	KS_AUTO(ks_output) *output = NULL;
 	KS_AUTOBUFFER script = { 0 };
 
@@ -38,7 +40,11 @@ struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path
 		KS_TRY(compose(monitor, &script));
 		return ks_console_print(&script);
 	}
-	KS_TRY(ks_output_create(path ? path : DEFAULT_PATH, false, replace, &output));
+	if (!path)
+		path = DEFAULT_PATH;
+	for (size_t i = 0; !ks_live_of(monitor->trace) && i < catalog->inputs.count; i++)
+		KS_TRY(ks_replacing_spare_input(path, catalog->inputs.items[i]->path));
+	KS_TRY(ks_output_create(path, false, replace, &output));
 	KS_TRY(compose(monitor, &script));
 	KS_TRY(ks_error_wrap(ks_file_write(output->fd, script.data, script.size), "%s",
 			     output->path));
@@ -49,6 +55,6 @@ struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path
 			output->path, output->path);
 	else
 		ks_console_say("wrote %s; run it with `kstrace script -s %s %s`", output->path,
-			       output->path, monitor->trace->catalog.inputs.items[0]->path);
+			       output->path, catalog->inputs.items[0]->path);
 	return NULL;
 }

@@ -51,7 +51,9 @@ def test_an_earlier_output_is_replaced_only_with_force():
     assert sorted(os.listdir()) == ["out", "trace.dat"]
 
 
-@pytest.mark.parametrize("name", ["thesis.tex", "metadata/notes", "perf_stream_0/notes"])
+@pytest.mark.parametrize(
+    "name", ["thesis.tex", "metadata", "metadata/notes", "perf_stream_0", "perf_stream_0/notes"]
+)
 def test_force_spares_a_folder_with_other_content(name):
     kept = Path("out", name)
     kept.parent.mkdir(parents=True)
@@ -60,6 +62,13 @@ def test_force_spares_a_folder_with_other_content(name):
     assert name.split("/")[0] in result.stderr
     assert kept.read_text() == "precious"
     assert sorted(os.listdir()) == ["out", "trace.dat"]
+
+
+def test_force_replaces_what_perf_wrote():
+    convert = ["perf", "data", "convert", "--force", "--to-ctf", "out", "-i"]
+    subprocess.run([*convert, recording("sched.perf.data")], check=True, capture_output=True)
+    kstrace("convert", "--to-ctf", "out", "--force", ticks(3).write())
+    assert len(read_ctf("out")) == 3
 
 
 def test_an_unreadable_input_leaves_nothing():

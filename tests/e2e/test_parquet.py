@@ -16,6 +16,7 @@ from support.perfdata import PerfData
 from support.readers import READERS, expected_columns
 from support.recordings import recording
 from support.runner import TIMEOUT, finish, kstrace, start
+from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
 CONVERT = ("convert", "--to", "parquet", "-o", "out")
@@ -34,6 +35,15 @@ def test_a_missing_pyarrow_is_one_line():
     run = kstrace(*CONVERT, path, env={"PYTHONPATH": Path("hide").resolve()}, status=1)
     (line,) = run.stderr.splitlines()
     assert line.startswith("kstrace: --to parquet needs pyarrow") and "pip install pyarrow" in line
+    assert list(Path().glob("out*")) == []
+
+
+def test_a_library_that_calls_exit_leaves_nothing():
+    Path("hide").mkdir()
+    Path("hide/pyarrow.py").write_text("import ctypes; ctypes.CDLL(None).exit(1)")
+    path = Trace().add(TICK(), ts=1).write()
+    run = kstrace(*CONVERT, path, env={"PYTHONPATH": Path("hide").resolve()}, status=1)
+    assert run.stderr == ""
     assert list(Path().glob("out*")) == []
 
 
@@ -111,6 +121,34 @@ def test_a_damaged_trace_gives_its_intact_events():
         data.sample(clock, time=n)
     tables = converted("-", input=data.to_bytes(pipe=True)[:-3], status=3)
     assert tables["cpu_clock"]["ts"] == [0, 1, 2, 3]
+
+
+def test_readings_are_not_left_out_silently():
+    conda_package("pyarrow")
+    run = kstrace(*CONVERT, "-", input=small_perf_stat().to_bytes(pipe=True))
+    assert "readings of `perf stat record` are left out" in run.stderr
+
+
+def test_force_replaces_only_an_earlier_output():
+    pyarrow, parquet = conda_package("pyarrow"), conda_package("pyarrow.parquet")
+    kstrace(*CONVERT, varied_trace().write())
+    assert list(converted("--force", Trace().add(TICK(), ts=1).write())) == ["test__tick"]
+
+    parquet.write_table(pyarrow.table({"sold": [3]}), "out/sales.parquet")
+    assert "out holds sales.parquet" in kstrace(*CONVERT, "--force", status=1).stderr
+    assert parquet.read_table("out/sales.parquet").to_pydict() == {"sold": [3]}
+
+
+@pytest.mark.parametrize("megabytes", range(100, 900, 40))
+def test_a_lack_of_memory_is_one_line_and_leaves_nothing(megabytes):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+    conda_package("pyarrow")
+    run = kstrace(*CONVERT, Trace().add(TICK(), ts=1).write(), preexec_fn=limit, status=None)
+    left = [str(path) for path in Path().glob("out*")]
+    assert (run.status, left) in [(0, ["out"]), (1, [])]
+    assert "Traceback" not in run.stderr
 
 
 def test_a_failed_write_leaves_nothing():

@@ -123,6 +123,16 @@ def test_an_existing_file_is_replaced_only_with_force(path):
     assert sorted(file.name for file in Path().iterdir()) == ["mine.py", "trace.dat"]
 
 
+@pytest.mark.parametrize("name", ["trace.dat", "link.dat", "-"])
+def test_force_spares_the_trace(path, name):
+    content = Path(path).read_bytes()
+    Path("link.dat").symlink_to(path)
+    with open(path, "rb") as stdin:
+        result = kstrace("script", "-g", "python", "-f", "-o", path, name, stdin=stdin, status=2)
+    assert "is the trace itself" in result.stderr
+    assert Path(path).read_bytes() == content
+
+
 def test_an_output_that_cannot_be_written(path):
     assert "absent/out.py" in generate("-o", "absent/out.py", path, status=1).stderr
 

@@ -98,8 +98,14 @@ def _allow_many_files() -> None:
 def convert(folder: str) -> None:
     """Writes the current trace into an empty folder."""
     _allow_many_files()
+    # pyarrow imports NumPy, whose OpenBLAS would set memory aside for every core.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrow's own allocator keeps a fifth more memory, and is no faster here.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         _write(folder)
+    except MemoryError:
+        sys.exit("kstrace: out of memory")
     except (Error, ImportError) as error:
         sys.exit(f"kstrace: {error}")
     except OSError as error:

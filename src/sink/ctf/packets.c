@@ -6,8 +6,6 @@
 #include "kstrace/base/text.h"
 #include "kstrace/model/record.h"
 
-#define MAGIC 0xc1fc1fc1
-
 struct packet_head {
 	uint32_t magic;
 	uint32_t stream_class;
@@ -79,7 +77,7 @@ static void append_file_name(const struct ks_ctf_stream *stream, struct ks_buffe
 struct ks_error *ks_ctf_stream_flush(struct ks_ctf_stream *stream)
 {
 	struct packet_head head = {
-		.magic = MAGIC,
+		.magic = KS_CTF_MAGIC,
 		.stream_class = stream->cpu == KS_NO_CPU ? KS_CTF_WITHOUT_CPU : KS_CTF_WITH_CPU,
 		.first_time = stream->first_time,
 		.last_time = stream->last_time,

@@ -5,6 +5,7 @@
 #include "kstrace/model/catalog.h"
 
 #define KS_CTF_STREAM_PREFIX "perf_stream_"
+#define KS_CTF_MAGIC 0xc1fc1fc1
 
 enum ks_ctf_stream_class {
 	KS_CTF_WITH_CPU,

@@ -148,7 +148,14 @@ struct ks_error *ks_write_ctf(struct ks_trace *trace, int folder, struct ks_obse
 	return finish(&writer);
 }
 
-bool ks_is_ctf_file_name(const char *name)
+bool ks_is_ctf_file(const char *name, struct ks_bytes head, struct ks_bytes tail KS_UNUSED)
 {
-	return strcmp(name, METADATA_NAME) == 0 || ks_text_starts_with(name, KS_CTF_STREAM_PREFIX);
+	static const char tracer[] = "tracer_name = \"perf\";";
+
+	if (strcmp(name, METADATA_NAME) == 0)
+		return memmem(head.data, head.size, tracer, strlen(tracer));
+	if (!ks_text_starts_with(name, KS_CTF_STREAM_PREFIX))
+		return false;
+	return !head.size || (head.size >= 4 && (ks_load32(head.data, false) == KS_CTF_MAGIC ||
+						 ks_load32(head.data, true) == KS_CTF_MAGIC));
 }

@@ -1,0 +1,78 @@
+#include "cli/replacing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "kstrace/base/cursor.h"
+
+#define END_SIZE (1 << 20)
+
+static void close_folder(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+static struct ks_error *test_file(int folder, const char *name, ks_file_test *test, bool *is_own)
+{
+	KS_AUTOFREE uint8_t *ends = NULL;
+	KS_AUTOCLOSE int fd = -1;
+	struct ks_cursor cursor;
+	struct stat status;
+	size_t size;
+
+	*is_own = false;
+	if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	if ((fd = openat(folder, name, O_RDONLY | O_CLOEXEC)) < 0)
+		return ks_error_system("cannot open %s", name);
+	size = (size_t)KS_MIN(status.st_size, END_SIZE);
+	KS_TRY_ALLOC(ends = malloc(2 * size + 1));
+	cursor = ks_cursor_on_file(fd, 0, (uint64_t)status.st_size, false);
+	ks_cursor_read(&cursor, ends, size);
+	cursor.position = cursor.end - size;
+	ks_cursor_read(&cursor, ends + size, size);
+	KS_TRY(ks_cursor_check(&cursor, name));
+	*is_own =
+		test(name, (struct ks_bytes){ ends, size }, (struct ks_bytes){ ends + size, size });
+	return NULL;
+}
+
+struct ks_error *ks_replacing_check_folder(const char *path, const char *format,
+					   ks_file_test *is_own)
+{
+	KS_CLEANUP(close_folder) DIR *folder = opendir(path);
+
+	if (!folder && (errno == ENOENT || errno == ENOTDIR))
+		return NULL;
+	if (!folder)
+		return ks_error_system("cannot look into %s", path);
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		const char *name = entry->d_name;
+		bool may_go;
+
+		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+			continue;
+		KS_TRY(ks_error_wrap(test_file(dirfd(folder), name, is_own, &may_go), "%s", path));
+		if (!may_go)
+			return ks_error_create(KS_ERROR_SYSTEM,
+					       "%s holds %s, so it is no earlier %s output and is "
+					       "not replaced; name a new folder",
+					       path, name, format);
+	}
+	return NULL;
+}
+
+struct ks_error *ks_replacing_spare_input(const char *path, const char *input)
+{
+	struct stat target;
+	struct stat source;
+
+	if (stat(path, &target) < 0 ||
+	    (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source) : stat(input, &source)) < 0 ||
+	    target.st_dev != source.st_dev || target.st_ino != source.st_ino)
+		return NULL;
+	return ks_error_usage("%s is the trace itself; name another file", path);
+}
