@@ -86,19 +86,23 @@ void ks_monitor_watch(struct ks_monitor *monitor, struct ks_trace *trace)
 	say_warnings(monitor);
 }
 
-static void report(struct ks_monitor *monitor)
+static void say_losses(struct ks_monitor *monitor)
 {
 	KS_AUTOBUFFER losses = { 0 };
+
+	if (!monitor->losses.gaps || monitor->has_shown_losses)
+		return;
+	ks_losses_describe(&monitor->losses, &losses);
+	if (losses.failed)
+		ks_notes_lack_memory(&monitor->trace->catalog.notes);
+	else
+		ks_console_say("warning: the recording lost %s", ks_buffer_string(&losses));
+}
+
+static void say_damage(struct ks_monitor *monitor)
+{
 	const char *damage;
 
-	say_warnings(monitor);
-	if (monitor->losses.gaps && !monitor->has_shown_losses) {
-		ks_losses_describe(&monitor->losses, &losses);
-		if (losses.failed)
-			ks_notes_lack_memory(&monitor->trace->catalog.notes);
-		else
-			ks_console_say("warning: the recording lost %s", ks_buffer_string(&losses));
-	}
 	for (size_t i = 0;
 	     (damage = ks_notes_get(&monitor->trace->catalog.notes, KS_NOTE_DAMAGE, i)); i++)
 		ks_console_say("damaged trace: %s", damage);
@@ -111,8 +115,13 @@ static int finish(struct ks_monitor *monitor, struct ks_error *error, bool is_qu
 
 	clear_progress(monitor);
 	is_quiet = is_quiet || ks_console_is_closed_pipe(error);
-	if (trace && !is_quiet)
-		report(monitor);
+	if (trace && !is_quiet) {
+		say_warnings(monitor);
+		say_losses(monitor);
+	}
+	/* Also after `| head`, as the few lines that were read may be wrong for it. */
+	if (trace)
+		say_damage(monitor);
 	if (trace && !error)
 		error = ks_notes_check_memory(&trace->catalog.notes);
 	status = ks_console_fail(monitor->command, error);

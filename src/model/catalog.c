@@ -12,6 +12,7 @@ void ks_catalog_deinit(struct ks_catalog *catalog)
 	free(catalog->inputs.items);
 	free(catalog->instances.items);
 	free(catalog->types.items);
+	free(catalog->bad_formats.items);
 	ks_names_deinit(&catalog->names);
 	ks_notes_deinit(&catalog->notes);
 	ks_arena_deinit(&catalog->arena);

@@ -61,8 +61,8 @@ struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_
 		start = (size_t)(end - text) + 1;
 	}
 	if (size && !dso->symbols.count)
-		return ks_error_input(
-			"kallsyms has no addresses; see the sysctl kernel.kptr_restrict");
+		return ks_error_input("kallsyms has no addresses: it is no copy of /proc/kallsyms, "
+				      "or the sysctl kernel.kptr_restrict hid them");
 	ks_dso_sort_symbols(dso);
 	return NULL;
 }

@@ -46,11 +46,19 @@ static bool names_type(const char *pattern, const char *qualified, const struct 
 	       (is_match(qualified, type->full_name) || strcmp(pattern, type->system) == 0);
 }
 
-static struct ks_error *no_such_event(const struct ks_catalog *catalog, const char *pattern)
+static struct ks_error *no_such_event(const struct ks_catalog *catalog, const char *pattern,
+				      const char *qualified)
 {
 	const struct ks_event_type *nearest = NULL;
 	size_t least = MAX_MISSPELLING;
 
+	for (size_t i = 0; i < catalog->bad_formats.count; i++) {
+		const struct ks_bad_format *bad = &catalog->bad_formats.items[i];
+
+		if (names_type(pattern, qualified, &bad->type))
+			return ks_error_input("%s: %s cannot be read: %s", bad->type.input->path,
+					      bad->type.full_name, bad->fault);
+	}
 	for (size_t i = 0; i < catalog->types.count; i++) {
 		const struct ks_event_type *type = catalog->types.items[i];
 		size_t distance = ks_text_distance(
@@ -80,7 +88,7 @@ static struct ks_error *add_event(struct ks_filter *filter, const char *pattern)
 	for (size_t i = 0; i < catalog->types.count; i++)
 		if (names_type(pattern, qualified, catalog->types.items[i]))
 			filter->types[i] = has_matched = true;
-	return has_matched ? NULL : no_such_event(catalog, pattern);
+	return has_matched ? NULL : no_such_event(catalog, pattern, qualified);
 }
 
 static struct ks_error *add_comm(struct ks_filter *filter, const char *comm)

@@ -34,6 +34,17 @@ static void warn_of_unlike_clocks(struct ks_catalog *catalog)
 				     first->path, catalog->inputs.items[i]->path);
 }
 
+/* The event, field or instance that a filter names may be what the damage cost. */
+static struct ks_error *blame_damage(struct ks_trace *trace, struct ks_error *error)
+{
+	const char *damage = ks_notes_get(&trace->catalog.notes, KS_NOTE_DAMAGE, 0);
+	KS_AUTO(ks_error) *refusal = error;
+
+	if (!refusal || refusal->kind != KS_ERROR_USAGE || !damage)
+		return KS_STEAL(refusal);
+	return ks_error_input("%s\nThe trace is damaged: %s", refusal->message, damage);
+}
+
 struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks_trace **opened)
 {
 	KS_AUTO(ks_trace) *trace = NULL;
@@ -49,7 +60,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 		KS_TRY(ks_trace_add_source(trace, source));
 	}
 	warn_of_unlike_clocks(&trace->catalog);
-	KS_TRY(ks_trace_select(trace, options));
+	KS_TRY(blame_damage(trace, ks_trace_select(trace, options)));
 	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));
 	*opened = KS_STEAL(trace);
 	return NULL;

@@ -180,3 +180,18 @@ def test_a_time_shift_without_samples():
     trace = Trace().add(TICK(n=1), ts=1)
     trace.option(Option.TIME_SHIFT, trace.abi.pack("QIII", 1, 1, 1, 0))
     assert "a CPU without samples" in read(trace.to_bytes(), status=1)[1].stderr
+
+
+@pytest.mark.parametrize("pattern", ["tick", "test:tick", "test/*"])
+def test_naming_an_event_with_a_damaged_format_gives_the_fault(pattern):
+    data = Trace(**LAYOUTS["v6"]).add(TICK(n=1), ts=1).to_bytes()
+    Path("trace.dat").write_bytes(data.replace(b"print fmt", b"pr#nt fmt"))
+    result = kstrace("script", "-e", pattern, status=1)
+    assert "trace.dat: test:tick cannot be read: the format of test:tick" in result.stderr
+
+
+def test_naming_an_instance_that_a_cut_has_cost_names_the_cut():
+    data = recording("instances.dat").read_bytes()
+    Path("trace.dat").write_bytes(data[: len(data) - 20_000])
+    result = kstrace("info", "--instance", "irqs", status=1)
+    assert "The trace is damaged: trace.dat" in result.stderr and "byte" in result.stderr

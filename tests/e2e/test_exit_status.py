@@ -214,6 +214,15 @@ def test_a_closed_stdout_ends_the_run_quietly(writer):
         assert kstrace(*writer, stdout=pipe).stderr == ""
 
 
+def test_a_closed_stdout_does_not_hide_known_damage(writer):
+    Path("cut.dat").write_bytes(recording("sched.dat").read_bytes()[:-100])
+    write_script("def trace_unhandled(name, context, fields): print(fields)")
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with os.fdopen(write_end, "wb") as pipe:
+        assert "damaged trace: cut.dat" in kstrace(*writer[:-1], "cut.dat", stdout=pipe).stderr
+
+
 def test_a_full_disk_is_an_error(writer):
     with open("/dev/full", "wb") as full:
         assert "No space left" in kstrace(*writer, stdout=full, status=1).stderr

@@ -12,10 +12,17 @@
 #define KS_MAX_CPUS 16384
 #define KS_MAX_EVENT_TYPES 262144
 
+/* A format that cannot be used. Of its type, only the names hold. */
+struct ks_bad_format {
+	struct ks_event_type type;
+	const char *fault;
+};
+
 struct ks_catalog {
 	KS_VECTOR(struct ks_input *) inputs;
 	KS_VECTOR(struct ks_instance *) instances;
 	KS_VECTOR(struct ks_event_type *) types; /* all that are described, recorded or not */
+	KS_VECTOR(struct ks_bad_format) bad_formats;
 	struct ks_names names;
 	struct ks_notes notes;
 	struct ks_arena arena; /* for what the lists point to; only while opening */

@@ -99,8 +99,10 @@ static struct ks_error *read_features(struct ks_perf_recording *recording, uint6
 	/* The bitmap is made of the recorder's longs. Every perf writes a host name. */
 	bool has_short_words = !has_bit(header->features, FEATURE_HOSTNAME, 8, recording->swap) &&
 			       has_bit(header->features, FEATURE_HOSTNAME, 4, recording->swap);
+	unsigned bad_entries = 0;
 
 	for (unsigned feature = 0; feature < FEATURES; feature++) {
+		uint64_t place = table.position;
 		struct section section;
 
 		if (!has_bit(header->features, feature, has_short_words ? 4 : 8, recording->swap))
@@ -108,8 +110,14 @@ static struct ks_error *read_features(struct ks_perf_recording *recording, uint6
 		section = read_section(&table);
 		if (table.failed)
 			break;
-		KS_TRY(ks_perf_read_feature(recording, feature,
-					    open_section(recording, file_size, section)));
+		if (section.offset >= recording->data_start)
+			KS_TRY(ks_perf_read_feature(recording, feature,
+						    open_section(recording, file_size, section)));
+		else if (!bad_entries++)
+			ks_perf_note(recording, KS_NOTE_DAMAGE,
+				     "the list of sections behind the data has an impossible entry "
+				     "at byte %" PRIu64,
+				     place);
 	}
 	return ks_notes_absorb(&recording->catalog->notes, recording->input->path,
 			       ks_cursor_check(&table, "the list of sections behind the data"));

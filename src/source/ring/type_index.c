@@ -43,6 +43,9 @@ struct ks_error *ks_type_index_add(struct ks_type_index *index, struct ks_catalo
 	if (fault)
 		KS_TRY_ALLOC(slot->fault = ks_arena_string(&catalog->arena, fault->message,
 							   strlen(fault->message)));
+	if (fault && type.handler_name)
+		KS_TRY_ALLOC(KS_PUSH(&catalog->bad_formats,
+				     (struct ks_bad_format){ type, slot->fault }));
 	if (fault || slot->type)
 		return NULL;
 	KS_TRY(ks_catalog_add_type(catalog, &type, &slot->type));
