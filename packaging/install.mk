@@ -1,3 +1,8 @@
+# zsh and sh leave the ~ in PREFIX=~/x to the program.
+from_home = $(if $(filter ~/%,$(firstword $(1))),$(HOME)$(patsubst ~/%,/%,$(1)),$(1))
+override PREFIX := $(call from_home,$(PREFIX))
+override DESTDIR := $(call from_home,$(DESTDIR))
+
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 INSTALL_HOME = $(INSTALL_ROOT)/lib/kstrace
 INSTALL_DOCS = $(INSTALL_ROOT)/share/doc/kstrace

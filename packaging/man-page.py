@@ -6,6 +6,7 @@ Arguments: the program, its version, and the command if any.
 import re
 import subprocess
 import sys
+import textwrap
 
 COMMANDS = ["script", "info", "convert"]
 EXIT_STATUS = {
@@ -15,6 +16,13 @@ EXIT_STATUS = {
     "3": "The trace is damaged. Its intact events were delivered.",
     "130": "Interrupted.",
 }
+ENVIRONMENT = {
+    "PERF_EXEC_PATH": "Its scripts and modules come before kstrace's own.",
+    "VIRTUAL_ENV, CONDA_PREFIX": "Scripts see that environment's packages.",
+    "TMPDIR": "The folder for scratch files.",
+}
+# "  -e, --event LIST   its meaning", where only one space may follow the value's name.
+OPTION = re.compile(r" {2,6}((?:-\w, )?-[-\w]+(?: [A-Z][A-Z,]+| python)?)(?: |$)")
 
 
 def escape(text: str) -> str:
@@ -22,8 +30,21 @@ def escape(text: str) -> str:
     return re.sub(r"^\.", r"\\&.", text, flags=re.MULTILINE)
 
 
+def option_list(text: str) -> str:
+    lines = []
+    for line in text.splitlines():
+        if option := OPTION.match(line):
+            lines += [".TP", f"\\fB{escape(option[1])}\\fR"]
+            line = line[option.end() :]
+        if line.strip():
+            lines.append(escape(line.strip()))
+    return "\n".join([".PP", *lines])
+
+
 def block(text: str) -> str:
-    """Lines that are laid out stay as they are; prose is filled."""
+    """Other lines that are laid out stay as they are; prose is filled."""
+    if any(map(OPTION.match, text.splitlines())):
+        return option_list(text)
     is_laid_out = any(line.startswith(" ") for line in text.splitlines())
     return f".PP\n.nf\n{escape(text)}\n.fi" if is_laid_out else f".PP\n{escape(text)}"
 
@@ -33,7 +54,7 @@ def main(program: str, version: str, *command: str) -> None:
     help_text = subprocess.check_output([program, *command, "--help"], text=True)
     usage, purpose, *rest = help_text.strip().split("\n\n")
     summary = " ".join(purpose.split()).split(". ")[0].rstrip(".")
-    print(f'.TH {name.upper()} 1 "" "kstrace {version}" "kstrace"')
+    print(f'.TH {name.upper()} 1 "" "kstrace {version}" "kstrace"\n.nh\n.ad l')
     print(f".SH NAME\n{escape(name)} \\- {escape(summary[0].lower() + summary[1:])}")
     print(f".SH SYNOPSIS\n.nf\n{escape(re.sub(r'(?m)^(usage:)? +', '', usage))}\n.fi")
     print(f".SH DESCRIPTION\n{escape(purpose)}")
@@ -41,11 +62,12 @@ def main(program: str, version: str, *command: str) -> None:
         heading, _, body = paragraph.partition("\n")
         if heading in ("commands:", "examples:"):
             print(f".SH {heading[:-1].upper()}")
-            paragraph = body
+            paragraph = textwrap.dedent(body) if heading == "examples:" else body
         print(block(paragraph))
-    print(".SH EXIT STATUS")
-    for status, meaning in EXIT_STATUS.items():
-        print(f".TP\n{status}\n{meaning}")
+    for heading, table in (("EXIT STATUS", EXIT_STATUS), ("ENVIRONMENT", ENVIRONMENT)):
+        print(f".SH {heading}")
+        for term, meaning in table.items():
+            print(f".TP\n{term}\n{escape(meaning)}")
     others = [page for page in ["kstrace"] + [f"kstrace-{c}" for c in COMMANDS] if page != name]
     print(".SH SEE ALSO")
     print(", ".join(f"{escape(page)}(1)" for page in [*others, "trace-cmd-record", "perf-record"]))

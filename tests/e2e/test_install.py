@@ -66,6 +66,11 @@ def test_destdir(stage_name, tmp_path):
     check_installed(prefix / "bin/kstrace", prefix)
 
 
+def test_a_tilde_that_the_shell_left_is_the_home_folder(tmp_path):
+    make("install", PREFIX="~/my tools", HOME=tmp_path)
+    check_installed(tmp_path / "my tools/bin/kstrace", tmp_path)
+
+
 def test_uninstall_leaves_no_file(tmp_path):
     make("install", PREFIX=tmp_path / "prefix")
     make("uninstall", PREFIX=tmp_path / "prefix")
@@ -82,6 +87,7 @@ def test_manual_pages_render_with_every_option(tmp_path):
         assert (shown.returncode, shown.stderr) == (0, "")
         options = set(re.findall(r"--[a-z-]+", kstrace(command, "--help").stdout))
         assert "--kallsyms" in options
+        assert max(map(len, shown.stdout.splitlines())) <= 80
         assert options <= set(re.findall(r"--[a-z-]+", shown.stdout))
 
 
@@ -94,6 +100,7 @@ def test_manual_pages_render_with_every_option(tmp_path):
         (["script", "-s", "export-to-j"], ["export-to-jsonl"]),
         (["script", "-s", "mi"], ["mine.py"]),
         (["info", "--j"], ["--json"]),
+        (["script", "--", "--max"], [""]),
     ],
 )
 def test_bash_completion(words, expected):
