@@ -2,6 +2,9 @@
 
 SCALE_EVENTS (default: 40 million) is the size of the large traces. They are made in the build
 folder and removed again; the perf.data takes 96 bytes an event.
+
+SCALE_WORKS (default: info,handlers,print,ctf) may also name the slow ones: sqlite, jsonl, and with
+a Python that has pyarrow, parquet.
 """
 
 import os
@@ -11,7 +14,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from inputs import ROOT, Inputs
+from inputs import ROOT, Inputs, Unavailable
 from measure import Comparison, Job
 
 sys.path.append(str(ROOT / "tests"))
@@ -19,6 +22,9 @@ from support.bulk import write_perf_data, write_trace
 
 # Events per second, as a multiple of those on the small trace with 4 CPUs.
 GOAL_WHEN_LARGE, GOAL_WITH_MANY_CPUS = round(1 / 1.15, 2), 0.5
+FACTOR = 10
+# A short run can fall into a quiet moment of the machine, so a small trace is read many times.
+REPEAT = 'for _ in $(seq "$0"); do "$@" || exit; done'
 
 
 def _write(write: Callable[..., int], path: Path, events: int, cpus: int) -> tuple[str, Path, int]:
@@ -30,19 +36,28 @@ def _write(write: Callable[..., int], path: Path, events: int, cpus: int) -> tup
 
 def comparisons(inputs: Inputs) -> Iterator[Comparison]:
     events = int(os.environ.get("SCALE_EVENTS") or 40_000_000)
-    shapes = [(events // 10, 4), (events, 4), (events // 10, 256)]
+    shapes = [(events // FACTOR, 4), (events, 4), (events // FACTOR, 256)]
     goals = [None, GOAL_WHEN_LARGE, GOAL_WITH_MANY_CPUS]
+    repeats = [FACTOR, 1, FACTOR]
     works = {
         "info": ["info"],
         "handlers": ["script", "-s", inputs.script("count.py")],
         "print": ["script"],
+        "ctf": ["convert", "--force", "--to", "ctf", "-o", "out"],
+        "sqlite": ["script", "--force", "-s", "export-to-sqlite", "out.db"],
+        "jsonl": ["script", "-s", "export-to-jsonl"],
+        "parquet": ["convert", "--force", "--to", "parquet", "-o", "out"],
     }
+    chosen = (os.environ.get("SCALE_WORKS") or "info,handlers,print,ctf").split(",")
+    if unknown := set(chosen) - set(works):
+        raise Unavailable(f"SCALE_WORKS: {min(unknown)!r} is none of {', '.join(works)}")
     for name, write in (("dat", write_trace), ("perf", write_perf_data)):
         with tempfile.TemporaryDirectory(dir=inputs.build) as folder:
             traces = [_write(write, Path(folder, str(n)), *shape) for n, shape in enumerate(shapes)]
-            for work, arguments in works.items():
+            for work in chosen:
+                command = [inputs.kstrace, *works[work], "-i"]
                 small, *others = (
-                    Job(label, [inputs.kstrace, *arguments, path], count, goal)
-                    for (label, path, count), goal in zip(traces, goals)
+                    Job(label, ["sh", "-c", REPEAT, str(n), *command, path], n * count, goal)
+                    for (label, path, count), goal, n in zip(traces, goals, repeats)
                 )
                 yield Comparison(f"{name}, {work}", small, others)
