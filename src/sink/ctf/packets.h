@@ -41,6 +41,17 @@ struct ks_ctf_stream {
 /* Appends an event's header to the packet; the caller appends its members. */
 void ks_ctf_stream_begin_event(struct ks_ctf_stream *stream, uint32_t class_id, uint64_t time);
 
+/* For the stream's next event: a processor does not follow hundreds of streams by itself. */
+KS_ALWAYS_INLINE void ks_ctf_stream_prefetch(const struct ks_ctf_stream *stream)
+{
+	const size_t line = 64;
+
+	if (stream->packet.size + 2 * line >= stream->packet.capacity)
+		return;
+	__builtin_prefetch(stream->packet.data + stream->packet.size + line, 1);
+	__builtin_prefetch(stream->packet.data + stream->packet.size + 2 * line, 1);
+}
+
 /* `count` events were lost between the stream's last event and `time`. */
 struct ks_error *ks_ctf_stream_add_gap(struct ks_ctf_stream *stream, uint64_t count, uint64_t time);
 

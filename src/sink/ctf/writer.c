@@ -6,7 +6,7 @@
 
 #define METADATA_NAME "metadata"
 #define PACKET_SIZE (256 << 10)
-#define PACKET_BUDGET (16 << 20) /* for the open packets of all streams */
+#define PACKET_BUDGET (8 << 20) /* for the open packets of all streams */
 #define MAX_RESTARTS 64
 
 struct writer {
@@ -101,8 +101,10 @@ static struct ks_error *write_record(struct writer *writer, const struct ks_reco
 	KS_TRY(find_class(writer, record, &class));
 	ks_ctf_stream_begin_event(stream, class->id, time);
 	ks_ctf_class_encode(class, record, &stream->packet);
-	if (stream->packet.size < writer->packet_size)
+	if (stream->packet.size < writer->packet_size) {
+		ks_ctf_stream_prefetch(stream);
 		return ks_buffer_check(&stream->packet);
+	}
 	KS_TRY(ks_ctf_stream_flush(stream));
 	if (stream->packet.capacity > 4 * writer->packet_size)
 		ks_buffer_deinit(&stream->packet);
@@ -111,8 +113,10 @@ static struct ks_error *write_record(struct writer *writer, const struct ks_reco
 
 static struct ks_error *write_batch(void *writer, const struct ks_batch *batch)
 {
-	for (size_t i = 0; i < batch->count; i++)
+	for (size_t i = 0; i < batch->count; i++) {
+		ks_batch_prefetch(batch, i);
 		KS_TRY(write_record(writer, &batch->records[i]));
+	}
 	return NULL;
 }
 
