@@ -24,7 +24,8 @@ from support.bulk import write_perf_data, write_trace
 GOAL_WHEN_LARGE, GOAL_WITH_MANY_CPUS = round(1 / 1.15, 2), 0.5
 FACTOR = 10
 # A short run can fall into a quiet moment of the machine, so a small trace is read many times.
-REPEAT = 'for _ in $(seq "$0"); do "$@" || exit; done'
+# Each run has its own folder, or the time to remove the last output would count.
+REPEAT = 'for n in $(seq "$0"); do (mkdir "$n" && cd "$n" && exec "$@") || exit; done'
 
 
 def _write(write: Callable[..., int], path: Path, events: int, cpus: int) -> tuple[str, Path, int]:
@@ -43,10 +44,10 @@ def comparisons(inputs: Inputs) -> Iterator[Comparison]:
         "info": ["info"],
         "handlers": ["script", "-s", inputs.script("count.py")],
         "print": ["script"],
-        "ctf": ["convert", "--force", "--to", "ctf", "-o", "out"],
-        "sqlite": ["script", "--force", "-s", "export-to-sqlite", "out.db"],
+        "ctf": ["convert", "--to", "ctf", "-o", "out"],
+        "sqlite": ["script", "-s", "export-to-sqlite", "out.db"],
         "jsonl": ["script", "-s", "export-to-jsonl"],
-        "parquet": ["convert", "--force", "--to", "parquet", "-o", "out"],
+        "parquet": ["convert", "--to", "parquet", "-o", "out"],
     }
     chosen = (os.environ.get("SCALE_WORKS") or "info,handlers,print,ctf").split(",")
     if unknown := set(chosen) - set(works):
