@@ -30,7 +30,7 @@ struct convert_command {
 struct format {
 	const char *name;
 	struct ks_error *(*write)(struct convert_command *command);
-	ks_file_test *is_own_file;
+	struct ks_file_test file_test;
 };
 
 static struct ks_error *write_ctf(struct convert_command *command)
@@ -86,8 +86,7 @@ static struct ks_error *write_parquet(struct convert_command *command)
 }
 
 /* The footer has the metadata that _parquet.py writes. */
-static bool is_own_parquet_file(const char *name, struct ks_bytes head KS_UNUSED,
-				struct ks_bytes tail)
+static bool is_own_parquet_file(const char *name, struct ks_bytes tail)
 {
 	static const char key[] = "kstrace.event";
 
@@ -95,8 +94,8 @@ static bool is_own_parquet_file(const char *name, struct ks_bytes head KS_UNUSED
 }
 
 static const struct format formats[] = {
-	{ "ctf", write_ctf, ks_is_ctf_file },
-	{ "parquet", write_parquet, is_own_parquet_file },
+	{ "ctf", write_ctf, { .is_own = ks_is_ctf_file } },
+	{ "parquet", write_parquet, { .is_own = is_own_parquet_file, .needs_last_part = true } },
 };
 
 static struct ks_error *choose_format(struct convert_command *command, const char *name)
@@ -161,7 +160,7 @@ static struct ks_error *run(struct convert_command *command, int argc, char **ar
 		return ks_error_usage("the output is a folder, so it cannot go to standard output");
 	KS_TRY(ks_arguments_refuse_operands(&arguments));
 	KS_TRY(ks_replacing_check_folder(command->folder, command->format->name,
-					 command->format->is_own_file));
+					 command->format->file_test));
 	KS_TRY(ks_arguments_open_trace(&arguments, &trace));
 	ks_monitor_watch(&command->monitor, trace);
 	return command->format->write(command);

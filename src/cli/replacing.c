@@ -7,7 +7,7 @@
 
 #include "kstrace/base/cursor.h"
 
-#define END_SIZE (1 << 20)
+#define PART_SIZE (1 << 20)
 
 static void close_folder(DIR **folder)
 {
@@ -15,9 +15,10 @@ static void close_folder(DIR **folder)
 		closedir(*folder);
 }
 
-static struct ks_error *test_file(int folder, const char *name, ks_file_test *test, bool *is_own)
+static struct ks_error *test_file(int folder, const char *name, struct ks_file_test test,
+				  bool *is_own)
 {
-	KS_AUTOFREE uint8_t *ends = NULL;
+	KS_AUTOFREE uint8_t *part = NULL;
 	KS_AUTOCLOSE int fd = -1;
 	struct ks_cursor cursor;
 	struct stat status;
@@ -28,20 +29,19 @@ static struct ks_error *test_file(int folder, const char *name, ks_file_test *te
 		return NULL;
 	if ((fd = openat(folder, name, O_RDONLY | O_CLOEXEC)) < 0)
 		return ks_error_system("cannot open %s", name);
-	size = (size_t)KS_MIN(status.st_size, END_SIZE);
-	KS_TRY_ALLOC(ends = malloc(2 * size + 1));
+	size = (size_t)KS_MIN(status.st_size, PART_SIZE);
+	KS_TRY_ALLOC(part = malloc(size + 1));
 	cursor = ks_cursor_on_file(fd, 0, (uint64_t)status.st_size, false);
-	ks_cursor_read(&cursor, ends, size);
-	cursor.position = cursor.end - size;
-	ks_cursor_read(&cursor, ends + size, size);
+	if (test.needs_last_part)
+		ks_cursor_skip(&cursor, cursor.end - size);
+	ks_cursor_read(&cursor, part, size);
 	KS_TRY(ks_cursor_check(&cursor, name));
-	*is_own =
-		test(name, (struct ks_bytes){ ends, size }, (struct ks_bytes){ ends + size, size });
+	*is_own = test.is_own(name, (struct ks_bytes){ part, size });
 	return NULL;
 }
 
 struct ks_error *ks_replacing_check_folder(const char *path, const char *format,
-					   ks_file_test *is_own)
+					   struct ks_file_test test)
 {
 	KS_CLEANUP(close_folder) DIR *folder = opendir(path);
 
@@ -55,7 +55,7 @@ struct ks_error *ks_replacing_check_folder(const char *path, const char *format,
 
 		if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
 			continue;
-		KS_TRY(ks_error_wrap(test_file(dirfd(folder), name, is_own, &may_go), "%s", path));
+		KS_TRY(ks_error_wrap(test_file(dirfd(folder), name, test, &may_go), "%s", path));
 		if (!may_go)
 			return ks_error_create(KS_ERROR_SYSTEM,
 					       "%s holds %s, so it is no earlier %s output and is "

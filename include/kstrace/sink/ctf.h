@@ -6,5 +6,5 @@
 /* Fills the empty folder that is open as `folder`. After a failure its content is of no use. */
 struct ks_error *ks_write_ctf(struct ks_trace *trace, int folder, struct ks_observer *observer);
 
-/* Whether ks_write_ctf() or perf wrote the file with this name and these first and last bytes. */
-bool ks_is_ctf_file(const char *name, struct ks_bytes head, struct ks_bytes tail);
+/* Whether ks_write_ctf() or perf wrote the file with this name and these first bytes. */
+bool ks_is_ctf_file(const char *name, struct ks_bytes head);

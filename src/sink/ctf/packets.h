@@ -44,12 +44,10 @@ void ks_ctf_stream_begin_event(struct ks_ctf_stream *stream, uint32_t class_id, 
 /* For the stream's next event: a processor does not follow hundreds of streams by itself. */
 KS_ALWAYS_INLINE void ks_ctf_stream_prefetch(const struct ks_ctf_stream *stream)
 {
-	const size_t line = 64;
-
-	if (stream->packet.size + 2 * line >= stream->packet.capacity)
+	if (stream->packet.size + 2 * KS_CACHE_LINE_SIZE >= stream->packet.capacity)
 		return;
-	__builtin_prefetch(stream->packet.data + stream->packet.size + line, 1);
-	__builtin_prefetch(stream->packet.data + stream->packet.size + 2 * line, 1);
+	__builtin_prefetch(stream->packet.data + stream->packet.size + KS_CACHE_LINE_SIZE, 1);
+	__builtin_prefetch(stream->packet.data + stream->packet.size + 2 * KS_CACHE_LINE_SIZE, 1);
 }
 
 /* `count` events were lost between the stream's last event and `time`. */

@@ -152,7 +152,7 @@ struct ks_error *ks_write_ctf(struct ks_trace *trace, int folder, struct ks_obse
 	return finish(&writer);
 }
 
-bool ks_is_ctf_file(const char *name, struct ks_bytes head, struct ks_bytes tail KS_UNUSED)
+bool ks_is_ctf_file(const char *name, struct ks_bytes head)
 {
 	static const char tracer[] = "tracer_name = \"perf\";";
 

@@ -5,7 +5,6 @@
 #define DELTA_MASK ((1U << DELTA_BITS) - 1)
 #define ABSOLUTE_TIME_MASK ((1ULL << (32 + DELTA_BITS)) - 1)
 
-#define CACHE_LINE_SIZE 64
 #define PREFETCH_SIZE 4096
 
 /* In the commit word. */
@@ -127,7 +126,7 @@ struct ks_error *ks_page_decode(struct ks_page *page, struct ks_page_format form
 	KS_TRY_ALLOC(KS_RESERVE(&page->records, present / 8 + 1));
 	/* Each header leads to the next, so without this every miss would wait for the one before.
 	 */
-	for (uint32_t at = 0; at < KS_MIN(present, PREFETCH_SIZE); at += CACHE_LINE_SIZE)
+	for (uint32_t at = 0; at < KS_MIN(present, PREFETCH_SIZE); at += KS_CACHE_LINE_SIZE)
 		__builtin_prefetch(data + at);
 	page->used_size = decode_entries(page, data, present, format.big_endian);
 	if (present < size)
