@@ -27,3 +27,12 @@ def work_in_tmp_path(tmp_path, monkeypatch):
 def reader(request):
     """Runs a test once with each trace.dat reader; the value is for --reader."""
     return request.param
+
+
+@pytest.fixture
+def closed_pipe():
+    """A stdout whose reader has gone away, as after `| head`."""
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    with os.fdopen(write_end, "wb") as pipe:
+        yield pipe

@@ -1,7 +1,6 @@
 """What holds for every ready-made analysis."""
 
 import json
-import os
 import re
 import shlex
 import unicodedata
@@ -170,16 +169,13 @@ def test_an_output_that_cannot_be_finished_leaves_nothing(name, option, file):
 
 @pytest.mark.parametrize("name", [*OPTIONS, "export-to-jsonl"])
 @pytest.mark.parametrize("unbuffered", [None, "1"], ids=["at the end", "midway"])
-def test_a_full_stdout_is_one_line_and_a_closed_one_none(name, unbuffered):
+def test_a_full_stdout_is_one_line_and_a_closed_one_none(name, unbuffered, closed_pipe):
     arguments = name, one_pair(), *OPTIONS.get(name, [])
     env = {"PYTHONUNBUFFERED": unbuffered}
     notes = analyze(*arguments).stderr
     with open("/dev/full", "wb") as full:
         assert analyze(*arguments, stdout=full, env=env, status=1).stderr == f"{notes}{FULL}\n"
-    read_end, write_end = os.pipe()
-    os.close(read_end)
-    with os.fdopen(write_end, "wb") as pipe:
-        assert analyze(*arguments, stdout=pipe, env=env).stderr == notes
+    assert analyze(*arguments, stdout=closed_pipe, env=env).stderr == notes
 
 
 @pytest.mark.parametrize("name", ["flame", "export-to-sqlite", "export-to-postgresql"])

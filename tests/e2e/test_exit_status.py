@@ -1,6 +1,5 @@
 """How a run ends: wrong usage, unreadable input, a failing script, Ctrl-C, a closed stdout."""
 
-import os
 import signal
 from pathlib import Path
 
@@ -207,20 +206,14 @@ def writer(request, long_trace):
     return [*WRITERS[request.param], long_trace]
 
 
-def test_a_closed_stdout_ends_the_run_quietly(writer):
-    read_end, write_end = os.pipe()
-    os.close(read_end)
-    with os.fdopen(write_end, "wb") as pipe:
-        assert kstrace(*writer, stdout=pipe).stderr == ""
+def test_a_closed_stdout_ends_the_run_quietly(writer, closed_pipe):
+    assert kstrace(*writer, stdout=closed_pipe).stderr == ""
 
 
-def test_a_closed_stdout_does_not_hide_known_damage(writer):
+def test_a_closed_stdout_does_not_hide_known_damage(writer, closed_pipe):
     Path("cut.dat").write_bytes(recording("sched.dat").read_bytes()[:-100])
     write_script("def trace_unhandled(name, context, fields): print(fields)")
-    read_end, write_end = os.pipe()
-    os.close(read_end)
-    with os.fdopen(write_end, "wb") as pipe:
-        assert "damaged trace: cut.dat" in kstrace(*writer[:-1], "cut.dat", stdout=pipe).stderr
+    assert "damaged trace: cut.dat" in kstrace(*writer[:-1], "cut.dat", stdout=closed_pipe).stderr
 
 
 def test_a_full_disk_is_an_error(writer):

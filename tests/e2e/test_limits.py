@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import resource
 from pathlib import Path
 
 import pytest
@@ -13,19 +12,12 @@ from support.events import TICK, kernel_stack
 from support.formats import EventFormat
 from support.handlers import dump
 from support.perfdata import PerfData, Type
-from support.runner import kstrace, python, sanitizer_libraries, write_script
+from support.runner import kstrace, python, sanitizer_libraries, within, write_script
 from support.tracedat import Option, Trace
 
 MIB = 1 << 20
 CPUS, INSTANCES, TYPES, FIELDS, SECTION = 16384, 4096, 262144, 1024, 256 * MIB
 EXTENTS, PRINT_FORMAT, KALLSYMS = 65536, 256 << 10, 1024 * MIB
-
-
-def within(size):
-    """As under `ulimit -v`, which a sanitizer's shadow memory rules out."""
-    if sanitizer_libraries():
-        return {}
-    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
 
 
 def info(data, status=0, memory=250 * MIB):

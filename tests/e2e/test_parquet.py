@@ -15,7 +15,7 @@ from support.library import conda_package, plain
 from support.perfdata import PerfData
 from support.readers import READERS, expected_columns
 from support.recordings import recording
-from support.runner import TIMEOUT, finish, kstrace, start
+from support.runner import TIMEOUT, finish, kstrace, start, within
 from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
@@ -141,11 +141,9 @@ def test_force_replaces_only_an_earlier_output():
 
 @pytest.mark.parametrize("megabytes", range(100, 900, 40))
 def test_a_lack_of_memory_is_one_line_and_leaves_nothing(megabytes):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
-
     conda_package("pyarrow")
-    run = kstrace(*CONVERT, Trace().add(TICK(), ts=1).write(), preexec_fn=limit, status=None)
+    path = Trace().add(TICK(), ts=1).write()
+    run = kstrace(*CONVERT, path, status=None, **within(megabytes << 20))
     left = [str(path) for path in Path().glob("out*")]
     assert (run.status, left) in [(0, ["out"]), (1, [])]
     assert "Traceback" not in run.stderr

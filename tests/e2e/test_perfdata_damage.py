@@ -1,7 +1,6 @@
 """Damage is named with its place, and the intact events are delivered."""
 
 import random
-import struct
 from pathlib import Path
 
 import pytest
@@ -217,14 +216,16 @@ def test_the_largest_cpu_number_is_damage():
 
 @pytest.mark.parametrize("option", [("-e", "test:tick"), ("--filter", "n > 3")])
 def test_a_filter_for_what_a_cut_has_cost_names_the_cut(option):
-    raw = ticks().to_bytes()
-    end = sum(struct.unpack_from("<2Q", raw, 40)) - 3
+    data = ticks()
+    raw = data.to_bytes()
+    end = data.offsets[-1] - 3
     Path("perf.data").write_bytes(raw[:end])
     assert f"cut off at byte {end}" in kstrace("script", *option, status=1).stderr
 
 
 def test_a_zeroed_list_of_sections_is_named_with_its_place():
-    raw = ticks().to_bytes()
-    start = sum(struct.unpack_from("<2Q", raw, 40))
+    data = ticks()
+    raw = data.to_bytes()
+    start = data.offsets[-1]
     complaints = read(changed(raw, start, bytes(32))).stderr
     assert f"impossible entry at byte {start}" in complaints and "cut off" not in complaints

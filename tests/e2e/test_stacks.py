@@ -61,7 +61,10 @@ def test_kallsyms_with_hidden_addresses_gets_a_warning(both_stacks):
     source = "def test__tick(common_callchain): print('sym' in common_callchain[0])"
     result = run_script(source, "--kallsyms", "symbols", both_stacks.write())
     assert result.lines == ["False"]
-    assert "kallsyms has no addresses" in result.stderr and "kptr_restrict" in result.stderr
+    assert (
+        "kallsyms has no addresses: it is no copy of /proc/kallsyms, "
+        "or the sysctl kernel.kptr_restrict hid them"
+    ) in result.stderr
 
 
 def test_missing_kallsyms_is_an_error(both_stacks):

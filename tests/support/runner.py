@@ -76,6 +76,13 @@ def start(*args, env=None, binary=BINARY, room=None, **popen) -> subprocess.Pope
     return subprocess.Popen(command, env=environment(env), **{**streams, **popen})
 
 
+def within(size: int) -> dict:
+    """Options for start(): as under `ulimit -v`, which a sanitizer's shadow memory rules out."""
+    if sanitizer_libraries():
+        return {}
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))}
+
+
 def finish(process, status=0, input=None, timeout=TIMEOUT) -> Result:
     """Waits for a run and checks its exit status, unless `status` is None."""
     try:
