@@ -10,9 +10,7 @@ import _kstrace
 from _kstrace import Group, UsageError
 
 from ._durations import Durations
-from ._query import Names, names
-
-_ALL_TIME = (0, 2**64 - 1)
+from ._query import ALL_TIME, Names, names
 
 
 class Aggregation:
@@ -68,7 +66,7 @@ class Aggregation:
             len(self._sums),
             self._has_percentiles,
             self._worst,
-            tuple(windows) if self._clips and list(windows) != [_ALL_TIME] else (),
+            tuple(windows) if self._clips and list(windows) != [ALL_TIME] else (),
             self._clips != "duration",
             Durations,
         )

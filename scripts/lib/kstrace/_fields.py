@@ -5,17 +5,15 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import _kstrace
 from _kstrace import UsageError
 
 from ._column import Column, numpy, objects
+from ._loader import Loader
 from ._query import Query
 from ._table import COMMON, Table
-
-if TYPE_CHECKING:
-    from ._trace import Trace
 
 _KEPT_FIELDS = 8
 _LAST_OFFSET = (1 << 63) - 1
@@ -31,7 +29,7 @@ class _Part:
 
     def __init__(self, table: Table, field: str) -> None:
         self.column = table._column(field)
-        offsets = list(table._columns.values())[4].values
+        offsets = list(table._columns.values())[COMMON.index("offset")].values
         self.rows = numpy().argsort(offsets, kind="stable")
         self.offsets = offsets[self.rows]
 
@@ -68,37 +66,38 @@ def _gather(count: int, found: list[tuple[Column, Any, Any]]) -> Any:
 class FieldReader:
     """A trace.dat is read where the events are. Of a perf.data the field is loaded, and kept."""
 
-    def __init__(self) -> None:
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._reader = loader, loader.reader
         self._kept: dict[str, list[_Part]] = {}
 
-    def read(self, trace: Trace, offset: Any, field: str) -> Any:
+    def read(self, offset: Any, field: str) -> Any:
         if field == "*" or not isinstance(field, str):
             raise UsageError(f"{field!r} is not the name of a field")
         if isinstance(offset, Iterable) and getattr(offset, "ndim", None) != 0:
-            return self._read_many(trace, offset, field)
+            return self._read_many(offset, field)
         offset = operator.index(offset)
         if not 0 <= offset <= _LAST_OFFSET:
             raise UsageError(f"no event has the offset {offset}")
-        if trace._core.can_fetch():
-            return trace._core.fetch_value(offset, field)
-        ((column, _, rows),) = self._find(trace, numpy().array([offset], "i8"), field)
+        if self._reader.core.can_fetch():
+            return self._reader.core.fetch_value(offset, field)
+        ((column, _, rows),) = self._find(numpy().array([offset], "i8"), field)
         return column.item(rows[0])
 
-    def _read_many(self, trace: Trace, given: Any, field: str) -> Any:
+    def _read_many(self, given: Any, field: str) -> Any:
         np = numpy()
         offsets = np.asarray(given if hasattr(given, "__len__") else list(given))
         if not offsets.size:
             return np.empty(0, "i8")
         if offsets.ndim != 1 or offsets.dtype.kind not in "iu":
             raise UsageError("offsets are integers from the `offset` column, in one dimension")
-        return _gather(len(offsets), self._find(trace, offsets.astype("i8"), field))
+        return _gather(len(offsets), self._find(offsets.astype("i8"), field))
 
-    def _find(self, trace: Trace, offsets: Any, field: str) -> list[tuple[Column, Any, Any]]:
-        if trace._core.can_fetch():
-            fetched = trace._core.fetch_tables(numpy().unique(offsets), field)
-            parts = _parts((trace._table(*table) for table in fetched), field)
+    def _find(self, offsets: Any, field: str) -> list[tuple[Column, Any, Any]]:
+        if self._reader.core.can_fetch():
+            fetched = self._reader.core.fetch_tables(numpy().unique(offsets), field)
+            parts = _parts((self._loader.table(*table) for table in fetched), field)
         else:
-            parts = self._load(trace, field)
+            parts = self._load(field)
         found = [(part.column, *part.find(offsets)) for part in parts]
         is_missing = numpy().ones(len(offsets), bool)
         for _, is_here, _ in found:
@@ -108,16 +107,19 @@ class FieldReader:
             raise UsageError(f"no event with a field {field!r} has the offset {missing}")
         return [(column, is_here, rows) for column, is_here, rows in found if len(rows)]
 
-    def _load(self, trace: Trace, field: str) -> list[_Part]:
+    def _load(self, field: str) -> list[_Part]:
         kept = self._kept
         if field in kept:
             return kept[field]
-        core = trace._core
-        events = [name for index, name in enumerate(trace._names) if _has_field(core, index, field)]
+        core = self._reader.core
+        events = [
+            name for index, name in enumerate(self._reader.names) if _has_field(core, index, field)
+        ]
         if not events:
             return []
         query = Query(core, events)
-        (tables,) = trace._read(query, trace._start(query, events, field), sys.maxsize, True)
+        reading = self._loader.start(query, events, field)
+        (tables,) = self._loader.read(query, reading, sys.maxsize, True)
         parts = _parts((table for table in tables if field in table), field)
         self._kept = dict([*kept.items(), (field, parts)][-_KEPT_FIELDS:])
         return parts

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
 import _kstrace
 
 from ._column import Column
-
-if TYPE_CHECKING:
-    from ._trace import Trace
+from ._reader import Reader
 
 
 class EventLabels:
@@ -26,17 +23,17 @@ class EventLabels:
 class Labels:
     """Holds the trace, and with it the open file, only for a column that needs its symbols."""
 
-    def __init__(self, event: EventLabels, trace: Trace, columns: Collection[str]) -> None:
+    def __init__(self, event: EventLabels, reader: Reader, columns: Collection[str]) -> None:
         self._event = event
-        self._trace = None if event.needing_trace.isdisjoint(columns) else trace
+        self._reader = None if event.needing_trace.isdisjoint(columns) else reader
         self.fields = [name for name in columns if name in event.column_names]
 
     def column(self, field: str, columns: Mapping[str, Column]) -> Column:
         memory = tuple(column.memory for column in columns.values())
         arguments = field, self._event.column_names[field], memory
-        if self._trace is None or field not in self._event.needing_trace:
+        if self._reader is None or field not in self._event.needing_trace:
             return Column(self._event.core.column(*arguments))
-        core = self._trace._open_core
+        core = self._reader.open_core
         if core is None:
             raise _kstrace.UsageError(
                 f"the labels of {field} are in the trace's symbols; get them before closing it"

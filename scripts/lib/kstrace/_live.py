@@ -13,7 +13,7 @@ from _kstrace import DamageError, Event, UsageError
 
 from . import _query
 from ._query import Names, Numbers
-from ._trace import _warn
+from ._reader import warn
 from ._tuples import Loss
 
 _MAX_SECONDS = 1e9
@@ -117,7 +117,7 @@ class Live:
         self._reading.close()
         self._report(self._core.warnings())
         if lost:
-            _warn(f"live tracing lost {lost}; try a larger buffer_kb or a filter")
+            warn(f"live tracing lost {lost}; try a larger buffer_kb or a filter")
 
     def __iter__(self) -> Live:
         return self
@@ -149,4 +149,4 @@ class Live:
         for message in messages:
             if message not in self._said:
                 self._said.add(message)
-                _warn(message)
+                warn(message)

@@ -132,7 +132,7 @@ def _tables() -> Iterator[Table]:
         reading.limit_bytes(_BATCH_BYTES)
         while tables := reading.read(_BATCH_ROWS):
             while tables:
-                yield trace._table(*tables.pop(0))
+                yield trace._loader.table(*tables.pop(0))
 
 
 def _spill_largest(files: Iterable[_File]) -> int:

@@ -14,6 +14,7 @@ Numbers = Union[int, Iterable[int]]
 Span = tuple[Optional[int], Optional[int]]
 Time = Union[Span, list[Span], str]  # or in percent: "10%-20%"
 
+ALL_TIME = (0, 2**64 - 1)
 _NO_SUCH_NUMBER = 1 << 32
 
 
@@ -86,6 +87,11 @@ def merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
             first, last = windows[-1][0], max(last, windows.pop()[1])
         windows.append((first, last))
     return windows
+
+
+def time_windows(given: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Those of --time, in order and without overlaps; all of time if there are none."""
+    return merged(given) or [ALL_TIME]
 
 
 def _number_list(given: Numbers) -> str:

@@ -11,8 +11,9 @@ from _kstrace import Event, UsageError
 from . import _query
 from ._files import replacing
 from ._query import Names, Numbers, Span
+from ._reader import warn
 from ._session_rows import NO_INSTANCES, Filters, Stream, find_places, find_rows, reopen
-from ._trace import Trace, _warn
+from ._trace import Trace
 
 _BINS = 1000
 _WINDOW_SIZE = (1280, 800)
@@ -48,12 +49,12 @@ def _showable(streams: list[Stream]) -> list[Stream]:
     if any(stream.has_instances for stream in streams):
         if not showable:
             raise UsageError(f"{NO_INSTANCES}, and the top buffer is empty")
-        _warn(f"{NO_INSTANCES}, so the session shows only the top buffer")
+        warn(f"{NO_INSTANCES}, so the session shows only the top buffer")
     if not showable:
         raise UsageError("KernelShark cannot show a trace without events")
     for stream in showable:
         for damage in stream.trace._core.damage()[:1]:
-            _warn(f"KernelShark may fail on this damage, or mark other events: {damage}")
+            warn(f"KernelShark may fail on this damage, or mark other events: {damage}")
     return showable
 
 
@@ -164,7 +165,7 @@ class Session:
         return [start, max(end, start + _BINS)]
 
     def _event_names(self, patterns: Names) -> list[str]:
-        core, names = self._trace._core, self._trace._names
+        core, names = self._trace._core, self._trace._reader.names
         types = (index for pattern in _query.names(patterns) for index in core.match(pattern))
         return sorted({names[index].replace(":", "/", 1) for index in types})
 

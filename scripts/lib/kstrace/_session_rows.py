@@ -53,7 +53,7 @@ def reopen(path: str, like: Trace | None = None) -> Trace:
 def _offsets_at(trace: Trace, ts: int, cpu: int) -> list[int]:
     """Without gaps and stack records, which a conversion may add or drop."""
     table = trace.load(time=(ts, ts))
-    stacks = [id for name, id in trace._types if name in _STACKS]
+    stacks = [id for name, id in trace._reader.types if name in _STACKS]
     is_event = ~numpy().isin(table.event, [EVENT_OVERFLOW, *stacks])
     return list(table.offset[is_event & (numpy().maximum(table.cpu, 0) == cpu)].tolist())
 
@@ -82,7 +82,7 @@ class Stream:
         if not isinstance(mark, Event):
             number, offset = divmod(operator.index(mark), 1 << _INPUT_SHIFT)
             return offset if number == self.number else None
-        if mark.name not in self._original._names:
+        if mark.name not in self._original._reader.names:
             return None
         choice: dict[str, Any] = {"cpus": mark.cpu, "time": (mark.ts, mark.ts)}
         offsets = self._original.load(mark.name, fields=[], **choice).common_offset.tolist()
@@ -140,7 +140,11 @@ class Stream:
         for key, items in filters.items():
             action, subject, _ = key.split()
             if subject == "event":
-                ids = [id for name, id in self.trace._types if name.replace(":", "/", 1) in items]
+                ids = [
+                    id
+                    for name, id in self.trace._reader.types
+                    if name.replace(":", "/", 1) in items
+                ]
                 is_listed = numpy().isin(table.event, ids)
             else:
                 column = table.cpu if subject == "cpu" else self._tasks(table)

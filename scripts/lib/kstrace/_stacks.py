@@ -127,9 +127,7 @@ def collect_stacks(
     if off_cpu:
         if event is not None or weight is not None:
             raise UsageError("`off_cpu` chooses the event and the weight itself")
-        from ._trace import current
-
         event = "span:thread"
-        stacks._core.follow_sleeps(tuple(current().time_windows))
+        stacks._core.follow_sleeps(tuple(_query.time_windows(trace.time_windows())))
     stacks._core.join_script(None if event is None else ",".join(_query.names(event)))
     return stacks

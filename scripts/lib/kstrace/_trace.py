@@ -6,26 +6,24 @@ import contextlib
 import functools
 import operator
 import os
-import sys
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, overload
 
 import _kstrace
-from _kstrace import DamageError, Event, TraceWarning, UsageError
+from _kstrace import Event, UsageError
 
 from . import _query
-from ._column import import_numpy_early
-from ._labels import EventLabels, Labels
-from ._query import Names, Numbers, Query, Span, Time
-from ._table import Table
+from ._query import Names, Numbers, Query, Time
+from ._reader import Reader
 from ._tuples import Field, Loss
 
 if TYPE_CHECKING:
     from ._aggregation import Aggregation
     from ._fields import FieldReader
+    from ._loader import Loader
     from ._sql.queries import Parameters, Queries
     from ._stacks import Stacks
+    from ._table import Table
 
 BATCH_ROWS = 1 << 18
 _FILTERS = ("event", "cpu", "pid", "tid", "comm", "time", "filter", "symbols", "dsos")
@@ -55,7 +53,7 @@ def open(
         os.fsencode(formats),
     )
     trace = Trace(core, allow_damage=allow_damage)
-    trace._report()
+    trace._reader.report()
     return trace
 
 
@@ -68,35 +66,17 @@ def current() -> Trace:
     return Trace(core, is_borrowed=True)
 
 
-def _warn(message: str) -> None:
-    """Blames the first caller outside this package."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, TraceWarning, level)
-
-
 class Trace:
     """What kstrace.open() and kstrace.current() return. Any thread may use it."""
 
     def __init__(
         self, core: _kstrace.Trace, allow_damage: bool = False, is_borrowed: bool = False
     ) -> None:
-        self._open_core: _kstrace.Trace | None = core
-        self._allows_damage = allow_damage
-        self._is_borrowed = is_borrowed
-        self._known_types = core.types(0)
-        self._known_names = [name for name, _ in self._known_types]
+        self._reader = Reader(core, allow_damage, is_borrowed)
         self._formats: dict[str, list[Field]] = {}
-        self._paths = [item["path"] for item in core.header()["inputs"]]
-        self._directory = os.getcwd() if any(not os.path.isabs(p) for p in self._paths) else "/"
-        self._said: set[str] = set()
-        self._scope: list[tuple[str, str]] = []  # conditions of every pass
-        self._time_span: tuple[int, int] | None = None
-        self._losses: list[Loss] | None = None
+        self._directory = "/" if all(map(os.path.isabs, self._reader.paths)) else os.getcwd()
         self._field_reader: FieldReader | None = None
         self._queries: Queries | None = None
-        self._event_labels: dict[int, EventLabels | None] = {}
 
     @property
     def info(self) -> dict[str, Any]:
@@ -106,9 +86,10 @@ class Trace:
     @property
     def formats(self) -> dict[str, list[Field]]:
         """The fields of every event that the file describes, recorded or not, by its name."""
-        if not self._formats or (self._open_core and self._open_core.grows()):
+        core = self._reader.open_core
+        if not self._formats or (core and core.grows()):
             formats = dict(self._formats)
-            for index, name in enumerate(self._names):
+            for index, name in enumerate(self._reader.names):
                 if name not in formats and not self._core.is_span(index):
                     formats[name] = self._core.fields(index)
             self._formats = formats
@@ -117,18 +98,17 @@ class Trace:
     @property
     def losses(self) -> list[Loss]:
         """The gaps in the recording. It takes a pass over the trace, unless one has been made."""
-        if self._losses is None:
-            query = Query(self._core, None, pids=[], scope=self._scope)
-            for _ in self._iterate(query, self._core.events(query.conditions, ()), True):
+        reader = self._reader
+        if reader.losses is None:
+            query = reader.query(None, pids=[])
+            for _ in reader.iterate(query, self._core.events(query.conditions, ()), True):
                 pass
-        return list(self._losses or [])
+        return list(reader.losses or [])
 
     @property
     def time_span(self) -> tuple[int, int]:
         """The times of the first and the last event. Some inputs take a pass to tell them."""
-        if self._time_span is None:
-            self._time_span = self._core.time_span()
-        return self._time_span
+        return self._reader.time_span
 
     def tasks(self) -> dict[int, str]:
         """The last name of each thread that has an event, by pid. It takes a pass."""
@@ -142,13 +122,13 @@ class Trace:
 
     def event_id(self, name: str) -> int:
         """The number that stands for this event in the `event` column."""
-        return self._types[self._match_one(name)][1]
+        return self._reader.types[self._reader.match_one(name)][1]
 
     def event_name(self, id: int) -> str:
         """The event that a number in the `event` column stands for."""
         if id == _kstrace.EVENT_OVERFLOW:
             return "<lost events>"
-        for name, known in self._types:
+        for name, known in self._reader.types:
             if known == id:
                 return name
         raise UsageError(f"no event has the id {id}")
@@ -158,7 +138,7 @@ class Trace:
 
         The options are "event", "cpu", "pid", "tid", "comm", "time", "instance" and "filter".
         """
-        return self._core.is_filtered_by(option) and ("without", option) not in self._scope
+        return self._core.is_filtered_by(option) and ("without", option) not in self._reader.scope
 
     @property
     def time_windows(self) -> list[tuple[int, int]]:
@@ -166,18 +146,19 @@ class Trace:
 
         Both ends are included, and an open end is 0 or 2**64 - 1, as both are without --time.
         """
-        windows = [] if ("without", "time") in self._scope else self._core.time_windows()
-        return _query.merged(windows) or [(0, 2**64 - 1)]
+        is_dropped = ("without", "time") in self._reader.scope
+        return _query.time_windows([] if is_dropped else self._core.time_windows())
 
     def unfiltered(self, *options: str) -> Trace:
         """For kstrace.current(): the trace without those of the command's filters.
 
         The options are those of is_filtered_by(); by default all except "instance".
         """
-        if not self._is_borrowed:
+        if not self._reader.is_borrowed:
             return self
         whole = Trace(self._core, is_borrowed=True)
-        whole._scope = [*self._scope, *(("without", name) for name in options or _FILTERS)]
+        dropped = (("without", name) for name in options or _FILTERS)
+        whole._reader.scope = [*self._reader.scope, *dropped]
         return whole
 
     def symbol(self, address: int) -> str | None:
@@ -223,9 +204,8 @@ class Trace:
         Without an event: a table of all records and gaps. With a name: that event's table, with
         its fields. With a list of names or patterns: a table for each event, by name, in one pass.
         """
-        query = Query(self._core, event, cpus, pids, self._spans(time), filter, self._scope)
-        (tables,) = self._read(query, self._start(query, event, fields), sys.maxsize, event is None)
-        return self._shape(event, tables, {})
+        query = self._reader.query(event, cpus, pids, time, filter)
+        return self._loader.load(query, event, fields)
 
     @overload
     def batches(
@@ -267,10 +247,8 @@ class Trace:
         """Yields what load() returns in pieces of so many rows, in bounded memory."""
         if operator.index(rows) < 1:
             raise UsageError(f"a batch cannot have {rows} rows")
-        query = Query(self._core, event, cpus, pids, self._spans(time), filter, self._scope)
-        pieces = self._read(query, self._start(query, event, fields), int(rows), event is None)
-        layouts: dict[str, object] = {}
-        return (self._shape(event, tables, layouts) for tables in pieces if any(tables))
+        query = self._reader.query(event, cpus, pids, time, filter)
+        return self._loader.batches(query, event, fields, int(rows))
 
     def head(
         self,
@@ -288,13 +266,8 @@ class Trace:
             raise UsageError(f"head() takes a number of rows first, then an event; not {n!r}")
         if event is not None and not isinstance(event, str):
             raise UsageError(f"head() takes one event, given by its name, not {event!r}")
-        query = Query(self._core, event, cpus, pids, self._spans(time), filter, self._scope)
-        with contextlib.closing(self._start(query, event, fields)) as reading:
-            pieces = self._read(query, reading, max(int(n), 1), event is None)
-            table = self._shape(event, next(pieces), {})
-            self._report(None if event is None else reading.describe_losses())
-        assert isinstance(table, Table)
-        return table if n else table[:0]
+        query = self._reader.query(event, cpus, pids, time, filter)
+        return self._loader.head(query, event, fields, int(n))
 
     def events(
         self,
@@ -306,8 +279,9 @@ class Trace:
         filter: str | None = None,
     ) -> Iterator[Event]:
         """Yields the events that match the names or patterns, or all. They may be kept."""
-        query = Query(self._core, event, cpus, pids, self._spans(time), filter, self._scope)
-        return self._iterate(query, self._core.events(query.conditions, query.named(self._names)))
+        query = self._reader.query(event, cpus, pids, time, filter)
+        reading = self._core.events(query.conditions, query.named(self._reader.names))
+        return self._reader.iterate(query, reading)
 
     def stacks(
         self,
@@ -329,22 +303,22 @@ class Trace:
         from ._stacks import Stacks
 
         stacks = Stacks(self._core, by, weight, bare_tracepoints)
-        query = Query(self._core, event, cpus, pids, self._spans(time), filter, self._scope)
+        query = self._reader.query(event, cpus, pids, time, filter)
         with contextlib.closing(self._core.events(query.conditions, ())) as reading:
             reading.fill(stacks._core)
-            self._finish(query, reading, False)
+            self._reader.finish(query, reading, False)
         return stacks
 
     def sql(self, query: str, parameters: Parameters = ()) -> Table:
         """The result of an SQLite query. `parameters` is a list for "?", or a dict for ":name"."""
         from ._sql.queries import Queries
 
-        if self._scope:
+        if self._reader.scope:
             raise UsageError("sql() cannot leave out the command's filters; use kstrace.open()")
         created = Queries(self._core)  # first, so that no other thread runs during the next line
         queries = self._queries = self._queries or created
         table, lost = queries.run(query, parameters)
-        self._report(lost)
+        self._reader.report(lost)
         return table
 
     def aggregate(
@@ -355,19 +329,19 @@ class Trace:
         time: Time | None = None,
     ) -> None:
         """Fills the aggregations, in one pass."""
-        spans = self._spans(time)
+        spans = self._reader.spans(time)
         windows = _query.intersection(self.time_windows, spans)
         cores = tuple(each._start(self._core, windows) for each in aggregations)
-        query = Query(self._core, None, cpus, pids, spans, None, self._scope)
+        query = Query(self._core, None, cpus, pids, spans, None, self._reader.scope)
         with contextlib.closing(self._core.events(query.conditions, ())) as reading:
             reading.feed(cores)
             for each in aggregations:
                 each._check_event(self._core)
-            self._finish(query, reading, False)
+            self._reader.finish(query, reading, False)
 
     def attach(self, *aggregations: Aggregation) -> None:
         """For kstrace.current(): the pass that calls the handlers also fills the aggregations."""
-        if not self._is_borrowed or self._scope:
+        if not self._reader.is_borrowed or self._reader.scope:
             raise UsageError("only kstrace.current() has a pass to attach to; use aggregate()")
         for each in aggregations:
             each._start(self._core, self.time_windows).attach()
@@ -377,14 +351,14 @@ class Trace:
         if self._field_reader is None:
             from ._fields import FieldReader
 
-            self._field_reader = FieldReader()
-        return self._field_reader.read(self, offset, field)
+            self._field_reader = FieldReader(self._loader)
+        return self._field_reader.read(offset, field)
 
     def close(self) -> None:
         """Stops every reading. Tables and Events stay valid. The current trace stays open."""
-        core = self._open_core
-        if core and not self._is_borrowed:
-            self._open_core = self._field_reader = None
+        core = self._reader.open_core
+        if core and not self._reader.is_borrowed:
+            self._reader.open_core = self._field_reader = None
             core.stop_passes()
             if self._queries:
                 self._queries.database.stop()
@@ -397,156 +371,21 @@ class Trace:
         self.close()
 
     def __repr__(self) -> str:
-        paths = ", ".join(map(repr, self._paths))
-        return f"<kstrace.Trace {paths}{'' if self._open_core else ', closed'}>"
+        paths = ", ".join(map(repr, self._reader.paths))
+        return f"<kstrace.Trace {paths}{'' if self._reader.open_core else ', closed'}>"
 
     def _repr_html_(self) -> str | None:
         from ._display import trace_as_html
 
-        return trace_as_html("kstrace.Trace", self.info["inputs"]) if self._open_core else None
+        is_open = self._reader.open_core is not None
+        return trace_as_html("kstrace.Trace", self.info["inputs"]) if is_open else None
 
     @property
     def _core(self) -> _kstrace.Trace:
-        core = self._open_core
-        if core is None:
-            raise UsageError("the trace is closed")
-        return core
+        return self._reader.core
 
-    @property
-    def _types(self) -> list[tuple[str, int]]:
-        known, core = self._known_types, self._open_core
-        if core and (new := core.types(len(known))):
-            self._known_types = known = known + new
-        return known
+    @functools.cached_property
+    def _loader(self) -> Loader:
+        from ._loader import Loader
 
-    @property
-    def _names(self) -> list[str]:
-        types, names = self._types, self._known_names
-        if len(names) < len(types):
-            self._known_names = names = [name for name, _ in types]
-        return names
-
-    def _spans(self, time: Time | None) -> list[Span] | None:
-        if isinstance(time, str):
-            _query.check_time(time)
-            return list(_kstrace.percent_spans(time, self.time_span))
-        return None if time is None else _query.spans(time)
-
-    def _match_one(self, pattern: str) -> int:
-        types = self._core.match(pattern)
-        names = sorted({self._names[index] for index in types})
-        if len(names) > 1:
-            raise UsageError(
-                f"{pattern!r} matches {len(names)} events, such as {names[0]} and {names[1]}; "
-                f"name one, or get a table for each with load([{pattern!r}])"
-            )
-        return types[0]
-
-    def _start(self, query: Query, event: Names | None, fields: Names) -> _kstrace.Pass:
-        names = _query.names(fields)
-        if query.is_unchecked:
-            query.start_again = functools.partial(self._start, query, event, names)
-        else:
-            if isinstance(event, str):
-                self._match_one(event)
-            query.check_fields(names, self._names)
-        named = query.named(self._names)
-        return self._core.tables(query.conditions, named, tuple(names), event is not None)
-
-    def _table(self, index: int | None, common_count: int, memory: list[_kstrace.Column]) -> Table:
-        if index is None:
-            return Table(None, common_count, memory)
-        core = self._open_core
-        # Another input of a trace that grows may bring this event later, with labels of its own.
-        if core and (index not in self._event_labels or (core.grows() and len(self._paths) > 1)):
-            found = EventLabels(core, index)
-            self._event_labels[index] = found if found.column_names else None
-        event = self._event_labels.get(index)
-        labels = Labels(event, self, [item.describe()[0] for item in memory]) if event else None
-        return Table(self._names[index], common_count, memory, labels)
-
-    def _read(
-        self, query: Query, reading: _kstrace.Pass, rows: int, shows_gaps: bool
-    ) -> Iterator[list[Table]]:
-        with contextlib.closing(reading):
-            # Importing NumPy takes as long as loading a million events.
-            if rows == sys.maxsize and "numpy" not in sys.modules:
-                reading.load_during(import_numpy_early)
-            while True:
-                tables = [self._table(*parts) for parts in reading.read(rows)]
-                if sum(map(len, tables)) < rows:
-                    break
-                yield tables
-                del tables
-            if start_again := query.start_again:
-                # This makes the checks, and the empty tables of events that had no rows.
-                query.match()
-                query.start_again = None
-                tables += [self._table(*parts) for parts in start_again().read(0)]
-            self._finish(query, reading, shows_gaps)
-        yield tables
-
-    def _iterate(
-        self, query: Query, reading: _kstrace.Pass, shows_gaps: bool = False
-    ) -> Iterator[Event]:
-        with contextlib.closing(reading):
-            yield from reading
-            self._finish(query, reading, shows_gaps)
-
-    @staticmethod
-    def _shape(
-        event: Names | None, tables: list[Table], layouts: dict[str, object]
-    ) -> Table | dict[str, Table]:
-        """`layouts` remembers the columns of each event, from batch to batch."""
-        by_name: dict[str, Table] = {}
-        for table in tables:
-            name = table._event or ""
-            layout = [(column.name, column.type_name) for column in table._columns.values()]
-            if table and layouts.setdefault(name, layout) != layout:
-                raise UsageError(
-                    f"the files of this trace give {name} different fields; "
-                    "choose with fields= those that they share, or open the files one by one"
-                )
-            if not by_name.get(name):
-                by_name[name] = table
-        if event is None or isinstance(event, str):
-            return by_name.popitem()[1]
-        return by_name
-
-    def _finish(self, query: Query, reading: _kstrace.Pass, shows_gaps: bool) -> None:
-        if query.sees_all_gaps:
-            self._losses = [Loss(*loss) for loss in reading.losses()]
-        self._report(None if shows_gaps else reading.describe_losses())
-        self._warn_of_seconds(query.spans or [])
-
-    def _warn_of_seconds(self, spans: list[Span]) -> None:
-        """Only small numbers are suspect, because the trace's own times can take a pass."""
-        small = [bound for span in spans for bound in span if bound and bound < 1 << 32]
-        if not small or not self.info["clock_is_time"]:
-            return
-        try:
-            first, last = self.time_span
-        except UsageError:  # a pipe
-            return
-        seconds = range(first // 10**9, min(last // 10**9 + 2, first))
-        is_too_early = all(end is not None and end < first for _, end in spans)
-        if is_too_early or any(bound in seconds for bound in small):
-            _warn(
-                "time= is in nanoseconds, like `ts`, not in seconds; "
-                f"the trace's events are between {first} and {last}"
-            )
-
-    def _report(self, lost: str | None = None) -> None:
-        """Tells what is wrong with the trace. Of a borrowed one, its owner does that."""
-        if self._is_borrowed:
-            return
-        damage, messages = self._core.damage(), self._core.warnings()
-        if damage and not self._allows_damage:
-            raise DamageError(f"{'; '.join(damage)} (allow_damage=True reads the intact events)")
-        messages += [f"damaged trace: {note}" for note in damage]
-        if lost:
-            messages.append(f"{self._paths[0]}: the recording lost {lost}; see trace.losses")
-        for message in messages:
-            if message not in self._said:
-                _warn(message)
-                self._said.add(message)
+        return Loader(self._reader)

@@ -65,9 +65,10 @@ class _Request:
                 query = Query(trace._core, self.event)
             except UsageError as error:
                 return error
-            index = None if self.event is None else trace._match_one(self.event)
+            index = None if self.event is None else trace._reader.match_one(self.event)
             fields = [name for name in self.fields if trace._core.has_column(index, name)]
-            table = trace._table(*trace._start(query, self.event, fields).read(0)[0])
+            loader = trace._loader
+            table = loader.table(*loader.start(query, self.event, fields).read(0)[0])
             slices = self._cut(trace, path)
         types = {
             name: column.dtype if column.kind == "integer" else "object"
@@ -78,7 +79,7 @@ class _Request:
 
     def _cut(self, trace: _trace.Trace, path: str) -> list[Slice]:
         count = -(-_size_of(path) // self.blocksize) if self.blocksize else 1
-        return cut(trace._spans(self.time), trace.time_span if count > 1 else (0, 0), count)
+        return cut(trace._reader.spans(self.time), trace.time_span if count > 1 else (0, 0), count)
 
     def load(self, path: str, fields: list[str], part: Slice) -> Table:
         with _trace.open(path, allow_damage=self.allow_damage) as trace:
