@@ -19,8 +19,7 @@ struct ks_aggregation_request {
 	bool has_percentiles;
 	bool skips_fieldless; /* as are events whose format the trace lacks; else they are errors */
 	size_t worst_count; /* so many events of each group are kept: those of the largest value */
-	/* If there are any, a span counts once for each that it overlaps, and ends at its bounds.
-	 */
+	/* A span counts once for each of these that it overlaps, and ends at its bounds. */
 	const struct ks_time_span *windows;
 	size_t window_count;
 	bool marks_clipped; /* as incomplete */
@@ -46,6 +45,13 @@ struct ks_kept_event {
 	uint64_t position;
 	struct ks_cell cells[];
 };
+
+/* Of equal values, the earlier event is kept. */
+static inline bool ks_is_milder(const struct ks_kept_event *one, const struct ks_kept_event *other)
+{
+	return one->value != other->value ? one->value < other->value
+					  : one->position > other->position;
+}
 
 struct ks_group {
 	/* Of its first and its last event, in an order that the aggregations of a pass share. */

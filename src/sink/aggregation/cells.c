@@ -50,62 +50,6 @@ void ks_cell_reader_deinit(struct ks_cell_reader *reader)
 	ks_names_deinit(&reader->texts);
 }
 
-static const struct ks_name *intern_field(struct ks_cell_reader *reader,
-					  const struct ks_field *field,
-					  const struct ks_record *event)
-{
-	struct ks_bytes text = ks_field_text(field, event->payload, event->size);
-
-	return ks_names_intern(&reader->texts, text.data, text.size);
-}
-
-/* The words overlap so that they cover all bytes, and no others. */
-static inline struct ks_recent_text words_of(struct ks_bytes bytes)
-{
-	const uint8_t *data = bytes.data;
-	size_t size = bytes.size;
-
-	if (size >= 8)
-		return (struct ks_recent_text){ { ks_load64(data, false),
-						  ks_load64(data + size / 2 - 4, false),
-						  ks_load64(data + size - 8, false) },
-						size,
-						NULL };
-	if (size >= 4)
-		return (struct ks_recent_text){
-			{ ks_load32(data, false), ks_load32(data + size - 4, false), 0 }, size, NULL
-		};
-	if (size)
-		return (struct ks_recent_text){ { data[0], data[size / 2], data[size - 1] },
-						size,
-						NULL };
-	return (struct ks_recent_text){ 0 };
-}
-
-/* A trace repeats its texts, so most are found without looking for their ends. */
-static inline const struct ks_name *
-text_of(struct ks_cell_reader *reader, const struct ks_field *field, const struct ks_record *event)
-{
-	struct ks_bytes bytes = ks_field_bytes(field, event->payload, event->size);
-	struct ks_recent_text *recent;
-	struct ks_recent_text sought;
-	uint64_t hash;
-
-	if (bytes.size > sizeof(sought.words) || field->is_binary)
-		return intern_field(reader, field, event);
-	sought = words_of(bytes);
-	hash = (sought.words[0] + 31 * sought.words[1] + 961 * sought.words[2]) *
-	       0x9e3779b97f4a7c15ULL;
-	recent = &reader->recent[hash >> (64 - KS_RECENT_TEXT_BITS)];
-	if (KS_LIKELY(recent->text && recent->size == sought.size &&
-		      recent->words[0] == sought.words[0] && recent->words[1] == sought.words[1] &&
-		      recent->words[2] == sought.words[2]))
-		return recent->text;
-	sought.text = intern_field(reader, field, event);
-	*recent = sought;
-	return sought.text;
-}
-
 static struct ks_cell number_cell(uint64_t number, bool is_signed)
 {
 	bool is_negative = is_signed && (int64_t)number < 0;
@@ -174,7 +118,9 @@ bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *s
 	} else {
 		for (size_t i = 0; i < count; i++, cells += stride) {
 			*cells = origin == KS_CELL_FROM_TEXT
-					 ? text_cell(text_of(reader, field, events[i]))
+					 ? text_cell(ks_name_cache_intern(&reader->recent,
+									  &reader->texts, field,
+									  events[i]))
 					 : common_cell(reader, origin, events[i]);
 			if (KS_UNLIKELY(cells->kind == KS_CELL_TEXT && !cells->text))
 				return false;

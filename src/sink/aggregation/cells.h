@@ -1,9 +1,8 @@
 /* Reads the columns that an aggregation names from events. */
 #pragma once
 
+#include "kstrace/model/name_cache.h"
 #include "kstrace/sink/aggregation.h"
-
-#define KS_RECENT_TEXT_BITS 8
 
 enum ks_cell_origin {
 	KS_CELL_FROM_INTEGER,
@@ -22,18 +21,11 @@ struct ks_cell_source {
 	const struct ks_field *field;
 };
 
-/* A field of up to 24 bytes, and its text. */
-struct ks_recent_text {
-	uint64_t words[3];
-	size_t size;
-	const struct ks_name *text; /* NULL in a free slot */
-};
-
 /* Holds the texts of the cells that it has read. */
 struct ks_cell_reader {
 	const struct ks_catalog *catalog;
 	struct ks_names texts;
-	struct ks_recent_text recent[1 << KS_RECENT_TEXT_BITS];
+	struct ks_name_cache recent;
 };
 
 struct ks_error *ks_cell_source_find(const struct ks_event_type *type, const char *name,

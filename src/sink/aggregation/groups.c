@@ -4,23 +4,17 @@
 
 #include "kstrace/base/cursor.h"
 #include "kstrace/base/file.h"
-#include "kstrace/base/protobuf_reader.h"
+#include "sink/aggregation/group_encoding.h"
 
 #define WRITE_SIZE (256 << 10)
 #define READ_SIZE 8192
 #define FILE_NAME "the temporary file for an aggregation's groups (set TMPDIR)"
 
-/* A group begins with this. Its key follows, and then its figures. */
-struct header {
-	uint64_t key_size;
-	uint64_t figures_size;
-};
-
 struct run {
 	struct ks_cursor rest; /* what is not in `window` yet */
 	struct ks_buffer window;
 	size_t taken; /* of the window */
-	struct header header;
+	struct ks_group_header header;
 	struct ks_buffer key; /* of its next group */
 };
 
@@ -68,182 +62,6 @@ static int compare_groups(const void *one, const void *other, void *key_count)
 			    (*(struct ks_group *const *)other)->key, *(size_t *)key_count);
 }
 
-static size_t stored_size(const struct ks_name *text)
-{
-	return (sizeof(*text) + text->size + 8) & ~(size_t)7;
-}
-
-/* The size of the cells in memory, with their texts, comes first. */
-static void encode_cells(struct ks_buffer *out, const struct ks_cell *cells, size_t count)
-{
-	size_t size = count * sizeof(*cells);
-
-	for (size_t i = 0; i < count; i++)
-		size += cells[i].kind == KS_CELL_TEXT ? stored_size(cells[i].text) : 0;
-	ks_protobuf_varint(out, size);
-	for (size_t i = 0; i < count; i++) {
-		bool is_text = cells[i].kind == KS_CELL_TEXT;
-
-		ks_protobuf_varint(out, cells[i].kind);
-		ks_protobuf_varint(out, is_text ? cells[i].text->size : cells[i].number);
-		if (is_text)
-			ks_buffer_append(out, cells[i].text->text, cells[i].text->size);
-	}
-}
-
-/* `cells` has the size that came first. */
-static void decode_cells(struct ks_protobuf_reader *in, struct ks_cell *cells, size_t count)
-{
-	char *room = (char *)(cells + count);
-
-	for (size_t i = 0; i < count; i++) {
-		struct ks_name *text = (struct ks_name *)room;
-
-		cells[i].kind = ks_protobuf_take_varint(in);
-		cells[i].number = ks_protobuf_take_varint(in);
-		if (cells[i].kind != KS_CELL_TEXT)
-			continue;
-		*text = (struct ks_name){ .size = (uint32_t)cells[i].number };
-		memcpy(text->text, in->at, text->size);
-		text->text[text->size] = '\0';
-		in->at += text->size;
-		room += stored_size(text);
-		cells[i].text = text;
-	}
-}
-
-static void encode_numbers(struct ks_buffer *out, const uint64_t *numbers, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		ks_protobuf_varint(out, numbers[i]);
-}
-
-static void encode_sum(struct ks_buffer *out, struct ks_sum sum)
-{
-	ks_protobuf_varint(out, sum.low);
-	ks_protobuf_varint(out, (uint64_t)sum.high);
-}
-
-static struct ks_sum decode_sum(struct ks_protobuf_reader *in)
-{
-	uint64_t low = ks_protobuf_take_varint(in);
-
-	return (struct ks_sum){ low, (int64_t)ks_protobuf_take_varint(in) };
-}
-
-static void encode_values(struct ks_buffer *out, const struct ks_distribution *values)
-{
-	ks_protobuf_varint(out, values->totals.count);
-	ks_protobuf_varint(out, values->totals.least);
-	ks_protobuf_varint(out, values->totals.greatest);
-	encode_sum(out, values->totals.sum);
-	ks_protobuf_varint(out, values->recent.count);
-	ks_protobuf_varint(out, values->rounded.count);
-	encode_numbers(out, values->recent.items, values->recent.count);
-	encode_numbers(out, values->rounded.items, values->rounded.count);
-}
-
-/* `values` is empty. */
-static struct ks_error *decode_values(struct ks_protobuf_reader *in, struct ks_distribution *values)
-{
-	size_t recent, rounded;
-
-	values->totals.count = ks_protobuf_take_varint(in);
-	values->totals.least = ks_protobuf_take_varint(in);
-	values->totals.greatest = ks_protobuf_take_varint(in);
-	values->totals.sum = decode_sum(in);
-	recent = ks_protobuf_take_varint(in);
-	rounded = ks_protobuf_take_varint(in);
-	KS_TRY_ALLOC(KS_RESERVE(&values->recent, recent) && KS_RESERVE(&values->rounded, rounded));
-	while (values->recent.count < recent)
-		values->recent.items[values->recent.count++] = ks_protobuf_take_varint(in);
-	while (values->rounded.count < rounded)
-		values->rounded.items[values->rounded.count++] = ks_protobuf_take_varint(in);
-	return NULL;
-}
-
-static void encode_figures(struct ks_buffer *out, const struct ks_aggregation_request *request,
-			   const struct ks_group *group)
-{
-	ks_protobuf_varint(out, group->first_position);
-	ks_protobuf_varint(out, group->last_position);
-	encode_values(out, &group->values);
-	for (size_t i = 0; i < request->sum_count; i++)
-		encode_sum(out, group->sums[i]);
-	for (size_t i = 0; i < group->worst.count; i++) {
-		ks_protobuf_varint(out, group->worst.items[i]->value);
-		ks_protobuf_varint(out, group->worst.items[i]->position);
-		encode_cells(out, group->worst.items[i]->cells, request->kept_count);
-	}
-}
-
-static int compare_worst_first(const void *one, const void *other)
-{
-	const struct ks_kept_event *first = *(struct ks_kept_event *const *)one;
-	const struct ks_kept_event *second = *(struct ks_kept_event *const *)other;
-
-	return ks_is_milder(first, second) - ks_is_milder(second, first);
-}
-
-static struct ks_error *add_worst(struct ks_protobuf_reader *in,
-				  const struct ks_aggregation_request *shape,
-				  struct ks_group *group)
-{
-	while (in->at != in->end) {
-		uint64_t value = ks_protobuf_take_varint(in);
-		uint64_t position = ks_protobuf_take_varint(in);
-		struct ks_kept_event *event;
-
-		KS_TRY_ALLOC(KS_RESERVE(&group->worst, group->worst.count + 1));
-		KS_TRY_ALLOC(event = malloc(sizeof(*event) + ks_protobuf_take_varint(in)));
-		*event = (struct ks_kept_event){ value, position };
-		decode_cells(in, event->cells, shape->kept_count);
-		group->worst.items[group->worst.count++] = event;
-	}
-	if (group->worst.count > 1)
-		qsort(group->worst.items, group->worst.count, sizeof(struct ks_kept_event *),
-		      compare_worst_first);
-	while (group->worst.count > shape->worst_count)
-		free(group->worst.items[--group->worst.count]);
-	return NULL;
-}
-
-static struct ks_error *add_figures(struct ks_protobuf_reader *in,
-				    const struct ks_aggregation_request *shape,
-				    struct ks_group *group)
-{
-	KS_CLEANUP(ks_distribution_deinit) struct ks_distribution more = { 0 };
-	uint64_t first = ks_protobuf_take_varint(in);
-	uint64_t last = ks_protobuf_take_varint(in);
-
-	group->first_position = KS_MIN(group->first_position, first);
-	group->last_position = KS_MAX(group->last_position, last);
-	KS_TRY(decode_values(in, group->values.totals.count ? &more : &group->values));
-	KS_TRY(ks_distribution_update(&group->values, &more));
-	for (size_t i = 0; i < shape->sum_count; i++) {
-		struct ks_sum sum = decode_sum(in);
-
-		ks_sum_add(&group->sums[i], sum.low, false);
-		group->sums[i].high += sum.high;
-	}
-	return add_worst(in, shape, group);
-}
-
-static void encode_group(struct ks_buffer *out, const struct ks_aggregation_request *request,
-			 const struct ks_group *group)
-{
-	struct header header = { 0 };
-	size_t start = out->size;
-
-	ks_buffer_append(out, &header, sizeof(header));
-	encode_cells(out, group->key, request->key_count);
-	header.key_size = out->size - start - sizeof(header);
-	encode_figures(out, request, group);
-	header.figures_size = out->size - start - sizeof(header) - header.key_size;
-	if (!out->failed)
-		memcpy(out->data + start, &header, sizeof(header));
-}
-
 static void sort_groups(struct ks_group **groups, size_t count, size_t key_count)
 {
 	if (count)
@@ -272,7 +90,7 @@ struct ks_error *ks_group_runs_add(struct ks_group_runs *runs,
 		KS_TRY(ks_file_create_temporary(&runs->fd));
 	sort_groups(groups, count, request->key_count);
 	for (size_t i = 0; i < count; i++) {
-		encode_group(&out, request, groups[i]);
+		ks_group_encode(&out, request, groups[i]);
 		if (out.size < WRITE_SIZE && i + 1 < count)
 			continue;
 		KS_TRY(ks_buffer_check(&out));
@@ -327,7 +145,7 @@ static struct ks_error *read_key(struct ks_group_reader *self, struct run *run)
 	run->key.size = 0;
 	KS_TRY_ALLOC(ks_buffer_reserve(&run->key, size));
 	run->key.size = size;
-	decode_cells(&in, (struct ks_cell *)run->key.data, self->shape.key_count);
+	ks_cells_decode(&in, (struct ks_cell *)run->key.data, self->shape.key_count);
 	return NULL;
 }
 
@@ -396,7 +214,7 @@ struct ks_error *ks_group_reader_create(const struct ks_group_runs *runs,
 						       runs->ends.items[i], false)));
 	sort_groups(groups, count, request->key_count);
 	for (size_t i = 0; i < count; i++)
-		encode_group(&self->in_memory, request, groups[i]);
+		ks_group_encode(&self->in_memory, request, groups[i]);
 	KS_TRY(ks_buffer_check(&self->in_memory));
 	if (count)
 		KS_TRY(add_run(self, ks_cursor_on_memory(self->in_memory.data, self->in_memory.size,
@@ -442,7 +260,7 @@ static struct ks_error *take_first(struct ks_group_reader *self, struct ks_group
 	struct ks_protobuf_reader in;
 
 	KS_TRY(read_part(run, run->header.figures_size, &self->figures, &in));
-	KS_TRY(add_figures(&in, &self->shape, group));
+	KS_TRY(ks_group_add_figures(&in, &self->shape, group));
 	if (run->taken < run->window.size || ks_cursor_left(&run->rest))
 		KS_TRY(read_key(self, run));
 	else

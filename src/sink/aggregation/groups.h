@@ -1,4 +1,4 @@
-/* Groups as bytes, so that they can wait in a file and be merged in the order of their keys. */
+/* Sorted runs of groups, which wait in a file and are merged in the order of their keys. */
 #pragma once
 
 #include "kstrace/sink/aggregation.h"
@@ -19,10 +19,3 @@ struct ks_error *ks_group_reader_create(const struct ks_group_runs *runs,
 					const struct ks_aggregation_request *request,
 					struct ks_group **groups, size_t count,
 					struct ks_group_reader **reader);
-
-/* Of equal values, the earlier event is kept. */
-static inline bool ks_is_milder(const struct ks_kept_event *one, const struct ks_kept_event *other)
-{
-	return one->value != other->value ? one->value < other->value
-					  : one->position > other->position;
-}

@@ -1,6 +1,6 @@
 #include "kstrace/stream/spans/calls.h"
 
-#define IRQS_OFF 0x01 /* in common_flags */
+#include "kstrace/model/flags.h"
 
 /* Where a type has what we need. `function` is NULL if it is not of function_graph. */
 struct layout {
@@ -188,7 +188,7 @@ struct ks_error *ks_calls_follow(struct ks_calls *calls, const struct ks_record 
 		.entry_time = event->ts,
 	};
 	KS_TRY(layout->is_return ? leave(calls, stack, call)
-				 : enter(calls, stack, call, flags & IRQS_OFF));
+				 : enter(calls, stack, call, flags & KS_FLAG_IRQS_OFF));
 	stack->last_time = event->ts;
 	stack->last_cpu = event->cpu;
 	return NULL;

@@ -4,9 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FLAG_HARDIRQ 0x08
-#define FLAG_SOFTIRQ 0x10
-#define FLAG_NMI 0x40
+#include "kstrace/model/flags.h"
 
 static const char *const tracer_functions[] = {
 	"perf_trace_*",
@@ -20,11 +18,11 @@ static const char *const tracer_functions[] = {
 
 enum ks_context_level ks_context_level(uint64_t common_flags)
 {
-	if (common_flags & FLAG_NMI)
+	if (common_flags & KS_FLAG_NMI)
 		return KS_IN_NMI;
-	if (common_flags & FLAG_HARDIRQ)
+	if (common_flags & KS_FLAG_HARDIRQ)
 		return KS_IN_HARDIRQ;
-	return common_flags & FLAG_SOFTIRQ ? KS_IN_SOFTIRQ : KS_IN_TASK;
+	return common_flags & KS_FLAG_SOFTIRQ ? KS_IN_SOFTIRQ : KS_IN_TASK;
 }
 
 static const char *const context_names[] = { "task", "softirq", "hardirq", "nmi" };

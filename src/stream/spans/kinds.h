@@ -1,4 +1,5 @@
-/* Each kind of span has a file of its own, a line here, and one in the table of types.c. */
+/* Each kind of span has a file or a directory of its own, a line here, and one in the table of
+ * types.c. */
 #pragma once
 
 #include "stream/spans/pairer.h"

@@ -96,8 +96,7 @@ static struct ks_error *follow_begin(struct ks_pairer *pairer, struct ks_span_ev
 	struct ks_open_span *span = find_wait(pairer, event);
 	int64_t flags = ks_span_integer(event, 1);
 
-	/* A wait for a mutex begins again each time that it changes between spinning and sleeping.
-	 */
+	/* A wait for a mutex begins again whenever it changes between spinning and sleeping. */
 	if (span && flags & MUTEX)
 		return NULL;
 	if (span)

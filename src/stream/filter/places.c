@@ -1,4 +1,4 @@
-#include "stream/places.h"
+#include "stream/filter/places.h"
 
 #include "kstrace/base/file.h"
 #include "kstrace/base/text.h"

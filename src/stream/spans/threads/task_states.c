@@ -1,4 +1,4 @@
-#include "stream/spans/task_states.h"
+#include "stream/spans/threads/task_states.h"
 
 #include "kstrace/print/label_sets.h"
 
