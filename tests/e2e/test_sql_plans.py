@@ -8,7 +8,7 @@ import pytest
 from support.analyses import Story
 from support.events import SYS_ENTER, SYS_EXIT, TICK
 from support.formats import EventFormat
-from support.sql import answers
+from support.sql import answers, rows
 from support.tracedat import Trace
 
 THING = EventFormat("test:thing", "long a; long b; char word[8]")
@@ -134,7 +134,7 @@ def test_only_what_is_named_is_loaded_and_only_once(query, events, values):
 def test_a_limit_stops_the_reading_only_if_it_counts_the_tables_first_rows():
     trace = Trace()
     for n in range(10000):
-        trace.add(TICK(n=n), n)
+        trace.add(TICK(n=n), n, pid=9000)
     path = trace.write()
     first = "SELECT n FROM test__tick LIMIT 2"
     expected = {
@@ -142,6 +142,8 @@ def test_a_limit_stops_the_reading_only_if_it_counts_the_tables_first_rows():
         "SELECT n FROM test__tick LIMIT -1 OFFSET 9999": 9999,
         "SELECT n FROM test__tick WHERE n / 2 = 4500 LIMIT 1": 9000,
         "SELECT n FROM test__tick WHERE n = 9000 OR n + 1 = 9500 LIMIT 1": 9000,
+        "SELECT n FROM test__tick WHERE n > common_cpu + 8999 LIMIT 1": 9000,
+        "SELECT n FROM test__tick WHERE n = common_pid LIMIT 1": 9000,
         "SELECT n FROM test__tick ORDER BY n DESC LIMIT 1": 9999,
         "SELECT n FROM test__tick ORDER BY -n LIMIT 1": 9999,
         "SELECT DISTINCT n / 9000 FROM test__tick LIMIT 1 OFFSET 1": 1,
@@ -151,9 +153,11 @@ def test_a_limit_stops_the_reading_only_if_it_counts_the_tables_first_rows():
         "SELECT n FROM test__tick UNION ALL SELECT n FROM test__tick LIMIT 1 OFFSET 19000": 9000,
     }
     for query, value in expected.items():
-        (rows, work), (found, _) = answers([first, query], path)
-        assert rows == [(0,), (1,)] and work["events"] < 5000
+        (start, work), (found, _) = answers([first, query], path)
+        assert start == [(0,), (1,)] and work["events"] < 5000
         assert found == [(value,)], query
+    view = "CREATE VIEW v AS SELECT n FROM test__tick WHERE n = common_pid"
+    assert rows(f"{view}; SELECT n FROM v LIMIT 1", path) == [(9000,)]
 
 
 CALLS, TICKS = "span__syscall c", "test__tick t"

@@ -9,6 +9,7 @@ struct ks_sql_database {
 	sqlite3 *connection;
 	bool *is_recorded;	       /* by type index; NULL until a pass has found out */
 	struct ks_error *interruption; /* from the observer, while SQLite stops */
+	bool has_stored_conditions;    /* a view or a trigger may have a WHERE */
 };
 
 /* The error for SQLite's latest failure, or the observer's that caused it. */

@@ -129,6 +129,24 @@ static struct ks_error *name_columns(struct ks_sql_statement *statement)
 	return NULL;
 }
 
+/*
+ * SQLite 3.40 shows a table its LIMIT, but not a condition between two of its own columns. So the
+ * first rows are sure to be enough only if no text that the statement runs has a WHERE.
+ */
+static void drop_doubtful_limits(struct ks_sql_statement *statement)
+{
+	struct ks_sql_database *database = statement->database;
+	const char *text = ks_sqlite.sql(statement->compiled);
+	bool has_condition = strcasestr(text, "where");
+
+	if (has_condition && !ks_sqlite.column_count(statement->compiled))
+		database->has_stored_conditions |=
+			strcasestr(text, "view") || strcasestr(text, "trigger");
+	if (has_condition || database->has_stored_conditions)
+		for (size_t i = 0; i < database->tables.list.count; i++)
+			database->tables.list.items[i].needed_rows = SIZE_MAX;
+}
+
 static bool reads_tables(const struct ks_sql_tables *tables)
 {
 	for (size_t i = 0; i < tables->list.count; i++)
@@ -154,9 +172,10 @@ struct ks_error *ks_sql_statement_create(struct ks_sql_database *database,
 	if (query->is_single && has_statement(database, rest))
 		return ks_error_usage("a query must be one statement; make a call for each");
 	database->tables.statistics = (struct ks_sql_statistics){ 0 };
+	if (reads_tables(&database->tables) && can_write_out(query))
+		KS_TRY(find_bounds_in_parameters(statement, query));
+	drop_doubtful_limits(statement);
 	if (reads_tables(&database->tables)) {
-		if (can_write_out(query))
-			KS_TRY(find_bounds_in_parameters(statement, query));
 		KS_TRY(ks_sql_load_needed(&database->tables));
 		KS_TRY(compile(statement, query, NULL));
 	}
