@@ -32,3 +32,15 @@ def test_conditions(condition, count, warning):
     result = kstrace("sql", f"SELECT count(*) FROM irq__softirq_entry WHERE {condition}", path)
     assert int(result.lines[1]) == count
     assert result.stderr.splitlines() == ([f"kstrace: warning: {warning}"] if warning else [])
+
+
+@pytest.mark.parametrize(("key", "is_slow"), [("b.vec + 0", True), ("b.vec", False)])
+def test_a_join_that_no_index_serves(key, is_slow):
+    trace = Trace()
+    for n in range(3300):
+        trace.add(SOFTIRQ_ENTRY(vec=n), n)
+    table = "irq__softirq_entry"
+    query = f"SELECT count(*) FROM {table} a JOIN {table} b ON a.vec + 1 = {key}"
+    result = kstrace("sql", query, trace.write())
+    assert int(result.lines[1]) == 3299
+    assert (f"{table} is scanned again for each row" in result.stderr) == is_slow

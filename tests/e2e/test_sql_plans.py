@@ -184,6 +184,8 @@ JOINS = [
     f"{TICKS} WHERE t.common_ts - 10 = (SELECT max(e.common_ts) FROM raw_syscalls__sys_enter e"
     " WHERE e.common_pid = t.common_pid AND e.common_ts < t.common_ts)",
     f"{TICKS} WHERE EXISTS (SELECT 1 FROM {CALLS} WHERE {INSIDE})",
+    "(WITH x AS MATERIALIZED (SELECT common_ts / 100 AS k FROM raw_syscalls__sys_exit)"
+    f" SELECT n FROM {TICKS} JOIN x ON x.k = t.common_ts / 100)",
 ]
 
 

@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+#define MANY_SCANS 100
+#define MANY_SCANNED_ROWS 10000000
+
 static bool is_word(sqlite3_value *value)
 {
 	const unsigned char *text =
@@ -67,4 +70,16 @@ void ks_sql_warn_of_searched_words(const struct ks_sql_table *table, const struc
 		if (column->shape.kind == KS_FIELD_INTEGER && is_word(values[i]))
 			warn_of_word(table, column, notes);
 	}
+}
+
+void ks_sql_warn_of_repeated_scans(struct ks_sql_table *table, const struct ks_sql_plan *plan,
+				   struct ks_notes *notes)
+{
+	if (plan->condition_count || plan->order_count || !table->rows ||
+	    ++table->scans != KS_MAX(MANY_SCANS, MANY_SCANNED_ROWS / table->rows))
+		return;
+	ks_notes_add(notes, KS_NOTE_WARNING,
+		     "%s is scanned again for each row of another table; compare one of its "
+		     "bare columns, or compute the key in WITH ... AS MATERIALIZED",
+		     table->name);
 }

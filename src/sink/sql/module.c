@@ -104,11 +104,12 @@ static int filter(sqlite3_vtab_cursor *base, int number KS_UNUSED, const char *d
 	const struct virtual_table *table = (struct virtual_table *)base->pVtab;
 	struct ks_sql_search *search = &((struct cursor *)base)->search;
 	const struct ks_sql_plan *plan = (const struct ks_sql_plan *)description;
+	struct ks_notes *notes = &table->tables->trace->catalog.notes;
 
 	if (!has_loaded_keys(search->table, plan))
 		return SQLITE_INTERNAL;
-	ks_sql_warn_of_searched_words(search->table, plan, values,
-				      &table->tables->trace->catalog.notes);
+	ks_sql_warn_of_searched_words(search->table, plan, values, notes);
+	ks_sql_warn_of_repeated_scans(search->table, plan, notes);
 	return status_of(ks_sql_search_start(search, plan, values));
 }
 
