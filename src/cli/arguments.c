@@ -12,6 +12,7 @@ enum {
 	OPTION_TIME,
 	OPTION_INSTANCE,
 	OPTION_FILTER,
+	OPTION_DSOS,
 	OPTION_MAX_STACK,
 	OPTION_INLINE,
 	OPTION_NO_INLINE,
@@ -22,7 +23,7 @@ enum {
 	OPTION_READER,
 };
 
-static const char shared_letters[] = "-:hi:e:C:c:G";
+static const char shared_letters[] = "-:hi:e:C:c:S:Gk:";
 
 const struct option ks_shared_options[] = {
 	{ "help", no_argument, NULL, 'h' },
@@ -35,12 +36,15 @@ const struct option ks_shared_options[] = {
 	{ "time", required_argument, NULL, OPTION_TIME },
 	{ "instance", required_argument, NULL, OPTION_INSTANCE },
 	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "symbols", required_argument, NULL, 'S' },
+	{ "dsos", required_argument, NULL, OPTION_DSOS },
 	{ "hide-call-graph", no_argument, NULL, 'G' },
 	{ "max-stack", required_argument, NULL, OPTION_MAX_STACK },
 	{ "inline", no_argument, NULL, OPTION_INLINE },
 	{ "no-inline", no_argument, NULL, OPTION_NO_INLINE },
 	{ "srcline", no_argument, NULL, OPTION_SRCLINE },
 	{ "kallsyms", required_argument, NULL, OPTION_KALLSYMS },
+	{ "vmlinux", required_argument, NULL, 'k' },
 	{ "symfs", required_argument, NULL, OPTION_SYMFS },
 	{ "formats", required_argument, NULL, OPTION_FORMATS },
 	{ "reader", required_argument, NULL, OPTION_READER },
@@ -63,6 +67,8 @@ static const char shared_help[] =
 	"      --time A%-B%       a part of the trace; also 10%/2, the second tenth\n"
 	"      --instance LIST    instances of a trace.dat; the top-level buffer is called top\n"
 	"      --filter EXPR      in ftrace's syntax: 'prev_pid == 1 && next_comm ~ \"kw*\"'\n"
+	"  -S, --symbols LIST     samples in these functions\n"
+	"      --dsos LIST        samples in these programs and libraries\n"
 	"\n"
 	"callchains and symbols:\n"
 	"  -G, --hide-call-graph  leave out callchains\n"
@@ -71,6 +77,8 @@ static const char shared_help[] =
 	"      --no-inline        add them to none\n"
 	"      --srcline          add each frame's source file and line\n"
 	"      --kallsyms FILE    take kernel symbols from this copy of /proc/kallsyms\n"
+	"  -k, --vmlinux FILE     take a perf.data's kernel symbols and source lines from this "
+	"file\n"
 	"      --symfs DIR        look for binaries under this directory\n"
 	"      --formats PATH     for text: a trace.dat of its kernel, or tracefs's events\n";
 
@@ -138,6 +146,9 @@ static struct ks_error *take(struct ks_arguments *arguments, int option, const c
 	case OPTION_KALLSYMS:
 		arguments->options.source.kallsyms = value;
 		return NULL;
+	case 'k':
+		arguments->options.source.vmlinux = value;
+		return NULL;
 	case OPTION_FORMATS:
 		arguments->options.source.formats = value;
 		return NULL;
@@ -164,6 +175,10 @@ static struct ks_error *take(struct ks_arguments *arguments, int option, const c
 		return add_condition(arguments, KS_BY_INSTANCE, value);
 	case OPTION_FILTER:
 		return add_condition(arguments, KS_BY_EXPRESSION, value);
+	case 'S':
+		return add_condition(arguments, KS_BY_SYMBOL, value);
+	case OPTION_DSOS:
+		return add_condition(arguments, KS_BY_DSO, value);
 	default:
 		return syntax->take(settings, option, value);
 	}

@@ -70,7 +70,7 @@ struct ks_error *ks_refuse_perf_option(const char *word, int letter)
 	return NULL;
 }
 
-static const char *name_of(int option)
+const char *ks_perf_option_name(int option)
 {
 	for (size_t i = 0; i < KS_COUNT(options); i++)
 		if (options[i].val == option)
@@ -78,16 +78,12 @@ static const char *name_of(int option)
 	return NULL;
 }
 
-bool ks_is_perf_option(int option)
-{
-	return name_of(option) != NULL;
-}
-
-static struct ks_error *take_text_option(struct ks_perf_text_options *text, int option,
-					 const char *value)
+struct ks_error *ks_perf_option_take(struct ks_perf_text_options *text,
+				     struct ks_arguments *arguments, int option, const char *value)
 {
 	if (option == 'F')
 		return ks_perf_text_choose_fields(text, value);
+	arguments->options.has_relative_times |= option == KS_OPTION_RELTIME;
 	text->has_header |= option == KS_OPTION_HEADER || option == KS_OPTION_HEADER_ONLY;
 	text->has_only_header |= option == KS_OPTION_HEADER_ONLY;
 	text->has_nanoseconds |= option == KS_OPTION_NS;
@@ -108,26 +104,4 @@ static struct ks_error *take_text_option(struct ks_perf_text_options *text, int 
 	if (text->has_relative_times && text->has_time_deltas)
 		return ks_error_usage("use only one of --reltime and --deltatime");
 	return NULL;
-}
-
-struct ks_error *ks_perf_settings_take(struct ks_perf_settings *settings,
-				       struct ks_perf_text_options *text,
-				       struct ks_arguments *arguments, int option,
-				       const char *value)
-{
-	settings->has_other_option |= option == 'S' || option == KS_OPTION_DSOS || option == 'k';
-	if (option == 'S' || option == KS_OPTION_DSOS) {
-		struct ks_condition condition = { option == 'S' ? KS_BY_SYMBOL : KS_BY_DSO, value };
-
-		KS_TRY_ALLOC(KS_PUSH(&arguments->conditions, condition));
-		return NULL;
-	}
-	if (option == 'k') {
-		arguments->options.source.vmlinux = value;
-		return NULL;
-	}
-	snprintf(settings->printing_option, sizeof(settings->printing_option), "--%s",
-		 name_of(option));
-	arguments->options.has_relative_times |= option == KS_OPTION_RELTIME;
-	return take_text_option(text, option, value);
 }

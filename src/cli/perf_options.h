@@ -1,18 +1,15 @@
-/* The options that `kstrace script` has from perf script, and those of perf script that it lacks.
- */
+/* The options that `kstrace script` has from perf script, and those that it refuses. */
 #pragma once
 
 #include "cli/arguments.h"
 #include "kstrace/sink/perf_text.h"
 
 enum {
-	KS_OPTION_FIRST_OF_PERF = KS_FIRST_OWN_OPTION + 256,
-	KS_OPTION_HEADER = KS_OPTION_FIRST_OF_PERF,
+	KS_OPTION_HEADER = KS_FIRST_OWN_OPTION + 256,
 	KS_OPTION_HEADER_ONLY,
 	KS_OPTION_NS,
 	KS_OPTION_RELTIME,
 	KS_OPTION_DELTATIME,
-	KS_OPTION_DSOS,
 	KS_OPTION_DEMANGLE,
 	KS_OPTION_NO_DEMANGLE,
 	KS_OPTION_FULL_SOURCE_PATH,
@@ -24,7 +21,7 @@ enum {
 	KS_OPTION_SHOW_SIDEBAND, /* plus a topic */
 };
 
-#define KS_PERF_LETTERS "F:S:k:"
+#define KS_PERF_LETTERS "F:"
 
 /* clang-format off */
 #define KS_SHOW_OPTION(name, topic) \
@@ -32,14 +29,11 @@ enum {
 
 #define KS_PERF_LONG_OPTIONS \
 	{ "fields", required_argument, NULL, 'F' }, \
-	{ "symbols", required_argument, NULL, 'S' }, \
-	{ "vmlinux", required_argument, NULL, 'k' }, \
 	{ "header", no_argument, NULL, KS_OPTION_HEADER }, \
 	{ "header-only", no_argument, NULL, KS_OPTION_HEADER_ONLY }, \
 	{ "ns", no_argument, NULL, KS_OPTION_NS }, \
 	{ "reltime", no_argument, NULL, KS_OPTION_RELTIME }, \
 	{ "deltatime", no_argument, NULL, KS_OPTION_DELTATIME }, \
-	{ "dsos", required_argument, NULL, KS_OPTION_DSOS }, \
 	{ "demangle", no_argument, NULL, KS_OPTION_DEMANGLE }, \
 	{ "no-demangle", no_argument, NULL, KS_OPTION_NO_DEMANGLE }, \
 	{ "full-source-path", no_argument, NULL, KS_OPTION_FULL_SOURCE_PATH }, \
@@ -59,7 +53,7 @@ enum {
 
 #define KS_PERF_HELP \
 	"\n" \
-	"as in perf script (each selects --format perf; -S, --dsos and -k work with -s too):\n" \
+	"as in perf script (each selects --format perf, and so do -S, --dsos and -k):\n" \
 	"  -F, --fields LIST      comm,tid,time,ip,sym; +pid or -period; for one kind of event\n" \
 	"                         after hw:, sw:, trace:, raw: or break:\n" \
 	"      --header           begin with the recording's header\n" \
@@ -67,9 +61,6 @@ enum {
 	"      --ns               times with nine decimals\n" \
 	"      --reltime          times since the first line; --time counts from the start\n" \
 	"      --deltatime        times since the previous line\n" \
-	"  -S, --symbols LIST     only samples in these functions\n" \
-	"      --dsos LIST        only samples in these programs and libraries\n" \
-	"  -k, --vmlinux FILE     take a perf.data's kernel symbols from this file\n" \
 	"      --demangle         demangle C++ and Rust names (the default)\n" \
 	"      --no-demangle      do not\n" \
 	"      --full-source-path the whole path in -F srcline\n" \
@@ -88,18 +79,10 @@ enum {
 	"      --show-round-events      its rounds, with all records in the file's order\n"
 /* clang-format on */
 
-/* Zero it. */
-struct ks_perf_settings {
-	char printing_option[32]; /* one that was given, and that only the perf format has */
-	bool has_other_option;
-};
-
-bool ks_is_perf_option(int option);
-
-struct ks_error *ks_perf_settings_take(struct ks_perf_settings *settings,
-				       struct ks_perf_text_options *text,
-				       struct ks_arguments *arguments, int option,
-				       const char *value);
+/* The option's long name; NULL if it is not one of these. */
+const char *ks_perf_option_name(int option);
+struct ks_error *ks_perf_option_take(struct ks_perf_text_options *text,
+				     struct ks_arguments *arguments, int option, const char *value);
 
 /* For an option that kstrace does not know: the reason, if perf script has it; else NULL. */
 struct ks_error *ks_refuse_perf_option(const char *word, int letter);

@@ -1,5 +1,6 @@
 #include "cli/print_options.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #define TRACE_CMD "trace-cmd"
@@ -8,9 +9,11 @@ struct ks_error *ks_print_settings_take(struct ks_print_settings *settings,
 					struct ks_arguments *arguments, int option,
 					const char *value)
 {
-	if (ks_is_perf_option(option))
-		return ks_perf_settings_take(&settings->perf, &settings->options.perf, arguments,
-					     option, value);
+	if (ks_perf_option_name(option)) {
+		snprintf(settings->perf_option, sizeof(settings->perf_option), "--%s",
+			 ks_perf_option_name(option));
+		return ks_perf_option_take(&settings->options.perf, arguments, option, value);
+	}
 	if (option == KS_OPTION_FORMAT)
 		settings->format = value;
 	if (!ks_ftrace_option_name(option))
@@ -37,18 +40,25 @@ bool ks_print_settings_take_l(struct ks_print_settings *settings)
 	return is_trace_cmds;
 }
 
-static struct ks_error *imply_perf_format(struct ks_print_settings *settings, bool prints)
+/* -S, --dsos and -k work with every format, but a command line that has them is perf's. */
+static bool suggests_perf(const struct ks_arguments *arguments)
 {
-	const struct ks_perf_settings *perf = &settings->perf;
+	for (size_t i = 0; i < arguments->conditions.count; i++)
+		if (arguments->conditions.items[i].criterion == KS_BY_SYMBOL ||
+		    arguments->conditions.items[i].criterion == KS_BY_DSO)
+			return true;
+	return arguments->options.source.vmlinux;
+}
 
-	if (*perf->printing_option && settings->implied_format)
+static struct ks_error *imply_perf_format(struct ks_print_settings *settings, bool is_suggested)
+{
+	if (*settings->perf_option && settings->implied_format)
 		return ks_error_usage("%s and %s belong to different formats", settings->option,
-				      perf->printing_option);
-	if (*perf->printing_option) {
-		settings->option = perf->printing_option;
+				      settings->perf_option);
+	if (*settings->perf_option) {
+		settings->option = settings->perf_option;
 		settings->implied_format = "perf";
-	} else if (perf->has_other_option && prints && !settings->format &&
-		   !settings->implied_format) {
+	} else if (is_suggested && !settings->format && !settings->implied_format) {
 		settings->format = "perf";
 	}
 	return NULL;
@@ -66,7 +76,7 @@ struct ks_error *ks_print_settings_apply(struct ks_print_settings *settings,
 	/* These take a pass before the one that prints. */
 	arguments->options.source.spools_pipes |=
 		names_format(settings, "ftrace") || settings->options.ftrace.has_relative_times;
-	KS_TRY(imply_perf_format(settings, prints));
+	KS_TRY(imply_perf_format(settings, prints && suggests_perf(arguments)));
 	format = settings->format ? settings->format : settings->implied_format;
 	if (!format)
 		return NULL;

@@ -31,7 +31,7 @@ struct ks_print_settings {
 	const char *implied_format; /* the only one that has `option` */
 	const char *option;	    /* one that was given */
 	bool has_switches;	    /* -O, which two formats have */
-	struct ks_perf_settings perf;
+	char perf_option[32];	    /* one that was given, and that only the perf format has */
 	struct ks_text_options options;
 };
 

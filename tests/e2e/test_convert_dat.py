@@ -89,6 +89,18 @@ def test_selected_events_keep_their_callchains(name):
     assert trace_cmd_report(copy).count("kernel_stack:") == len(theirs) > 0
 
 
+@pytest.mark.parametrize(
+    ("options", "stacks"),
+    [("-S second", [[0x2000, 0x3000]]), ("--max-stack 1", [[0x1000], [0x2000]])],
+)
+def test_options_that_select_stacks_or_frames(options, stacks):
+    trace = Trace().add(TICK(), ts=1).add(kernel_stack(0x1000, 0x3000), ts=1)
+    trace.add(TICK(), ts=2).add(kernel_stack(0x2000, 0x3000), ts=2)
+    trace.symbols.update({0x1000: "first", 0x2000: "second", 0x3000: "caller", 0x4000: "end"})
+    events = library_events(converted(*options.split(), trace.write()))
+    assert [event.ips for event in events] == stacks
+
+
 @pytest.mark.parametrize("level", [SOFTIRQ, HARDIRQ, NMI])
 def test_an_event_in_an_interrupt_keeps_its_callchain(level):
     trace = Trace().add(TICK(n=1), ts=1).add(TICK(n=2), ts=2, flags=level)

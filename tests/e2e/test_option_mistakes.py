@@ -7,6 +7,7 @@ from support.events import SCHED_WAKING, TICK
 from support.perfdata import USUAL_PARTS, Part, PerfData
 from support.recordings import recording
 from support.runner import kstrace, run_script, write_script
+from support.samples import sampled
 from support.tracedat import Trace
 
 SECOND = 10**9
@@ -206,3 +207,16 @@ def test_abbreviations_survive_newer_options(path, options):
 def test_an_abbreviation_means_the_older_option(path):
     assert run_script("def test__tick(n): print(n)", "--fi", "n == 3", path).lines == ["3"]
     kstrace("script", "--ti", "7", path, status=2)
+
+
+@pytest.mark.parametrize("command", ["script", "info", "sql .tables", "export-to-jsonl"])
+def test_a_vmlinux_is_only_for_a_perf_data(command, path):
+    assert "-k is used only for a perf.data" in kstrace(*command.split(), "-k", path, path).stderr
+
+
+def test_every_command_selects_samples_by_function_and_so_does_a_baseline():
+    *options, data = sampled(("main;parse", 10), ("main;hash", 200))
+    options += ["-S", "parse", "--dsos", "[kernel.kallsyms]", "--json", data]
+    assert json.loads(kstrace("info", *options).stdout)["events"] == 1
+    profile = json.loads(kstrace("profile", "--baseline", data, *options).stdout)
+    assert (profile["total"], profile["baseline"]["total"]) == (10, 10)

@@ -13,7 +13,7 @@ from support.handlers import dump
 from support.perfdata import KERNEL_MODE, Part, PerfData, Type
 from support.perfdata_oracle import assert_as_perf, isolated, kstrace_samples
 from support.recordings import recording
-from support.runner import run_script
+from support.runner import kstrace, run_script
 
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
 CPP_NAME = "_ZN5space5Thing4workEi"
@@ -357,6 +357,8 @@ def test_vmlinux_is_used_only_with_the_recorded_build_id(build_id, expected):
     data.sample(clock, 1, ip=TEXT + distance, mode=KERNEL_MODE)
     assert symbols(data.write(), "--symfs", "root") == [expected]
     assert symbols(data.write(), "-k", "root/usr/lib/debug/boot/vmlinux-6.12.0") == [expected]
+    profile = kstrace("profile", "-k", "root/usr/lib/debug/boot/vmlinux-6.12.0", data.write())
+    assert ("hidden" in profile.stdout) == bool(expected)
 
 
 def test_running_kernel_is_not_taken_for_the_recorded_one():

@@ -94,14 +94,22 @@ static struct ks_error *prepare(struct writer *writer, struct ks_catalog *catalo
 	return ks_file_create_temporary(&contents->spool.fd);
 }
 
-/* A filter on events or fields would part stack records from their events. */
+/* These filters would part stack records from their events, and a copy cannot be shortened. */
+static bool can_copy_stacks(const struct ks_trace *trace)
+{
+	static const enum ks_criterion parting[] = { KS_BY_EVENT, KS_BY_EXPRESSION, KS_BY_SYMBOL,
+						     KS_BY_DSO };
+
+	for (size_t i = 0; i < KS_COUNT(parting); i++)
+		if (ks_filter_has(trace->filter, parting[i]))
+			return false;
+	return trace->max_stack >= KS_DEFAULT_MAX_STACK;
+}
+
 static void plan_stacks(struct writer *writer, const struct ks_trace *trace, uint8_t *wants)
 {
 	const struct ks_type_list *types = &trace->catalog.types;
 
-	if (ks_filter_has(trace->filter, KS_BY_EVENT) ||
-	    ks_filter_has(trace->filter, KS_BY_EXPRESSION) || !trace->max_stack)
-		return;
 	for (size_t i = 0; i < types->count; i++) {
 		if (types->items[i]->stack_kind == KS_STACK_NONE)
 			continue;
@@ -216,7 +224,8 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 		if (trace->catalog.types.items[i]->is_tracepoint)
 			wants[i] &= ~KS_WANT_SAMPLE;
 	KS_TRY(prepare(&writer, &trace->catalog));
-	plan_stacks(&writer, trace, wants);
+	if (can_copy_stacks(trace))
+		plan_stacks(&writer, trace, wants);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));
 	for (size_t i = 0; i < contents->instances.count; i++)
 		for (size_t cpu = 0; cpu < contents->instances.items[i].cpus.count; cpu++)

@@ -84,11 +84,6 @@ static struct ks_error *read_metadata(struct ks_tracedat *file,
 					 format->text));
 	}
 	KS_TRY(ks_ring_kernel_use_file(&file->kernel, options->kallsyms));
-	if (options->vmlinux)
-		ks_notes_add(&file->catalog->notes, KS_NOTE_WARNING,
-			     "%s: -k is not used for a trace.dat, which has the kernel's symbols; "
-			     "--kallsyms replaces those",
-			     file->input->path);
 	file->source.has_host_time = file->layout.time_shift.size;
 	if (layout->process_map_options.count)
 		KS_TRY(ks_process_maps_create(layout->notes, options->symfs, &file->process_maps));

@@ -14,8 +14,9 @@ if TYPE_CHECKING:  # it is slow to import, and most runs have no baseline
     from kstrace.analysis.baseline_run import BaselineRun
 
 # The options whose values seldom suit two recordings.
-PARTICULAR = ("time", "pid", "tid", "kallsyms")
-REPLACEABLE = (*PARTICULAR, "symfs", "formats", "event", "cpu", "comms", "instance", "filter")
+PARTICULAR = ("time", "pid", "tid", "kallsyms", "vmlinux")
+FILTERS = ("event", "cpu", "comms", "instance", "filter", "symbols", "dsos")
+REPLACEABLE = (*PARTICULAR, "symfs", "formats", *FILTERS)
 EXIT_DAMAGED = 3
 
 Option = tuple[str, str]
