@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/progress.h"
+#include "kstrace/base/name_list.h"
 
 #define MAX_OPTIONS 128
 
@@ -233,6 +234,29 @@ static const struct option *find_abbreviated(const struct option *options, const
 	return found;
 }
 
+/* For a word that getopt_long() has rejected. */
+static struct ks_error *refuse(const struct option *options, const char *word, const char *command)
+{
+	const char *hint =
+		strcmp(command, "script") == 0 ? "; a script's own options go after --" : "";
+	bool is_long = word[1] == '-';
+	size_t size = strcspn(word, "=");
+	KS_AUTONAMELIST candidates = { 0 };
+	KS_AUTOBUFFER names = { 0 };
+
+	if (is_long && optopt)
+		return ks_error_usage("%.*s takes no value", (int)size, word);
+	for (; is_long && size > 2 && options->name; options++)
+		if (strncmp(options->name, word + 2, size - 2) == 0)
+			ks_name_list_add(&candidates, "--%s", options->name);
+	if (!candidates.count)
+		return ks_error_usage("unknown option %s%s", word, hint);
+	ks_name_list_write(&candidates, &names);
+	KS_TRY(ks_buffer_check(&names));
+	return ks_error_usage("%.*s is ambiguous: %s%s", (int)size, word, ks_buffer_string(&names),
+			      hint);
+}
+
 static struct ks_error *take_options(struct ks_arguments *arguments, int argc, char **argv,
 				     const struct ks_command_syntax *syntax, void *settings)
 {
@@ -257,10 +281,7 @@ static struct ks_error *take_options(struct ks_arguments *arguments, int argc, c
 		if (option == '?' && syntax->refuse)
 			KS_TRY(syntax->refuse(word, optopt));
 		if (option == '?')
-			return ks_error_usage("unknown option %s%s", word,
-					      strcmp(argv[0], "script") == 0
-						      ? "; a script's own options go after --"
-						      : "");
+			return refuse(options, word, argv[0]);
 		KS_TRY(remember(arguments, option, optarg));
 		KS_TRY(take(arguments, option, optarg, syntax, settings));
 	}

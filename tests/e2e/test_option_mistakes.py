@@ -220,3 +220,19 @@ def test_every_command_selects_samples_by_function_and_so_does_a_baseline():
     assert json.loads(kstrace("info", *options).stdout)["events"] == 1
     profile = json.loads(kstrace("profile", "--baseline", data, *options).stdout)
     assert (profile["total"], profile["baseline"]["total"]) == (10, 10)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("script --header=x", "--header takes no value"),
+        ("info --js=1", "--js takes no value"),
+        ("profile --srcline=yes", "--srcline takes no value"),
+        ("info --ti 7", "--ti is ambiguous: --tid, --time"),
+        ("info --tea", "unknown option --tea"),
+        ("info -z", "unknown option -z"),
+    ],
+)
+def test_a_wrong_option_is_told_from_an_unknown_one(words, message, path):
+    result = kstrace(*words.split(), path, status=2)
+    assert result.stderr.splitlines()[0] == f"kstrace: {message}"
