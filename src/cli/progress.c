@@ -102,7 +102,7 @@ void ks_progress_yield_to_stdout(void)
 
 void ks_progress_advance(const struct ks_batch *batch)
 {
-	char text[32];
+	char text[32] = "working";
 
 	if (!is_on())
 		return;
@@ -120,7 +120,7 @@ void ks_progress_advance(const struct ks_batch *batch)
 		return;
 	if (line.share >= 0)
 		snprintf(text, sizeof(text), "%2d%%", (int)KS_MIN(line.share * 100, 99));
-	else
+	else if (line.events)
 		snprintf(text, sizeof(text), "%" PRIu64 " events", line.events);
 	show(text);
 }

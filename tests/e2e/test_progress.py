@@ -1,13 +1,17 @@
 """Long work shows its progress on a terminal, and leaves the screen as if it had not."""
 
 import os
+import random
 import re
 import select
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from support.events import TICK
+from support.formats import EventFormat
 from support.perfdata import PerfData
 from support.runner import TIMEOUT, finish, start, write_script
 from support.tracedat import Trace
@@ -54,11 +58,11 @@ class Terminal:
         while not re.search(pattern, self.received):
             assert self._receive(), self.received
 
-    def last_screen(self):
+    def last_screen(self, status=0):
         while self._receive():
             pass
         os.close(self.master)
-        self.result = finish(self.process)
+        self.result = finish(self.process, status=status)
         rows = []
         for line in self.received.split("\n"):
             row = ""
@@ -107,8 +111,8 @@ def test_nothing_is_shown_where_it_could_garble(text, options, trace):
 def test_a_slow_pipe_shows_that_it_opens_and_then_counts_events():
     recording = PerfData()
     event = recording.counter()
-    for time in (1, 2, 3):
-        recording.sample(event, time)
+    for ts in (1, 2, 3):
+        recording.sample(event, ts)
     source, sink = os.pipe()
     with open("out", "w") as out:
         terminal = Terminal("script", "-", stdin=source, stdout=out)
@@ -116,6 +120,29 @@ def test_a_slow_pipe_shows_that_it_opens_and_then_counts_events():
     with open(sink, "wb", buffering=0) as pipe:
         terminal.expect("kstrace: opening")
         pipe.write(recording.to_bytes(pipe=True))
-        terminal.expect(r"kstrace: [0-3] events")
+        terminal.expect(r"kstrace: (working|[1-3] events)")
     assert terminal.last_screen() == ""
     assert len(Path("out").read_text().splitlines()) == 3
+
+
+def test_a_query_shows_that_it_computes(trace):
+    endless = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT count(*) FROM t"
+    terminal = Terminal("sql", endless, trace)
+    terminal.expect(r"working\x1b\[K\r")
+    terminal.process.send_signal(signal.SIGINT)
+    assert "working" not in terminal.last_screen(status=130)
+
+
+def test_a_trace_dat_shows_its_share_while_it_is_written():
+    noise, written = EventFormat("test:noise", "long values[500]"), Trace()
+    for n in range(100):
+        written.add(noise(values=[random.getrandbits(63) for _ in range(500)]), n + 1)
+    source, sink = os.pipe()
+    terminal = Terminal("convert", "--to", "dat", "-o", "-", written.write(), stdout=sink)
+    os.close(sink)
+    with open(source, "rb") as pipe:
+        pipe.read(1)  # so the pass has ended, and the rest does not fit into the pipe
+        time.sleep(1.1)
+        pipe.read()
+    assert terminal.last_screen() == ""
+    assert re.search(SHARE, terminal.received)

@@ -9,7 +9,7 @@ struct ks_sql_database;
 
 /*
  * The trace and the observer outlive the database. The observer sees each batch that is read, and
- * a NULL batch from time to time while a statement runs. Its error stops the statement.
+ * an empty one from time to time while a statement runs. Its error stops the statement.
  */
 struct ks_error *ks_sql_database_create(struct ks_trace *trace, struct ks_observer *observer,
 					struct ks_sql_database **database);

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "kstrace/base/protobuf.h"
+#include "kstrace/sink/heartbeat.h"
 #include "sink/pprof/tables.h"
 
 #define BLOCK_SIZE (64 << 10)
@@ -153,8 +154,10 @@ static struct ks_error *flush(struct writer *self)
 	return check_zlib(status);
 }
 
-static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd)
+static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd,
+				     struct ks_observer *observer)
 {
+	KS_AUTOHEARTBEAT heartbeat = { .observer = observer };
 	KS_CLEANUP(writer_deinit) struct writer writer = { 0 };
 	KS_AUTOCLOSE int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 
@@ -168,8 +171,10 @@ static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd)
 	ks_pprof_add_main_mapping(&writer.tables);
 	for (size_t i = 0; i < stacks->sums.count; i++) {
 		add_sample(&writer, &stacks->sums.items[i]);
-		if (writer.tables.out.size >= BLOCK_SIZE)
-			KS_TRY(flush(&writer));
+		if (writer.tables.out.size < BLOCK_SIZE)
+			continue;
+		KS_TRY(flush(&writer));
+		KS_TRY(ks_heartbeat_send(&heartbeat, (double)i / (double)stacks->sums.count));
 	}
 	KS_TRY(flush(&writer));
 	return check_zlib(gzclose(KS_STEAL(writer.file)));
@@ -193,5 +198,5 @@ struct ks_error *ks_write_pprof(struct ks_trace *trace, int fd, struct ks_observ
 	if (!stacks->sums.count)
 		return ks_error_input("found no samples or callchains; to record them: "
 				      "`perf record -g -- COMMAND`");
-	return write_stacks(stacks, fd);
+	return write_stacks(stacks, fd, observer);
 }

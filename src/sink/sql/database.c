@@ -9,10 +9,10 @@
 static int observe_progress(void *context)
 {
 	struct ks_sql_database *database = context;
-	struct ks_observer *observer = database->tables.observer;
 
 	if (!database->interruption)
-		database->interruption = observer->observe(observer, NULL);
+		database->interruption =
+			ks_heartbeat_send(&database->heartbeat, KS_UNKNOWN_PROGRESS);
 	return database->interruption != NULL;
 }
 
@@ -42,7 +42,7 @@ struct ks_error *ks_sql_database_create(struct ks_trace *trace, struct ks_observ
 	KS_TRY_ALLOC(database);
 	KS_TRY(ks_sqlite_load());
 	database->tables.trace = trace;
-	database->tables.observer = observer;
+	database->tables.observer = database->heartbeat.observer = observer;
 	if (trace->catalog.grows)
 		KS_TRY(find_recorded_types(database));
 	KS_TRY(ks_sql_tables_create_list(&database->tables));
@@ -63,6 +63,7 @@ void ks_sql_database_destroy(struct ks_sql_database *database)
 	if (database->connection)
 		ks_sqlite.close(database->connection);
 	ks_sql_tables_deinit(&database->tables);
+	ks_heartbeat_deinit(&database->heartbeat);
 	ks_error_destroy(database->interruption);
 	free(database->is_recorded);
 	free(database);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "kstrace/base/file.h"
+#include "kstrace/sink/heartbeat.h"
 #include "sink/text/layout.h"
 
 #define WRITE_SIZE (128 << 10)
@@ -80,8 +81,7 @@ static struct ks_error *print_batch(void *context, const struct ks_batch *batch)
 /* Passes on only the progress, so that the caller does not count lost events twice. */
 struct progress_observer {
 	struct ks_observer observer;
-	struct ks_observer *caller;
-	struct ks_batch *empty;
+	struct ks_heartbeat caller;
 };
 
 static struct ks_error *observe_progress(struct ks_observer *observer, const struct ks_batch *batch)
@@ -90,20 +90,19 @@ static struct ks_error *observe_progress(struct ks_observer *observer, const str
 		KS_CONTAINER_OF(observer, struct progress_observer, observer);
 
 	if (batch)
-		self->empty->progress = batch->progress;
-	return self->caller->observe(self->caller, batch ? self->empty : NULL);
+		return ks_heartbeat_send(&self->caller, batch->progress);
+	return self->caller.observer->observe(self->caller.observer, NULL);
 }
 
 static struct ks_error *begin(struct ks_text_sink *sink, struct ks_observer *caller)
 {
-	struct progress_observer progress = { { observe_progress }, caller, ks_batch_create() };
+	struct progress_observer progress = { { observe_progress }, { .observer = caller } };
 	struct ks_error *error;
 
-	KS_TRY_ALLOC(progress.empty);
 	sink->observer = caller ? &progress.observer : NULL;
 	error = layout_of(sink)->begin(sink);
 	sink->observer = NULL;
-	ks_batch_destroy(progress.empty);
+	ks_heartbeat_deinit(&progress.caller);
 	return error;
 }
 

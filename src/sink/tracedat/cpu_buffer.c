@@ -125,6 +125,9 @@ struct ks_error *ks_dat_cpu_buffer_copy(const struct ks_dat_cpu_buffer *buffer,
 		ks_cursor_read(&cursor, spool->chunk.data, chunk.size);
 		KS_TRY(ks_cursor_check(&cursor, "a temporary file"));
 		KS_TRY(ks_file_write(fd, spool->chunk.data, chunk.size));
+		spool->copied += chunk.size;
+		KS_TRY(ks_heartbeat_send(&spool->heartbeat,
+					 (double)spool->copied / (double)spool->size));
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kstrace/sink/heartbeat.h"
 #include "sink/tracedat/encoder.h"
 
 struct ks_dat_spool {
@@ -11,6 +12,8 @@ struct ks_dat_spool {
 	int fd;
 	uint64_t size;
 	struct ks_buffer chunk;
+	uint64_t copied; /* of its bytes, to the output */
+	struct ks_heartbeat heartbeat;
 };
 
 struct ks_dat_chunk {

@@ -36,6 +36,7 @@ static void writer_deinit(struct writer *writer)
 	ZSTD_freeCCtx(contents->encoder.zstd);
 	ks_close_descriptor(&contents->spool.fd);
 	ks_buffer_deinit(&contents->spool.chunk);
+	ks_heartbeat_deinit(&contents->spool.heartbeat);
 	ks_dat_formats_deinit(&contents->formats);
 	ks_saved_names_deinit(&contents->names);
 	ks_frame_symbols_deinit(&contents->frame_symbols);
@@ -213,7 +214,8 @@ static struct ks_error *write_batch(void *sink, const struct ks_batch *batch)
 
 struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_observer *observer)
 {
-	KS_CLEANUP(writer_deinit) struct writer writer = { .contents.spool.fd = -1 };
+	KS_CLEANUP(writer_deinit)
+	struct writer writer = { .contents.spool = { .fd = -1, .heartbeat.observer = observer } };
 	KS_AUTOFREE uint8_t *wants = ks_wants_create(&trace->catalog, KS_WANT_EVERYTHING);
 	struct ks_stream_options options = { .wants = wants, .warns_of_readings = true };
 	struct ks_dat_contents *contents = &writer.contents;
