@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.analyses import FORMATS, Story
 from support.events import SYS_ENTER, SYS_EXIT, TICK
+from support.formats import EventFormat
 from support.runner import python, run_script
 from support.samples import sampled
 
@@ -137,3 +138,14 @@ def test_mistakes(call, message):
     script = f"import kstrace\ndef trace_end():\n    {call}"
 
     assert message in run_script(script, *sampled(*SAMPLES), status=1).stderr
+
+
+@pytest.mark.parametrize(("event", "field"), [("runtime", "runtime"), ("sleep", "delay")])
+def test_the_schedulers_statistics_weigh_their_time_in_a_trace_dat_too(event, field):
+    statistic, story = EventFormat(f"sched:sched_stat_{event}", f"u64 {field}"), Story()
+    story.add(1, statistic(**{field: 300}), pid=7, stack="main;work")
+    story.add(2, statistic(**{field: 4000}), pid=7, stack="main;work")
+
+    found = evaluate('show(trace.stacks(), "samples", "period")', story.write())
+
+    assert found == [("main;work", 2, 4300)]

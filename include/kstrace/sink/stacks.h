@@ -61,6 +61,8 @@ struct ks_stacks {
 	struct ks_names known_stacks;
 	struct ks_recent_frame *recent;
 	struct ks_buffer key;
+	const struct ks_event_type *latest_type;
+	const struct ks_field *weight; /* of that type; NULL to add up the periods */
 };
 
 struct ks_error *ks_stacks_create(struct ks_stacks_options options, struct ks_stacks **stacks);

@@ -5,6 +5,7 @@
 
 #define RECENT_BITS 15
 #define PERF_CPU_MODE_GUEST_KERNEL 4
+#define SCHED_STAT "sched:sched_stat_"
 
 /* Saves looking up the symbol of an address again. */
 struct ks_recent_frame {
@@ -98,16 +99,29 @@ static struct ks_error *find_sampled(struct ks_stacks *self, const struct ks_rec
 	return find_frame(self, frame, is_kernel, index);
 }
 
-static struct ks_error *find_weight(const char *name, const struct ks_record *record,
-				    uint64_t *weight)
+/* perf takes the period of these events from a field. Other recorders have only the field. */
+static const struct ks_field *period_field(const struct ks_event_type *type)
 {
-	const struct ks_field *field =
-		ks_event_type_field_of_kind(record->type, name, KS_FIELD_INTEGER);
+	const struct ks_field *runtime;
 
-	if (!field)
+	if (type->attr.size || !ks_text_starts_with(type->full_name, SCHED_STAT))
+		return NULL;
+	runtime = ks_event_type_field_of_kind(type, "runtime", KS_FIELD_INTEGER);
+	return runtime ? runtime : ks_event_type_field_of_kind(type, "delay", KS_FIELD_INTEGER);
+}
+
+static struct ks_error *find_weight(struct ks_stacks *self, const struct ks_event_type *type)
+{
+	const char *name = self->options.weight;
+	const struct ks_field *field =
+		name ? ks_event_type_field_of_kind(type, name, KS_FIELD_INTEGER)
+		     : period_field(type);
+
+	if (name && !field)
 		return ks_error_usage("%s has no integer field '%s' to weight its stacks by",
-				      record->type->full_name, name);
-	*weight = (uint64_t)ks_field_integer(field, record->payload);
+				      type->full_name, name);
+	self->latest_type = type;
+	self->weight = field;
 	return NULL;
 }
 
@@ -173,9 +187,10 @@ struct ks_error *ks_stacks_add(struct ks_stacks *self, const struct ks_record *r
 
 	if (!has_stack(self, record))
 		return NULL;
-	period = ks_record_sample(record, &neutral)->period;
-	if (self->options.weight)
-		KS_TRY(find_weight(self->options.weight, record, &period));
+	if (record->type != self->latest_type)
+		KS_TRY(find_weight(self, record->type));
+	period = self->weight ? ks_field_integer(self->weight, record->payload)
+			      : ks_record_sample(record, &neutral)->period;
 	KS_TRY(ks_stacks_find(self, record, &index));
 	self->sums.items[index].count++;
 	self->sums.items[index].period += period;
@@ -199,5 +214,5 @@ bool ks_period_is_time(const char *event)
 	for (size_t i = 0; i < KS_COUNT(clocks); i++)
 		if (ks_text_starts_with(event, clocks[i]) && strchr(":/", event[strlen(clocks[i])]))
 			return true;
-	return ks_text_starts_with(event, "sched:sched_stat_");
+	return ks_text_starts_with(event, SCHED_STAT);
 }
