@@ -224,6 +224,7 @@ def test_header_section_with_a_false_length_is_damage():
         ("--ns -s flame", 2, "--ns is for printing events"),
         ("--format pref", 2, "--format takes kstrace"),
         ("--switch-on note", 2, "--switch-on: the trace has no event 'note'"),
+        ("--switch-off test:note -e cpu-clock", 2, "test:note would never be seen; add it to -e"),
         ("-k absent", 1, "cannot open absent"),
     ],
 )
@@ -231,3 +232,12 @@ def test_refusal_names_the_cause(options, status, message):
     result = kstrace("script", profile().write(), *options.split(), status=status)
     assert message in result.stderr
     assert result.stdout == ""
+
+
+def test_srcline_adds_its_field_where_there_is_an_address():
+    lines = ours(profile().write(), "--srcline")
+    assert [line for line in lines if line.startswith(("  one[", "  two["))] == [
+        "  one[10]",
+        "  two[20]",
+    ]
+    assert any(line.endswith("n=4 d") for line in lines)

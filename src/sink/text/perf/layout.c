@@ -16,6 +16,7 @@ struct state {
 	struct ks_perf_styles styles;
 	struct ks_perf_line line;
 	struct ks_perf_dumps dumps;
+	bool adds_source_lines; /* by --srcline, wherever there is an address */
 	bool is_switched_off;
 	bool has_titled_counters;
 };
@@ -76,6 +77,8 @@ static struct ks_error *append_event(struct ks_text_sink *sink, const struct ks_
 	/* Samples from an input that is not perf's may lack their CPU. */
 	if (record->cpu == KS_NO_CPU && !record->type->attr.size)
 		line->fields &= ~FIELD_CPU;
+	if (state->adds_source_lines && (line->fields & FIELD_IP))
+		line->fields |= FIELD_SRCLINE;
 	line->has_callchain =
 		(line->fields & FIELD_IP) && (has_frames || style->always_has_callchain);
 	if (!line->options->dumps_per_event)
@@ -194,7 +197,7 @@ static struct ks_error *begin_inputs(struct ks_text_sink *sink)
 
 	for (enum ks_perf_event_class i = 0; i < KS_PERF_EVENT_CLASSES; i++)
 		fields |= ks_perf_chosen_fields(options, i);
-	trace->frames.has_source_lines = (fields & FIELD_SRCLINE) != 0;
+	trace->frames.has_source_lines |= (fields & FIELD_SRCLINE) != 0;
 	trace->frames.has_lines_of_return_addresses = true;
 	for (size_t i = 0; i < trace->sources.count; i++) {
 		const struct ks_input *input = trace->catalog.inputs.items[i];
@@ -229,6 +232,7 @@ static struct ks_error *begin(struct ks_text_sink *sink)
 	const struct ks_type_list *types = &sink->trace->catalog.types;
 	struct state *state = sink->state;
 
+	state->adds_source_lines = sink->trace->frames.has_source_lines;
 	KS_TRY(begin_inputs(sink));
 	sink->skips_records = options->has_only_header;
 	if (sink->skips_records)
