@@ -180,8 +180,11 @@ class RowPacker:
     ) -> RowPacker:
         """`on_growth` is told now and then how many bytes of rows were added."""
     def __call__(self, *arguments: Any) -> None: ...
-    def add_table(self, number: int, types: list[str], omits_zeros: bool, /) -> None:
-        """The number is an evsel id for fields_table, and 0 for any other callback."""
+    def add_table(self, number: int, types: list[str], defaults: list[int], /) -> None:
+        """The number is an evsel id for fields_table, and 0 for any other callback.
+
+        `defaults` is empty, or has one for each column. Rows leave out a column that has no other.
+        """
     def take(self) -> list[tuple[int, list[int], bytes, range]]:
         """For each table with rows: its number, the columns' places, the rows, and their keys.
 

@@ -10,7 +10,8 @@ struct row_packer {
 	PyObject *function;
 	PyObject *on_growth;
 	enum ks_db_encoding encoding;
-	size_t bytes;				 /* since the last report */
+	size_t bytes;		/* since the last report */
+	struct ks_buffer spare; /* to encode into: new memory costs a page fault for each page */
 	KS_VECTOR(struct ks_db_batch *) batches; /* by table number; may hold NULLs */
 };
 
@@ -72,6 +73,7 @@ static void dealloc(PyObject *object)
 		free(self->batches.items[i]);
 	}
 	free(self->batches.items);
+	ks_buffer_deinit(&self->spare);
 	PyObject_GC_Del(object);
 }
 
@@ -101,19 +103,31 @@ bool ks_py_packer_grew(PyObject *packer, size_t bytes)
 	return ks_py_succeeded(PyObject_CallFunction(self->on_growth, "n", (Py_ssize_t)bytes));
 }
 
+static bool read_defaults(struct ks_db_batch *batch, PyObject *defaults)
+{
+	batch->has_defaults = PyList_GET_SIZE(defaults) > 0;
+	for (size_t i = 0; batch->has_defaults && i < batch->width; i++) {
+		PyObject *number = PyList_GetItem(defaults, (Py_ssize_t)i);
+
+		batch->defaults[i] = number ? PyLong_AsLongLong(number) : -1;
+		if (PyErr_Occurred())
+			return false;
+	}
+	return true;
+}
+
 static PyObject *add_table(PyObject *object, PyObject *arguments)
 {
 	struct row_packer *self = (struct row_packer *)object;
 	KS_AUTOFREE struct ks_db_batch *batch = calloc(1, sizeof(*batch));
+	PyObject *types, *defaults;
 	unsigned int table;
-	PyObject *types;
-	int omits_zeros;
 
-	if (!PyArg_ParseTuple(arguments, "IO!p", &table, &PyList_Type, &types, &omits_zeros))
+	if (!PyArg_ParseTuple(arguments, "IO!O!", &table, &PyList_Type, &types, &PyList_Type,
+			      &defaults))
 		return NULL;
 	if (!batch || !KS_RESERVE(&self->batches, (size_t)table + 1))
 		return PyErr_NoMemory();
-	batch->omits_zeros = omits_zeros;
 	batch->width = (size_t)PyList_GET_SIZE(types);
 	if (!batch->width || batch->width > KS_DB_BATCH_MAX_COLUMNS ||
 	    ks_py_packer_batch(object, table))
@@ -125,6 +139,8 @@ static PyObject *add_table(PyObject *object, PyObject *arguments)
 			return NULL;
 		batch->types[i] = (enum ks_db_type)type;
 	}
+	if (!read_defaults(batch, defaults))
+		return NULL;
 	while (self->batches.count <= table)
 		self->batches.items[self->batches.count++] = NULL;
 	self->batches.items[table] = KS_STEAL(batch);
@@ -146,21 +162,21 @@ static PyObject *range_of_keys(const struct ks_db_batch *batch)
 	return PyObject_CallFunction((PyObject *)&PyRange_Type, "LL", first, end);
 }
 
-static PyObject *take_batch(const struct row_packer *self, size_t table)
+static PyObject *take_batch(const struct row_packer *self, size_t table, struct ks_buffer *rows)
 {
 	struct ks_db_batch *batch = self->batches.items[table];
 	KS_AUTOREF *keys = range_of_keys(batch);
 	KS_AUTOREF *places = keys ? PyList_New(0) : NULL;
 	struct ks_db_columns columns;
-	KS_AUTOBUFFER rows = { 0 };
 	struct ks_db_batch taken;
 	struct ks_error *error;
 
 	if (!places)
 		return NULL;
 	taken = ks_db_batch_take(batch);
+	rows->size = 0;
 	Py_BEGIN_ALLOW_THREADS
-	error = ks_db_batch_encode(&taken, self->encoding, &columns, &rows);
+	error = ks_db_batch_encode(&taken, self->encoding, &columns, rows);
 	ks_db_batch_deinit(&taken);
 	Py_END_ALLOW_THREADS
 	if (!ks_py_check(error))
@@ -168,7 +184,7 @@ static PyObject *take_batch(const struct row_packer *self, size_t table)
 	for (size_t i = 0; i < columns.count; i++)
 		if (!ks_py_append(places, PyLong_FromSize_t(columns.places[i])))
 			return NULL;
-	return Py_BuildValue("nOy#O", (Py_ssize_t)table, places, rows.data, (Py_ssize_t)rows.size,
+	return Py_BuildValue("nOy#O", (Py_ssize_t)table, places, rows->data, (Py_ssize_t)rows->size,
 			     keys);
 }
 
@@ -176,11 +192,17 @@ static PyObject *take(PyObject *object, PyObject *unused KS_UNUSED)
 {
 	struct row_packer *self = (struct row_packer *)object;
 	KS_AUTOREF *taken = PyList_New(0);
+	KS_AUTOBUFFER rows = self->spare;
 
+	/* Another thread may call this while rows are encoded. */
+	self->spare = (struct ks_buffer){ 0 };
 	for (size_t i = 0; taken && i < self->batches.count; i++)
 		if (self->batches.items[i] && self->batches.items[i]->cells.count &&
-		    !ks_py_append(taken, take_batch(self, i)))
+		    !ks_py_append(taken, take_batch(self, i, &rows)))
 			return NULL;
+	ks_buffer_deinit(&self->spare);
+	self->spare = rows;
+	rows = (struct ks_buffer){ 0 };
 	return KS_STEAL(taken);
 }
 

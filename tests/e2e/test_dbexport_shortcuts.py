@@ -6,6 +6,7 @@ import pytest
 from support.databases import SQLite, db, postgres_directory, server, signed  # noqa: F401
 from support.events import TICK, kernel_stack
 from support.formats import EventFormat
+from support.perfdata import PerfData
 from support.records import assert_same, fold_stacks
 from support.runner import write_script
 from support.tracedat import Trace
@@ -117,3 +118,38 @@ def test_a_python_whose_sqlite_is_not_the_systems():
     trace = odd_trace()
     db.export(trace.write())
     assert_fields(db, trace)
+
+
+def test_usual_samples_are_stored_short_and_leave_the_defaults_at_zero(server):
+    trace = Trace()
+    for n in range(MANY):
+        trace.add(TICK(n=n), ts=1 + n)
+    server.export(trace.write())
+    # A header of 24 bytes, 84 up to `cpu`, padding and a line pointer make 116.
+    assert server.value("SELECT pg_relation_size('samples')") < 120 * MANY
+    server.query("INSERT INTO samples (id) VALUES (-1)")
+    assert server.query("SELECT * FROM samples WHERE id <= 0 ORDER BY id") == [
+        (key, *[0] * 24) for key in (-1, 0)
+    ]
+    usual = (
+        "SELECT machine_id, period, data_src, count(*) FROM samples WHERE id > 0 GROUP BY 1, 2, 3"
+    )
+    assert server.query(usual) == [(1, 1, 0x5080021, MANY)]
+
+
+@pytest.mark.parametrize("wrapper", ["add", "lambda *row: add(*row)"], ids=["packed", "wrapped"])
+def test_a_period_that_changes_after_many_rows(db, wrapper):
+    source = f"""command.install(globals(), "TARGET", Database)
+        begin = trace_header
+        def trace_header(info):
+            begin(info)
+            add = sample_table
+            globals()["sample_table"] = {wrapper}"""
+    use_script(db, source)
+    periods = [1] * MANY + [0] * 2 * MANY + [7]
+    recording = PerfData()
+    event = recording.counter()
+    for time, period in enumerate(periods, 1):
+        recording.sample(event, time, period=period)
+    db.export(recording.write())
+    assert_same(db.query("SELECT id, period FROM samples ORDER BY id"), [*enumerate([0, *periods])])

@@ -1,5 +1,4 @@
-/* The waiting rows of one exported table, which reach a database without becoming Python objects.
- */
+/* The waiting rows of one table, which reach a database without becoming Python objects. */
 #pragma once
 
 #include "kstrace/base/buffer.h"
@@ -22,11 +21,12 @@ enum ks_db_encoding {
 	KS_DB_FOR_POSTGRESQL, /* the tuples of a binary COPY */
 };
 
-/* To start one, set the first three members of a zeroed one. */
+/* To start one, set the first four members of a zeroed one. */
 struct ks_db_batch {
 	size_t width;
 	enum ks_db_type types[KS_DB_BATCH_MAX_COLUMNS];
-	bool omits_zeros; /* a column of only zeros is left to its default */
+	bool has_defaults; /* a column whose numbers all equal its default is not sent */
+	int64_t defaults[KS_DB_BATCH_MAX_COLUMNS];
 
 	KS_VECTOR(int64_t) cells;   /* row by row: a number, or a place in `sequences` */
 	struct ks_buffer sequences; /* each has its size in front */

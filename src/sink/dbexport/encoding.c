@@ -113,14 +113,15 @@ static void put_copy_row(const struct ks_db_batch *batch, const int64_t *row,
 /* Most of a sample is about hardware that few traces use, and would cost most of the time. */
 static void choose_columns(const struct ks_db_batch *batch, struct ks_db_columns *columns)
 {
-	int64_t bits[KS_DB_BATCH_MAX_COLUMNS] = { 0 };
+	int64_t differences[KS_DB_BATCH_MAX_COLUMNS] = { 0 };
 
-	for (size_t at = 0; batch->omits_zeros && at < batch->cells.count; at += batch->width)
+	for (size_t at = 0; batch->has_defaults && at < batch->cells.count; at += batch->width)
 		for (size_t i = 0; i < batch->width; i++)
-			bits[i] |= batch->cells.items[at + i];
+			differences[i] |= batch->cells.items[at + i] ^ batch->defaults[i];
 	columns->count = 0;
 	for (size_t i = 0; i < batch->width; i++)
-		if (!batch->omits_zeros || i == 0 || bits[i] || batch->types[i] > KS_DB_BIGINT)
+		if (!batch->has_defaults || i == 0 || differences[i] ||
+		    batch->types[i] > KS_DB_BIGINT)
 			columns->places[columns->count++] = i;
 }
 

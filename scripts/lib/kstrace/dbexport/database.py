@@ -49,6 +49,10 @@ class Database(ABC):
     def prepare_rows(self, table: Table, values: list[Any]) -> list[Job]:
         """Takes over the values of some rows, one after another. Only jobs use the database."""
 
+    def default_of(self, column: Column) -> int:
+        """Until complete(), what a column of `samples` gets from rows that leave it out."""
+        return 0
+
     def packing(self) -> str | None:
         """After open(): the encoding for a RowPacker, if rows may bypass prepare_rows()."""
         return None
@@ -89,7 +93,7 @@ class Database(ABC):
     def _define_column(self, table: Table, column: Column) -> str:
         kind = self.types.get(column.type, column.type)
         if table.defaults_to_zero:
-            kind += f" DEFAULT {'false' if kind == 'boolean' else 0}"
+            kind += f" DEFAULT {'false' if kind == 'boolean' else self.default_of(column)}"
         return f"{quote(column.name)} {kind}"
 
 

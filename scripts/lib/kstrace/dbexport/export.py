@@ -35,14 +35,13 @@ def _narrowed(table: Table, places: list[int]) -> Table:
     return table._replace(columns=tuple(table.columns[place] for place in places))
 
 
-def _without_zero_columns(table: Table, values: Values) -> tuple[Table, Values]:
+def _without_defaults(table: Table, values: Values, defaults: list[int]) -> tuple[Table, Values]:
     """Most of a sample is about hardware that few traces use, and costs most of the time."""
     width = len(table.columns)
     rows = len(values) // width
     columns = [values[place::width] for place in range(width)]
-    zeros = [0] * rows
-    kept = [place for place in range(width) if place == 0 or columns[place] != zeros]
-    narrow = zeros * len(kept)
+    kept = [0, *(place for place in range(1, width) if columns[place] != [defaults[place]] * rows)]
+    narrow = [0] * (rows * len(kept))
     for new_place, place in enumerate(kept):
         narrow[new_place :: len(kept)] = columns[place]
     return _narrowed(table, kept), narrow
@@ -78,8 +77,11 @@ class Export:
         self._packed: dict[RowPacker, dict[int, Table]] = {}  # each one's tables, by their numbers
         self._packed_bytes = 0
         self._fields_packer: RowPacker | None = None
+        self._sample_defaults = list(map(database.default_of, _SAMPLES.columns))
         for callback, row in schema.UNKNOWN_ROWS.items():
-            self._add_row[schema.PERF_TABLES[callback]](*row)
+            table = schema.PERF_TABLES[callback]
+            # Any other value would lengthen every sample. complete() makes zeros of the defaults.
+            self._add_row[table](*(self._sample_defaults if table is _SAMPLES else row))
 
     def callbacks(self, header: dict[str, Any], context: Any) -> dict[str, Callable[..., None]]:
         """The functions that the script must have, by name."""
@@ -108,7 +110,8 @@ class Export:
             callbacks["fields_table"] = self._fields_packer
 
     def _pack(self, packer: RowPacker, number: int, table: Table) -> None:
-        packer.add_table(number, [column.type for column in table.columns], table.defaults_to_zero)
+        defaults = self._sample_defaults if table is _SAMPLES else []
+        packer.add_table(number, [column.type for column in table.columns], defaults)
         self._packed.setdefault(packer, {})[number] = table
 
     def _note_packed(self, size: int) -> None:
@@ -140,7 +143,8 @@ class Export:
         width = len(table.columns)
         if table is _SAMPLES:
             self.samples = waiting[-width]
-            return self._database.prepare_rows(*_without_zero_columns(table, waiting))
+            narrow = _without_defaults(table, waiting, self._sample_defaults)
+            return self._database.prepare_rows(*narrow)
         values = waiting.copy()
         for place, column in enumerate(table.columns):
             if column.is_unsigned_64 and column.type != "array":

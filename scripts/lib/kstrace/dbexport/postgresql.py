@@ -8,24 +8,26 @@ import os
 from typing import Any, ClassVar
 
 from kstrace.dbexport import schema
-from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job, arrays_as_text
+from kstrace.dbexport.database import FORCE_HINT, Database, ExportError, Job
 from kstrace.dbexport.late_columns import LateColumns
-from kstrace.dbexport.schema import Column, Table, quote, target_of
+from kstrace.dbexport.schema import Column, Table, quote
 
 try:
     import psycopg
     import psycopg.conninfo
+
+    from kstrace.dbexport import postgresql_copy
+    from kstrace.dbexport.postgresql_copy import Rows
 except ImportError as missing:
     raise ExportError(
         f"export-to-postgresql needs psycopg 3 ({missing}); "
         "install it with `apt install python3-psycopg` or `pip install psycopg`"
     ) from None
 
-_HELD_BYTES = 4 << 20  # the server idles between two COPYs, so there should be few
-_BINARY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-_BINARY_TRAILER = b"\xff\xff"
-_NULL = r"\N"
-_ESCAPES = {"\\": r"\\", "\t": r"\t", "\n": r"\n", "\r": r"\r"}
+# Most samples have these, so they are the defaults while rows arrive: such rows end at `cpu`, and
+# are a third shorter. That data source is perf's "not available".
+_USUAL_VALUES = {"machine_id": 1, "period": 1, "data_src": 0x5080021}
+_KEY_TYPE = "bigint NOT NULL"  # or adding the primary key would scan the table twice
 _RELATIONS = """SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
     WHERE n.nspname = current_schema()"""
 _HAS_METADATA = """SELECT count(*) = 3 FROM pg_attribute
@@ -50,8 +52,7 @@ class PostgreSQL(Database):
         self.name = f"the database {self._database}" if self._database else "the default database"
         self._replace = replace
         self._tables: list[Table] = []
-        self._held: dict[tuple[Table, str], list[bytes]] = {}  # by table and format
-        self._held_bytes = 0
+        self._held = postgresql_copy.HeldRows()
         self._replaced: set[str] = set()  # the tables and views of an earlier export
         self._old_privileges: list[Any] = []
         self._connection: psycopg.Connection[Any]
@@ -147,7 +148,7 @@ class PostgreSQL(Database):
         if self._is_subclass():
             self.execute(self.define(table))
         else:
-            self._connection.execute(self.define(self._late.shortened(table)))
+            self._connection.execute(self.define(self._late.shortened(table), _KEY_TYPE))
         self._tables.append(table)
 
     def _is_subclass(self) -> bool:
@@ -155,47 +156,27 @@ class PostgreSQL(Database):
         return type(self) is not PostgreSQL
 
     def prepare_rows(self, table: Table, values: list[Any]) -> list[Job]:
-        """Formats all rows at once: psycopg's write_row() takes many times as long."""
-        width = len(table.columns)
-        for place, column in enumerate(table.columns):
-            if _is_text(column):
-                values[place::width] = _as_copy_text(values[place::width], column)
-        row = b"\t".join(b"%s" if _is_text(column) else b"%d" for column in table.columns) + b"\n"
-        rows = row * (len(values) // width) % tuple(values)
-        return self._hold(table, "text", rows)
+        return self._hold(Rows(table, "text", [postgresql_copy.as_text(table, values)]))
+
+    def default_of(self, column: Column) -> int:
+        return 0 if self._is_subclass() else _USUAL_VALUES.get(column.name, 0)
 
     def packing(self) -> str | None:
         return None if self._is_subclass() else "postgresql"
 
     def prepare_packed(self, table: Table, rows: bytes, keys: range) -> list[Job]:
-        return self._hold(table, "binary", rows)
+        return self._hold(Rows(table, "binary", [rows]))
 
-    def _hold(self, table: Table, copy_format: str, rows: bytes) -> list[Job]:
-        self._held.setdefault((table, copy_format), []).append(rows)
-        self._held_bytes += len(rows)
-        return self.release_rows() if self._held_bytes >= _HELD_BYTES else []
+    def _hold(self, rows: Rows) -> list[Job]:
+        self._held.add(rows)
+        return [functools.partial(self._copy, rows) for rows in self._held.take_excess()]
 
     def release_rows(self) -> list[Job]:
-        held, self._held, self._held_bytes = self._held, {}, 0
-        return [functools.partial(self._copy, *key, held[key]) for key in held]
+        return [functools.partial(self._copy, rows) for rows in self._held.take_all()]
 
-    def _copy(self, table: Table, copy_format: str, parts: list[bytes]) -> None:
-        """Makes few and long calls of libpq, unlike cursor.copy().
-
-        After each, this thread must wait for Python, and meanwhile the server has nothing to do.
-        """
-        self._late.add_for(table)
-        if copy_format == "binary":
-            parts = [_BINARY_HEADER, *parts, _BINARY_TRAILER]
-        libpq = self._connection.pgconn
-        statement = f"COPY {target_of(table)} FROM STDIN (FREEZE, FORMAT {copy_format})"
-        result = libpq.exec_(statement.encode())
-        if result.status == psycopg.pq.ExecStatus.COPY_IN:
-            libpq.put_copy_data(b"".join(parts))
-            libpq.put_copy_end()
-            result, *_ = iter(libpq.get_result, None)
-        if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
-            raise ExportError(result.error_message.decode(errors="replace"))
+    def _copy(self, rows: Rows) -> None:
+        self._late.add_for(rows.table)
+        postgresql_copy.send(self._connection, rows)
 
     def hex_of(self, expression: str) -> str:
         return f"to_hex({expression})"
@@ -208,7 +189,16 @@ class PostgreSQL(Database):
             name = quote(table.name)
             if table.has_key:
                 self.execute(f"ALTER TABLE {name} ADD PRIMARY KEY ({table.columns[0].name})")
+            if table.defaults_to_zero and not self._is_subclass():
+                self._reset_defaults(name)
             self.execute(f"ANALYZE {name}")
+
+    def _reset_defaults(self, table: str) -> None:
+        """Rows keep the values that they got from a default, so that of id 0 must be changed."""
+        for column in _USUAL_VALUES:
+            self.execute(f"ALTER TABLE {table} ALTER {column} SET DEFAULT 0")
+        zeros = ", ".join(f"{column} = 0" for column in _USUAL_VALUES)
+        self.execute(f"UPDATE {table} SET {zeros} WHERE id = 0")
 
     def publish(self) -> None:
         self.execute("COMMIT")
@@ -233,26 +223,3 @@ def _parse(conninfo: str) -> dict[str, Any]:
     except psycopg.Error:
         # libpq's own message quotes the text, and with it any password.
         raise ExportError("CONNINFO is neither a valid URL nor a valid connection string") from None
-
-
-def _is_text(column: Column) -> bool:
-    return column.may_be_null or column.type in ("text", "bytes", "array")
-
-
-def _escape(text: str) -> str:
-    for character, escaped in _ESCAPES.items():
-        text = text.replace(character, escaped)
-    return text
-
-
-def _as_copy_text(values: list[Any], column: Column) -> list[bytes]:
-    """Text from a trace never has a NUL, so all values can be handled as one, separated by NULs."""
-    if column.may_be_null:
-        text = "\0".join(_NULL if value is None else _escape(str(value)) for value in values)
-    elif column.type == "array":
-        text = "\0".join(arrays_as_text(values, column, "{}"))
-    elif column.type == "bytes":
-        text = "\0".join(r"\\x" + value.hex() for value in values)
-    else:
-        text = _escape("\0".join(values))
-    return text.encode().split(b"\0")
