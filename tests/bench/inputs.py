@@ -15,6 +15,7 @@ from measure import Job
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 RELEASE = "7958727"
+SAMPLES = "samples.perf.data"
 
 
 class Unavailable(Exception):
@@ -54,6 +55,11 @@ class Inputs:
     @cached_property
     def perf(self) -> Recording:
         return self._perf_recording(self._find("BENCH_PERF", "big.perf.data"))
+
+    @cached_property
+    def samples(self) -> Recording:
+        given = os.environ.get("BENCH_SAMPLES")
+        return self._perf_recording(Path(given).resolve() if given else self.small(SAMPLES))
 
     @cached_property
     def dwarf(self) -> Recording:
@@ -100,6 +106,13 @@ class Inputs:
         statistics = output_of("perf", "report", "--stats", "--force", "-i", path)
         samples = re.search(r"SAMPLE events:\s*(\d+)", statistics)
         return self._recording(path, int(samples[1]) if samples else 0)
+
+    @staticmethod
+    def small(name: str) -> Path:
+        path = (ROOT.parent / "shared/traces/recorded" / name).resolve()
+        if not path.exists():
+            raise Unavailable(f"{path} does not exist")
+        return path
 
     def script(self, name: str) -> Path:
         """The script kept with the recordings, or else the project's copy."""

@@ -7,6 +7,7 @@ BENCH_NEW_PERF  a second perf, beside that in PATH (`make bench` passes NEW_PERF
 BENCH_RELEASE   the program of commit 7958727 (default: it is built from this repository)
 BENCH_ONLY      the suites to run, with commas between them (default: all)
 BENCH_RUNS      how many runs to take the best of (default: 3)
+BENCH_CLOCK     wall (the default), or cpu: the time of all threads, for a machine that is busy
 
 A suite is a module in suites/ with a function `comparisons(inputs)` that yields Comparisons.
 """
@@ -19,10 +20,11 @@ import pkgutil
 import sys
 from pathlib import Path
 
-from inputs import Inputs, Unavailable
+from inputs import ROOT, Inputs, Unavailable
 from measure import Comparison, Timing, measure
 
 ROW = "{:<28} {:<28} {:>7} {:>5}  {:<28} {:>7} {:>5} {:>7}  {}"
+FLAT_FACTOR, FLAT_BYTES = 1.15, 4e6  # memory counts as flat if it grows by less than either
 
 
 def chosen_suites() -> list[str]:
@@ -37,17 +39,29 @@ def chosen_suites() -> list[str]:
 
 
 def cells(timing: Timing) -> tuple[str, str, str]:
-    return timing.job.label, f"{timing.seconds:.2f}", f"{timing.peak_bytes / 1e6:.0f}"
+    seconds = f"{timing.seconds:.{2 if timing.seconds >= 0.1 else 4}f}"
+    return timing.job.label, seconds, f"{timing.peak_bytes / 1e6:.0f}"
 
 
-def report(comparison: Comparison, runs: int) -> bool:
+def verdict(comparison: Comparison, peer: Timing, ours: Timing) -> str:
+    goal = ours.job.goal
+    flat = max(peer.peak_bytes * FLAT_FACTOR, peer.peak_bytes + FLAT_BYTES)
+    remarks = [
+        f"goal {goal:g}x" if goal else "",
+        "MISSED" if goal and ours.rate < goal * peer.rate else "",
+        "MEMORY GREW" if goal and comparison.is_flat and ours.peak_bytes > flat else "",
+    ]
+    return "  ".join(filter(None, remarks))
+
+
+def report(comparison: Comparison, runs: int, cpu_time: bool) -> bool:
     """Measures and prints a comparison. False if any of its commands failed."""
-    peers, ours = measure(comparison, runs)
+    peers, ours = measure(comparison, runs, cpu_time)
     for timing in ours:
         if not timing.error and not peers[0].error:
             ratio = f"{timing.rate / peers[0].rate:.3g}x"
-            goal = f"goal {timing.job.goal:g}x" if timing.job.goal else ""
-            row = ROW.format(comparison.work, *cells(peers[0]), *cells(timing), ratio, goal)
+            remarks = verdict(comparison, peers[0], timing)
+            row = ROW.format(comparison.work, *cells(peers[0]), *cells(timing), ratio, remarks)
             print(row.rstrip(), flush=True)
     failed = [timing for timing in peers + ours if timing.error]
     for timing in failed:
@@ -57,16 +71,21 @@ def report(comparison: Comparison, runs: int) -> bool:
 
 def main() -> int:
     os.environ["DEBUGINFOD_URLS"] = ""
+    sys.path.append(str(ROOT / "tests"))  # the suites write traces with tests/support
     inputs = Inputs()
     runs = max(1, int(os.environ.get("BENCH_RUNS") or 3))
+    clock = os.environ.get("BENCH_CLOCK") or "wall"
+    if clock not in ("wall", "cpu"):
+        sys.exit(f"BENCH_CLOCK: {clock!r} is neither wall nor cpu")
     suites = chosen_suites()
     succeeded = True
-    heads = "work", "fastest peer", "s", "MB", "kstrace", "s", "MB", "ratio", f"(best of {runs})"
+    method = f"({clock} time, best of {runs})"
+    heads = "work", "fastest peer, or baseline", "s", "MB", "kstrace", "s", "MB", "ratio", method
     print(ROW.format(*heads), flush=True)
     for name in suites:
         try:
             for comparison in importlib.import_module(f"suites.{name}").comparisons(inputs):
-                succeeded &= report(comparison, runs)
+                succeeded &= report(comparison, runs, clock == "cpu")
         except Unavailable as reason:
             print(f"{name}: not run: {reason}")
             succeeded = False

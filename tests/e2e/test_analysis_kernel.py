@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, START, Story, analyze, figures, pick
-from support.events import PRINT, TICK
+from support.events import DROP, KERNEL_FAULT, PRINT, TICK, USER_FAULT
 from support.formats import EventFormat
 from support.perfdata_oracle import perf
 from support.recordings import DATA, recording
@@ -23,20 +23,11 @@ from support.spans import (
 
 NAMES = {7: "app", 8: "other"}
 MUTEX, SPIN = 32, 1
-DROP = EventFormat(
-    "skb:kfree_skb",
-    "void * location; unsigned short protocol; int reason",
-    '"protocol=%u location=%pS reason: %s", REC->protocol, REC->location, '
-    '__print_symbolic(REC->reason, { 3, "NO_SOCKET" }, { 8, "NETFILTER_DROP" })',
-)
 OLD_DROP = EventFormat(
     "skb:kfree_skb",
     "void * location; unsigned short protocol",
     '"protocol=%u location=%p", REC->protocol, REC->location',
 )
-FAULT = "unsigned long address; unsigned long ip; unsigned long error_code"
-USER_FAULT = EventFormat("exceptions:page_fault_user", FAULT)
-KERNEL_FAULT = EventFormat("exceptions:page_fault_kernel", FAULT)
 
 
 def clipped(story, start, end):

@@ -43,7 +43,7 @@ def test_a_peer_that_fails_is_reported_and_sets_no_ratio():
 
 def test_windows_on_small_traces():
     lines = bench(BENCH_ONLY="windows", BENCH_DAT=recording("sched.dat"), WINDOW_EVENTS=5000).lines
-    goals = [line.split("goal ")[1] for line in lines if "the middle 1%" in line]
+    goals = [line.split("goal ")[1].split()[0] for line in lines if "the middle 1%" in line]
     assert goals == ["20x", "20x", "2.9x", "2.9x", "5x", "5x"]
 
 
@@ -51,7 +51,7 @@ def test_windows_on_small_traces():
 def test_dwarf_on_a_small_recording():
     path = recording("everyday/dwarf-switch.perf.data")
     output = bench(BENCH_ONLY="dwarf", BENCH_DWARF=path, BENCH_SYMBOLS=path.parent).stdout
-    assert re.findall(r"x +goal (.*)", output) == ["4x", "10x"]
+    assert re.findall(r"x +goal (\S+)", output) == ["4x", "10x"]
 
 
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
@@ -59,13 +59,13 @@ def test_profiles_on_small_recordings():
     path = recording("everyday/dwarf-switch.perf.data")
     sizes = {"BENCH_DWARF": path, "BENCH_SYMBOLS": path.parent, "BENCH_STACKS": 100}
     output = bench(BENCH_ONLY="profiles", BENCH_RELEASE=BINARY, **sizes).stdout
-    assert re.findall(r"x +goal (.*)", output) == ["3x"] * 4
+    assert re.findall(r"x +goal (\S+)", output) == ["3x"] * 4
 
 
 @pytest.mark.skipif(not shutil.which("sqlite3"), reason="needs sqlite3")
 def test_sql_on_a_small_recording():
     output = bench(BENCH_ONLY="sql", BENCH_DAT=recording("sched.dat")).stdout
-    assert re.findall(r"sql, .*x +goal (.*)", output) == ["3x", "10x"]
+    assert re.findall(r"sql, .*x +goal (\S+)", output) == ["3x", "10x"]
 
 
 def test_a_missing_recording_names_the_variable():

@@ -81,16 +81,16 @@ class Story:
         else:
             self.file.ring(cpu).lose(count)
 
-    def write(self) -> list:
+    def write(self, *path) -> list:
         """The arguments that give kstrace this trace."""
         symbols = {address: name for name, address in self.symbols.items()}
         symbols[TEXT + (1 << 20)] = "_etext"
         if not self.is_perf:
             self.file.symbols.update(symbols)
             self.file.comms.update({pid: name for pid, name in self.names.items() if pid})
-            return [self.file.write()]
+            return [self.file.write(*path)]
         Path("kallsyms").write_text("".join(f"{at:x} T {name}\n" for at, name in symbols.items()))
-        return ["--kallsyms", "kallsyms", self.file.write()]
+        return ["--kallsyms", "kallsyms", self.file.write(*path)]
 
 
 def enter_everything(story, ts):

@@ -13,6 +13,7 @@ from .tracedat import Trace
 
 PERIOD = 625  # events, which fill about one chunk
 FIRST_PID = 3_000_000
+SERIAL = b"SERIAL"  # wherever a payload has this, each repeat has its own six digits
 _TEXT = 0xFFFFFFFF81000000
 _TIME_WORD = 4  # of a sample: after its header, id, ip and tid
 
@@ -36,7 +37,7 @@ class _RepeatedRing:
         repeat, index = divmod(number, len(self._pages))
         page = self._pages[index]
         ts = int.from_bytes(page[:8], "little") + repeat * self._span
-        return ts.to_bytes(8, "little") + page[8:]
+        return ts.to_bytes(8, "little") + page[8:].replace(SERIAL, b"%06d" % (repeat % 10**6))
 
 
 class _RingWithNewTasks(_RepeatedRing):
@@ -53,6 +54,34 @@ class _RingWithNewTasks(_RepeatedRing):
         for place in self._places[index]:
             words[place] += repeat * PERIOD
         return words.tobytes()
+
+
+def repeat_pages(trace: Trace, times: int, span: int, ring=_RepeatedRing):
+    """The trace will have its records so many times, `span` ns apart."""
+    rings = trace.instances[""]
+    for cpu in rings:
+        rings[cpu] = ring(rings[cpu].pages(), times, span)
+
+
+def write_rounds(path: Path, data: PerfData, runs: list[bytes], events: int, gaps=False) -> int:
+    """A perf.data with the records of `data`, and then the runs in each round, with later times.
+
+    Each CPU has a run of PERIOD samples of one size. Returns their number: `events`, rounded up.
+    """
+    cpus, columns = len(runs), [array("Q", run) for run in runs]
+    rounds, span = -(-events // (cpus * PERIOD)), cpus * PERIOD
+    with open(path, "wb") as file:
+        file.write(data.pipe_header() + data.data_section())
+        for start in range(10**9, 10**9 + rounds * span, span):
+            if gaps:
+                data.lost(1000, time=start)
+                file.write(data.records.pop())
+            for cpu, run in enumerate(columns):
+                times = array("Q", range(start + cpu, start + span, cpus))
+                run[_TIME_WORD :: len(run) // PERIOD] = times
+                file.write(run)
+            file.write(data.record(Type.FINISHED_ROUND))
+    return rounds * span
 
 
 def _payload(n: int, pid: int, other: int):
@@ -79,7 +108,7 @@ def write_trace(path: Path, events: int, cpus=4, stacks_and_gaps=False) -> int:
             trace.add(_payload(n, pid, other), ts, cpu, pid)
             if stacks_and_gaps and n % 2:
                 trace.add(kernel_stack(_TEXT + n, _TEXT + 8), ts, cpu, pid)
-        trace.instances[""][cpu] = _RepeatedRing(trace.ring(cpu).pages(), times, PERIOD * step)
+    repeat_pages(trace, times, PERIOD * step)
     trace.write(path)
     return times * cpus * PERIOD
 
@@ -92,20 +121,9 @@ def write_perf_data(path: Path, events: int, cpus=4, stacks_and_gaps=False) -> i
     for cpu in range(cpus):
         given = {"raw": _payload(0, 1000, 1000 + cpu), "callchain": [KERNEL, _TEXT, _TEXT + 8]}
         data.sample(event, cpu=cpu, pid=1000 + cpu, **given)
-    runs = [array("Q", sample * PERIOD) for sample in data.records]
-    rounds, span = -(-events // (cpus * PERIOD)), cpus * PERIOD
-    with open(path, "wb") as file:
-        file.write(data.pipe_header())
-        for start in range(10**9, 10**9 + rounds * span, span):
-            if stacks_and_gaps:
-                data.lost(1000, time=start)
-                file.write(data.records.pop())
-            for cpu, run in enumerate(runs):
-                times = array("Q", range(start + cpu, start + span, cpus))
-                run[_TIME_WORD :: len(run) // PERIOD] = times
-                file.write(run)
-            file.write(data.record(Type.FINISHED_ROUND))
-    return rounds * span
+    runs = [sample * PERIOD for sample in data.records]
+    data.records.clear()
+    return write_rounds(path, data, runs, events, stacks_and_gaps)
 
 
 def write_short_tasks(path: Path, tasks: int) -> int:
@@ -127,7 +145,7 @@ def write_short_tasks(path: Path, tasks: int) -> int:
         trace.add(SYS_ENTER(id=0), ts + 1600, pid=1)
         trace.add(SYS_EXIT(id=0), ts + 1601, pid=1)
     times = -(-tasks // PERIOD)
-    trace.instances[""][0] = _RingWithNewTasks(trace.ring().pages(), times, PERIOD * step)
+    repeat_pages(trace, times, PERIOD * step, _RingWithNewTasks)
     trace.write(path)
     return times * PERIOD * 8
 
@@ -139,7 +157,7 @@ def write_large_records(path: Path, events: int) -> int:
     for n in range(10):
         trace.add(large(n=n, data=bytes([n]) * 60000), 10**9 + n)
     times = -(-events // 10)
-    trace.instances[""][0] = _RepeatedRing(trace.ring().pages(), times, 10)
+    repeat_pages(trace, times, 10)
     trace.write(path)
     return times * 10
 
@@ -150,7 +168,7 @@ def write_many_types(path: Path, events: int, types=1400) -> int:
     for n in range(types):
         trace.add(EventFormat(f"test:e{n}", "int n; char name[8]")(n=n, name=f"e{n}"), 10**9 + n)
     times = -(-events // types)
-    trace.instances[""][0] = _RepeatedRing(trace.ring().pages(), times, types)
+    repeat_pages(trace, times, types)
     trace.write(path)
     return times * types
 

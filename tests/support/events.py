@@ -45,6 +45,15 @@ SOFTIRQ_ENTRY = EventFormat(
     '"vec=%u [action=%s]", REC->vec, '
     '__print_symbolic(REC->vec, { 0, "HI" }, { 1, "TIMER" }, { 2, "NET_TX" }, { 3, "NET_RX" })',
 )
+DROP = EventFormat(
+    "skb:kfree_skb",
+    "void * location; unsigned short protocol; int reason",
+    '"protocol=%u location=%pS reason: %s", REC->protocol, REC->location, '
+    '__print_symbolic(REC->reason, { 3, "NO_SOCKET" }, { 8, "NETFILTER_DROP" })',
+)
+_FAULT_FIELDS = "unsigned long address; unsigned long ip; unsigned long error_code"
+USER_FAULT = EventFormat("exceptions:page_fault_user", _FAULT_FIELDS)
+KERNEL_FAULT = EventFormat("exceptions:page_fault_kernel", _FAULT_FIELDS)
 
 KERNEL_STACK = EventFormat(
     "ftrace:kernel_stack", "int size; unsigned long caller[8]", _STACK_PRINT, elastic=True

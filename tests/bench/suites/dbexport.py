@@ -4,29 +4,20 @@ perf exports no tracepoints, so both tools get a recording of timer samples: BEN
 by default ../shared/traces/recorded/samples.perf.data. The server's memory is not counted.
 """
 
-import os
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from inputs import RELEASE, ROOT, Inputs, Unavailable, output_of
+from inputs import RELEASE, Inputs, Unavailable
 from measure import Comparison, Job
-
-sys.path.append(str(ROOT / "tests"))
 from support import postgres
 
-SAMPLES = ROOT.parent / "shared/traces/recorded/samples.perf.data"
 SQLITE_GOAL = 2
 POSTGRESQL_GOAL = 1.5
 PERF_GOAL = 5
 
 
 def samples_to_sqlite(inputs: Inputs) -> Comparison:
-    path = Path(os.environ.get("BENCH_SAMPLES") or SAMPLES).resolve()
-    if not path.exists():
-        raise Unavailable(f"{path} does not exist; name a recording with BENCH_SAMPLES=FILE")
+    path, samples = inputs.samples.path, inputs.samples.events
     read = ["perf", "script", "--force", "-i", path]
-    samples = len(output_of(*read, "-F", "tid").splitlines())
     export = ["-s", "export-to-sqlite.py", "out.db", "all", "calls", "callchains"]
     ours = [inputs.kstrace, "script", "-i", path, "-s", "export-to-sqlite", "out.db"]
     peer = Job("perf script", [*read, *export], samples)

@@ -4,20 +4,22 @@ The goal is at most 15 times the time, within 100 MB. GROWTH_DIVISOR makes all l
 """
 
 import os
-import sys
-import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from inputs import ROOT, Inputs
-from measure import Comparison, Job, in_child
-
-sys.path.append(str(ROOT / "tests"))
+from inputs import Inputs
+from measure import Comparison
 from support.growth import write_load
+from tenfold import FACTOR, TRACE, generated
 
 SIZES = {"forks": 50_000, "exited": 400_000, "falling": 250_000}
-FACTOR = 10
 GOAL = round(FACTOR / 15, 2)  # samples per second, as a multiple of those on the small load
+
+
+def _write(kind: str, path: Path, count: int) -> int:
+    write_load(path, kind, count)
+    return count
 
 
 def comparisons(inputs: Inputs) -> Iterator[Comparison]:
@@ -27,16 +29,9 @@ def comparisons(inputs: Inputs) -> Iterator[Comparison]:
         "symbols": ["script", "-s", inputs.script("symbols.py")],
         "sqlite": ["script", "-s", "export-to-sqlite", "out.db"],
     }
+    divisor = int(os.environ.get("GROWTH_DIVISOR") or 1)
     for kind, size in SIZES.items():
-        large = size // int(os.environ.get("GROWTH_DIVISOR") or 1)
-        with tempfile.TemporaryDirectory(dir=inputs.build) as directory:
-            paths = {
-                count: in_child(write_load, Path(directory, str(count)), kind, count)
-                for count in (large // FACTOR, large)
-            }
+        with generated(inputs, partial(_write, kind), size // divisor) as traces:
             for work, arguments in works.items():
-                small, *others = (
-                    Job(f"{kind} {count}", [inputs.kstrace, *arguments, "-i", path], count, goal)
-                    for (count, path), goal in zip(paths.items(), (None, GOAL))
-                )
-                yield Comparison(work, [small], others)
+                command = [inputs.kstrace, *arguments, "-i", TRACE]
+                yield traces.compare(f"{kind}, {work}", command, GOAL, is_flat=False)

@@ -5,15 +5,12 @@ BENCH_STACKS    the number of distinct stacks for flame (default: 200,000)
 """
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from inputs import RELEASE, ROOT, Inputs
+from inputs import RELEASE, Inputs
 from measure import Comparison, Job, in_child
-
-sys.path.append(str(ROOT / "tests"))
 from support.bulk import write_distinct_stacks
 
 GOAL = 3

@@ -7,14 +7,11 @@ directory's bench/; the perf.data takes 96 bytes an event.
 
 import json
 import os
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from inputs import ROOT, Inputs, output_of
+from inputs import Inputs, output_of
 from measure import Comparison, Job, in_child
-
-sys.path.append(str(ROOT / "tests"))
 from support.bulk import write_perf_data, write_trace
 
 
