@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import struct
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .records import decode_text
 
@@ -36,8 +37,7 @@ def align(number: int, unit: int) -> int:
     return number + -number % unit
 
 
-@dataclass(frozen=True)
-class Abi:
+class Abi(NamedTuple):
     """The traced machine's word size and byte order."""
 
     long_size: int = 8
@@ -167,32 +167,28 @@ class Payload:
     given: dict
 
     def _contents(self, abi: Abi) -> list[tuple[Field, bytes]]:
-        fields = self.format.fields(abi)
-        unknown = set(self.given) - {field.name for field in fields}
-        assert not unknown, f"{self.format.full_name} has no field {unknown}"
-        contents = []
+        fields, left, contents = self.format.fields(abi), dict(self.given), []
+        elastic = self.format.elastic and fields[-1]
         for field in fields:
-            raw = field.encode(
-                self.given.get(field.name), self.format.elastic and field is fields[-1]
-            )
+            raw = field.encode(left.pop(field.name, None), field is elastic)
             if field.trailing:  # it reaches to the record's end, which is a multiple of 4
                 raw += bytes(-(field.offset + len(raw)) % 4)
             contents.append((field, raw))
+        assert not left, f"{self.format.full_name} has no field {set(left)}"
         return contents
 
     def encode(self, abi: Abi, event_id: int, pid=0, flags=0, preempt_count=0) -> bytes:
         """The record as the kernel lays it out, padded to a multiple of 4 bytes."""
-        record = bytearray(abi.pack("HBBi", event_id, flags, preempt_count, pid))
-        contents = self._contents(abi)
-        for field, raw in contents:
-            record += bytes(field.offset - len(record)) + (bytes(4) if field.loc else raw)
-        for field, raw in contents:
+        record, dynamic = abi.pack("HBBi", event_id, flags, preempt_count, pid), []
+        for field, raw in self._contents(abi):
             if field.loc:
-                base = field.offset + 4 if field.loc == "__rel_loc" else 0
-                location = len(raw) << 16 | len(record) - base
-                record[field.offset : field.offset + 4] = abi.pack("I", location)
-                record += raw
-        return bytes(record + bytes(-len(record) % 4))
+                dynamic.append((field, raw))
+            record = record.ljust(field.offset, b"\0") + (bytes(4) if field.loc else raw)
+        for field, raw in dynamic:
+            end = field.offset + 4
+            location = len(raw) << 16 | len(record) - (end if field.loc == "__rel_loc" else 0)
+            record = record[: field.offset] + abi.pack("I", location) + record[end:] + raw
+        return record + bytes(-len(record) % 4)
 
     def values(self, abi: Abi) -> dict:
         """The field values that a handler should get."""

@@ -9,6 +9,7 @@ path = data.write(pipe=True, packing=2)
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from pathlib import Path
@@ -127,50 +128,14 @@ class PerfData:
         return self.words(sum(v << (64 - at - width if big else at) for at, width, v in fields))
 
     def sample(self, event: Event, time=0, cpu=0, pid=1, tid=None, mode=USER_MODE, **given):
-        """`given` has the other parts: see _sample_parts()."""
-        given.update(time=time, cpu=cpu, pid=pid, tid=pid if tid is None else tid)
-        parts = self._sample_parts(event, given.get)
-        self.add(Type.SAMPLE, b"".join(make() for bit, make in parts if event.parts & bit), mode)
+        """`given` has the other parts: see _SAMPLE_PARTS."""
+        given = {"id": event.id, **given, "time": time, "cpu": cpu, "pid": pid}
+        given["tid"] = pid if tid is None else tid
+        parts = [encode(self, event, given.get) for encode in _encoders(event.parts)]
+        self.add(Type.SAMPLE, b"".join(parts), mode)
 
-    def _sample_parts(self, event, get):
-        def word(name, default=0):
-            return lambda: self.words(get(name, default))
-
-        def registers(name):
-            return lambda: (
-                self.words(self.abi.long_size // 4, *get(name)) if get(name) else self.words(0)
-            )
-
-        def sized(name, tail):
-            raw = get(name, b"")
-            return lambda: self.words(len(raw)) + raw + self.words(len(raw)) * (tail and bool(raw))
-
-        return [
-            (Part.IDENTIFIER, word("id", event.id)),
-            (Part.IP, word("ip")),
-            (Part.TID, lambda: self.pack("ii", get("pid"), get("tid"))),
-            (Part.TIME, word("time")),
-            (Part.ADDR, word("addr")),
-            (Part.ID, word("id", event.id)),
-            (Part.STREAM_ID, word("stream_id")),
-            (Part.CPU, lambda: self.pack("iI", get("cpu"), 0)),
-            (Part.PERIOD, word("period", 1)),
-            (Part.READ, lambda: self._values(event, get("values"), get("times", (0, 0)))),
-            (Part.CALLCHAIN, lambda: self.words(len(get("callchain", ())), *get("callchain", ()))),
-            (Part.RAW, lambda: self._raw(get("raw", b""), get("tid"))),
-            (Part.BRANCH_STACK, lambda: self._branches(event, get("branches", ()))),
-            (Part.REGS_USER, registers("user_registers")),
-            (Part.STACK_USER, sized("stack", tail=True)),
-            (Part.WEIGHT | Part.WEIGHT_STRUCT, word("weight")),
-            (Part.DATA_SRC, word("data_source", NO_DATA_SOURCE)),
-            (Part.TRANSACTION, word("transaction")),
-            (Part.REGS_INTR, registers("interrupt_registers")),
-            (Part.PHYS_ADDR, word("phys_addr")),
-            (Part.CGROUP, word("cgroup")),
-            (Part.DATA_PAGE_SIZE, word("page_size", 4096)),
-            (Part.CODE_PAGE_SIZE, word("page_size", 4096)),
-            (Part.AUX, sized("aux", tail=False)),
-        ]
+    def _callchain(self, ips) -> bytes:
+        return self.words(len(ips), *ips)
 
     def _raw(self, raw: Payload | bytes, tid: int) -> bytes:
         if isinstance(raw, Payload):
@@ -203,16 +168,12 @@ class PerfData:
     def side(self, kind: int, body: bytes, misc=0, time=0, cpu=0, pid=0, tid=None):
         """One of the kernel's other records, with the first event's trailer."""
         event = self.events[0]
-        trailer = [
-            (Part.TID, self.pack("ii", pid, pid if tid is None else tid)),
-            (Part.TIME, self.words(time)),
-            (Part.ID, self.words(event.id)),
-            (Part.STREAM_ID, self.words(event.id)),
-            (Part.CPU, self.pack("iI", cpu, 0)),
-            (Part.IDENTIFIER, self.words(event.id)),
-        ]
-        present = event.parts if self.sample_id_all else 0
-        self.add(kind, body + b"".join(raw for bit, raw in trailer if present & bit), misc)
+        given = {"id": event.id, "stream_id": event.id, "time": time, "cpu": cpu, "pid": pid}
+        given["tid"] = pid if tid is None else tid
+        encoders = _trailer_encoders(event.parts if self.sample_id_all else 0)
+        self.add(
+            kind, body + b"".join([encode(self, event, given.get) for encode in encoders]), misc
+        )
 
     def comm(self, pid, name, tid=None, exec=False, **when):
         body = self.pack("ii", pid, pid if tid is None else tid) + padded(name)
@@ -369,3 +330,61 @@ class PerfData:
         path = Path(name).resolve()
         path.write_bytes(self.to_bytes(**layout))
         return path
+
+
+def _word(name: str, default=0):
+    return lambda data, event, get: data.words(get(name, default))
+
+
+def _registers(name: str):
+    return lambda data, event, get: (
+        data.words(data.abi.long_size // 4, *get(name)) if get(name) else data.words(0)
+    )
+
+
+def _sized(name: str, tail: bool):
+    def encode(data, event, get):
+        raw = get(name, b"")
+        return data.words(len(raw)) + raw + data.words(len(raw)) * (tail and bool(raw))
+
+    return encode
+
+
+# In the order of a sample. `get` looks in the arguments of PerfData.sample().
+_SAMPLE_PARTS = [
+    (Part.IDENTIFIER, _word("id")),
+    (Part.IP, _word("ip")),
+    (Part.TID, lambda data, event, get: data.pack("ii", get("pid"), get("tid"))),
+    (Part.TIME, _word("time")),
+    (Part.ADDR, _word("addr")),
+    (Part.ID, _word("id")),
+    (Part.STREAM_ID, _word("stream_id")),
+    (Part.CPU, lambda data, event, get: data.pack("iI", get("cpu"), 0)),
+    (Part.PERIOD, _word("period", 1)),
+    (Part.READ, lambda data, event, get: data._values(event, get("values"), get("times", (0, 0)))),
+    (Part.CALLCHAIN, lambda data, event, get: data._callchain(get("callchain", ()))),
+    (Part.RAW, lambda data, event, get: data._raw(get("raw", b""), get("tid"))),
+    (Part.BRANCH_STACK, lambda data, event, get: data._branches(event, get("branches", ()))),
+    (Part.REGS_USER, _registers("user_registers")),
+    (Part.STACK_USER, _sized("stack", tail=True)),
+    (Part.WEIGHT | Part.WEIGHT_STRUCT, _word("weight")),
+    (Part.DATA_SRC, _word("data_source", NO_DATA_SOURCE)),
+    (Part.TRANSACTION, _word("transaction")),
+    (Part.REGS_INTR, _registers("interrupt_registers")),
+    (Part.PHYS_ADDR, _word("phys_addr")),
+    (Part.CGROUP, _word("cgroup")),
+    (Part.DATA_PAGE_SIZE, _word("page_size", 4096)),
+    (Part.CODE_PAGE_SIZE, _word("page_size", 4096)),
+    (Part.AUX, _sized("aux", tail=False)),
+]
+
+
+@functools.cache
+def _encoders(parts: int) -> list:
+    return [encode for bit, encode in _SAMPLE_PARTS if parts & bit]
+
+
+@functools.cache
+def _trailer_encoders(parts: int) -> list:
+    order = Part.TID, Part.TIME, Part.ID, Part.STREAM_ID, Part.CPU, Part.IDENTIFIER
+    return [dict(_SAMPLE_PARTS)[bit] for bit in order if parts & bit]

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 
@@ -74,7 +75,7 @@ class Trace(Metadata):
         self.instances: dict[str, dict[int, RingBuffer]] = {"": {}}
         # Set by to_bytes(), for tests that damage the file: where the pages or chunks lie.
         self.extents: dict[tuple[str, int], list[range]] = {}
-        self._records = defaultdict(list)
+        self._added = defaultdict(list)
         if uname:  # trace-cmd writes both; other tools neither
             self.option(Option.UNAME, uname).option(Option.VERSION, "3.1.6")
 
@@ -98,19 +99,22 @@ class Trace(Metadata):
         absolute=False,
     ) -> Trace:
         ring = self.ring(cpu, instance)
-        name, values = payload.format.full_name, payload.values(self.abi)
-        record = Record(name, ts, cpu, pid, values, instance, flags, lost=ring.lost)
-        self._records[instance, cpu].append(record)
+        self._added[instance, cpu].append((payload, ts, pid, flags, ring.lost))
         ring.add(ts, self.encode(payload, pid, flags, preempt_count), absolute)
         return self
 
     def records(self) -> list[Record]:
         """All that add() was given, in time order. Options that move time are not applied."""
         return merge(
-            self._records[instance, cpu]
+            self._records_of(instance, cpu)
             for instance, rings in self.instances.items()
             for cpu in sorted(rings)
         )
+
+    def _records_of(self, instance: str, cpu: int) -> Iterator[Record]:
+        for payload, ts, pid, flags, lost in self._added[instance, cpu]:
+            name, values = payload.format.full_name, payload.values(self.abi)
+            yield Record(name, ts, cpu, pid, values, instance, flags, lost=lost)
 
     def option(self, option: int, data: str | bytes) -> Trace:
         """Adds any option; text gets its NUL."""
