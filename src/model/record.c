@@ -53,7 +53,10 @@ void ks_record_copy(struct ks_record *copy, const struct ks_record *record, void
 
 struct ks_batch *ks_batch_create(void)
 {
-	return calloc(1, sizeof(struct ks_batch));
+	struct ks_batch *batch = malloc(sizeof(*batch));
+
+	/* Clearing the records too would touch megabytes that a small trace never needs. */
+	return batch ? memset(batch, 0, offsetof(struct ks_batch, records)) : NULL;
 }
 
 void ks_batch_destroy(struct ks_batch *batch)
