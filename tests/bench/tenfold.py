@@ -58,7 +58,6 @@ def generated(inputs: Inputs, write: Writer, size: int) -> Iterator[Traces]:
     """The traces are made in the build directory, and removed again."""
     with tempfile.TemporaryDirectory(dir=inputs.build) as directory:
         least = written(write, Path(directory, "least"), 1)
+        size = max(size, 2 * FACTOR * least.events)
         tenth = written(write, Path(directory, "tenth"), size // FACTOR)
-        if tenth.events <= least.events:
-            raise Unavailable(f"a size of {size:,} is too small to measure")
         yield Traces(least, tenth, written(write, Path(directory, "whole"), size))

@@ -68,6 +68,36 @@ def test_sql_on_a_small_recording():
     assert re.findall(r"sql, .*x +goal (\S+)", output) == ["3x", "10x"]
 
 
+def test_start_up_beside_a_release():
+    recording("syscalls.dat")  # skips without it
+    lines = bench(BENCH_ONLY="startup", BENCH_RELEASE=BINARY, STARTUP_REPEATS=1).lines
+    assert sum("goal 0.95x" in line for line in lines) == 12
+
+
+@pytest.mark.skipif(not all(map(shutil.which, ["perf", "babeltrace2"])), reason="needs both peers")
+def test_babeltrace_rows_say_that_the_file_is_another():
+    lines = bench(BENCH_ONLY="babeltrace", BENCH_PERF=recording("sched.perf.data")).lines
+    assert [line.split("  ")[0] for line in lines[1:]] == [
+        "print, other file",
+        "count events, other file",
+    ]
+
+
+@pytest.mark.long
+def test_every_analysis_has_a_streaming_row():
+    listed = [line.split()[0] for line in kstrace("script", "-l").lines]
+    lines = bench(BENCH_ONLY="streaming", STREAMING_FACTOR=0).lines
+    measured = {line.split()[0] for line in lines if "goal 0.87x" in line}
+    assert measured >= {name for name in listed if not name.startswith("export-")}
+
+
+@pytest.mark.long
+def test_scale_and_growth_at_their_least_sizes():
+    sizes = {"SCALE_EVENTS": 1, "SCALE_WORKS": "info", "GROWTH_DIVISOR": 1000}
+    output = bench(BENCH_ONLY="scale,growth", **sizes).stdout
+    assert re.findall(r"goal (\S+)", output) == ["0.87x", "0.5x"] * 2 + ["0.67x"] * 12
+
+
 def test_a_missing_recording_names_the_variable():
     assert "BENCH_DAT" in bench(status=1, BENCH_ONLY="printing").stdout
 

@@ -1,6 +1,8 @@
 """Each streaming command on ten times the events: the same rate within 15%, and no more memory.
 
 The times are without start-up. Each trace is large enough for about a second of work.
+Percentiles are exact for the first 65,536 values of a row, so the memory of an analysis that shows
+them grows until each of its rows has had that many.
 
 STREAMING_WORKS     the rows to measure, with commas between them (default: all)
 STREAMING_FACTOR    multiplies all sizes (default: 1)
@@ -66,14 +68,14 @@ def _groups(inputs: Inputs) -> list[tuple[Writer, float, Works]]:
     return [
         (episodes(loads.scheduling), 3, scheduling),
         (episodes(loads.scheduling), 0.15, path),
-        (episodes(loads.idling), 5, named("cpus")),
+        (episodes(loads.idling), 1, named("cpus")),
         (episodes(loads.system_calls), 10, named("syscall-latency")),
         (episodes(loads.block_requests), 8, named("block-latency")),
         (episodes(loads.interrupts), 10, named("irq-latency")),
-        (episodes(loads.markers), 1, named("markers")),
-        (episodes(loads.locks), 4, named("lock-contention")),
-        (episodes(loads.work_items), 8, named("workqueue-latency")),
-        (episodes(loads.function_calls), 10, calls),
+        (episodes(loads.markers), 3, named("markers")),
+        (episodes(loads.locks), 6, named("lock-contention")),
+        (episodes(loads.work_items), 5, named("workqueue-latency")),
+        (episodes(loads.function_calls), 8, calls),
         (episodes(loads.page_faults), 1, named("page-faults")),
         (episodes(loads.packet_drops), 1, named("packet-drops")),
         (loads.write_samples, 3, {**named("profile", "flame"), **convert("pprof")}),
