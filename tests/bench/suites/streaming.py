@@ -30,7 +30,7 @@ def _converted(write: Writer, command: Command, path: Path, size: int) -> int:
     original = path.with_suffix(".original")
     events = write(original, size)
     with path.open("wb") as out:
-        subprocess.run([*command, original], stdout=out, check=True)
+        subprocess.run([*command, original], stdout=out, stderr=subprocess.DEVNULL, check=True)
     original.unlink()
     return events
 
@@ -80,7 +80,7 @@ def _groups(inputs: Inputs) -> list[tuple[Writer, float, Works]]:
         (episodes(loads.packet_drops), 1, named("packet-drops")),
         (loads.write_samples, 3, {**named("profile", "flame"), **convert("pprof")}),
         (write_trace, 6, {**printed("trace-cmd", "ftrace"), **convert("perfetto", "dat")}),
-        (write_perf_data, 5, {**printed("perf"), "perf-session": script("session.py")}),
+        (write_perf_data, 6, {**printed("perf"), "perf-session": script("session.py")}),
         (output(write_trace, inputs.kstrace, "script"), 2, {"from-text": count}),
         (output(write_trace, *to_perfetto), 4, {"from-perfetto": count}),
         (output(write_perf_data, "zstd", "-1", "-c"), 4, {"from-zstd": count}),
