@@ -6,6 +6,10 @@ import dis
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType
 
+_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
+_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
+_IGNORED = ("EXTENDED_ARG", "DUP_TOP", "COPY")  # the last two are in `name.attribute += 1`
+
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
@@ -15,11 +19,24 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _loads(code: CodeType, name: str) -> bool:
+    """Whether it may call `name`. Using an attribute of it, such as a counter, is no call."""
     # co_names also has the names of attributes, and of variables that are only assigned.
-    return name in code.co_names and any(
-        instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and instruction.argval == name
-        for instruction in dis.get_instructions(code)
+    if name not in code.co_names:
+        return False
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _IGNORED]
+    return any(
+        step.opname in _LOADS and step.argval == name and following.opname not in _ATTRIBUTES
+        for step, following in zip(steps, steps[1:])
     )
+
+
+def _own(script: CodeType, name: str, function: object) -> Iterator[object]:
+    """The function's code, also where a decorator hides it, and the code inside it."""
+    yield getattr(function, "__code__", None)
+    for constant in script.co_consts:
+        if isinstance(constant, CodeType) and constant.co_name == name:
+            yield constant
+            yield from _nested(constant)
 
 
 def _imported(values: Iterable[object], name: str, function: object) -> Iterator[CodeType]:
@@ -33,8 +50,8 @@ def _imported(values: Iterable[object], name: str, function: object) -> Iterator
 def is_used(name: str, script: CodeType, namespace: dict[str, object], at_top_level: bool) -> bool:
     """Whether another function of the script refers to this one, or optionally its top level."""
     function = namespace.get(name)
-    own = getattr(function, "__code__", None)
+    own = list(_own(script, name, function))
     users = [*_nested(script), *_imported(list(namespace.values()), name, function)]
     if at_top_level:
         users.append(script)
-    return any(_loads(code, name) for code in users if code is not own)
+    return any(_loads(code, name) for code in users if code not in own)

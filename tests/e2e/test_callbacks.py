@@ -63,6 +63,18 @@ def test_a_helper_named_process_event_gets_no_tracepoints(caller, two_kinds):
     assert (result.lines, result.stderr) == (["tick 1", "tick 2"], "")
 
 
+@pytest.mark.parametrize("caller", ["def trace_end():", "def never_called():"])
+def test_a_script_learns_why_its_only_handler_was_taken_for_a_helper(caller, two_kinds):
+    source = f"def process_event(sample): assert not sample\n{caller} process_event(None)"
+    stderr = run_script(source, two_kinds).stderr
+    assert "no event handler was called" in stderr and "calls process_event() itself" in stderr
+
+
+def test_a_helper_that_cannot_take_a_sample_gets_no_warning(two_kinds):
+    result = run_script(HELPER + "def trace_end(): process_event('end', 0)", two_kinds)
+    assert (result.lines, result.stderr) == (["end 0"], "")
+
+
 def test_a_helper_named_process_event_may_be_imported_with_its_caller(two_kinds):
     write_script(HELPER + CALLERS["handler"], "library.py")
     assert run_script("from library import *", two_kinds).lines == ["tick 1", "tick 2"]
@@ -75,8 +87,11 @@ def test_a_helper_named_process_event_may_be_imported_with_its_caller(two_kinds)
         "def trace_begin():\n global process_event\n process_event = show",
         "def process_event(sample, again=False): process_event(sample) if again else show(sample)",
         "callbacks = [process_event]",
+        "def trace_begin(): process_event.count = 0\ndef trace_end(): process_event.count += 1",
+        "def wrap(f): return lambda sample, *rest: f(sample, *rest)\n@wrap\n"
+        "def process_event(s, depth=1): [process_event(s, 0) for _ in [0]] if depth else show(s)",
     ],
-    ids=["method", "assigned", "recursive", "top level"],
+    ids=["method", "assigned", "recursive", "top level", "attribute", "decorated"],
 )
 def test_other_uses_of_its_name_do_not_make_process_event_a_helper(rest, two_kinds):
     source = "def show(sample): print(sample['sample']['time'])\n"

@@ -116,6 +116,15 @@ def test_trace_unhandled_does_not_get_samples():
     assert "has trace_unhandled(), but the trace has only cpu-clock" in stderr
 
 
+def test_process_event_waits_in_vain_for_a_counter():
+    data = PerfData()
+    data.counter("cpu-clock")
+    data.sample(data.tracepoint(TICK), time=1, raw=TICK(n=1))
+    source = "def process_event(sample): print(1)\ncallbacks = [process_event]"
+    result = run_script(source, data.write())
+    assert not result.lines and "the trace has only test:tick" in result.stderr
+
+
 def test_long_lists_are_shortened(path):
     source = "".join(f"def irq__number{n}(): pass\n" for n in range(10))
     assert "irq__number5() and 4 more, but" in run_script(source, path).stderr

@@ -33,6 +33,7 @@ struct ks_dispatcher {
 	struct ks_tables *tables; /* NULL unless the script exports to a database */
 	bool collects_stacks;
 	bool passes_tracepoints; /* to process_event */
+	bool is_process_event_helper;
 	bool has_called_handler;
 	bool has_misspelled_handler;
 	uint8_t *wants;
@@ -57,17 +58,15 @@ static bool has_counter_samples(const struct ks_trace *trace)
  * perf never gives tracepoints to process_event, so a script for perf may have a helper of that
  * name, or one that can handle only a counter's samples.
  */
-static bool may_pass_tracepoints_to_process_event(const struct ks_dispatcher *self, bool *may)
+static bool choose_role_of_process_event(struct ks_dispatcher *self)
 {
-	bool is_helper;
-
-	*may = self->process_event.function && !self->trace_unhandled.function && !self->tables &&
-	       !has_counter_samples(self->context->trace->trace);
-	if (!*may)
+	if (!self->process_event.function || self->trace_unhandled.function || self->tables ||
+	    has_counter_samples(self->context->trace->trace))
 		return true;
-	if (!ks_script_uses(self->script, "process_event", KS_SCRIPT_FUNCTIONS, &is_helper))
+	if (!ks_script_uses(self->script, "process_event", KS_SCRIPT_FUNCTIONS,
+			    &self->is_process_event_helper))
 		return false;
-	*may = !is_helper;
+	self->passes_tracepoints = !self->is_process_event_helper;
 	return true;
 }
 
@@ -122,7 +121,7 @@ static bool bind_all(struct ks_dispatcher *self)
 	if ((trace_unhandled &&
 	     !ks_bind_trace_unhandled(&self->trace_unhandled, trace_unhandled)) ||
 	    (process_event && !ks_bind_process_event(&self->process_event, process_event)) ||
-	    !may_pass_tracepoints_to_process_event(self, &self->passes_tracepoints))
+	    !choose_role_of_process_event(self))
 		return false;
 	for (size_t i = 0; i < self->catalog->types.count; i++) {
 		if (!bind_route(self, self->catalog->types.items[i]))
@@ -214,6 +213,16 @@ bool ks_dispatcher_was_unused(const struct ks_dispatcher *self)
 {
 	return !self->has_called_handler && !self->tables && !self->collects_stacks &&
 	       !self->has_misspelled_handler;
+}
+
+bool ks_dispatcher_can_call_process_event(const struct ks_dispatcher *self)
+{
+	return self->process_event.function && !self->process_event.error.size;
+}
+
+bool ks_dispatcher_is_process_event_helper(const struct ks_dispatcher *self)
+{
+	return self->is_process_event_helper;
 }
 
 bool ks_dispatcher_has_seen(const struct ks_dispatcher *self, const struct ks_event_type *type)

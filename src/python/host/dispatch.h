@@ -24,6 +24,12 @@ bool ks_dispatcher_is_idle(const struct ks_dispatcher *dispatcher);
 /* Whether no handler has got an event or a side record, and no warning has said why. */
 bool ks_dispatcher_was_unused(const struct ks_dispatcher *dispatcher);
 
+/* Whether the script has one that could take a sample. */
+bool ks_dispatcher_can_call_process_event(const struct ks_dispatcher *dispatcher);
+
+/* Whether it gets no tracepoints only because the script calls it. */
+bool ks_dispatcher_is_process_event_helper(const struct ks_dispatcher *dispatcher);
+
 /* Whether an event of this type has come, with or without a handler. */
 bool ks_dispatcher_has_seen(const struct ks_dispatcher *dispatcher,
 			    const struct ks_event_type *type);

@@ -53,7 +53,8 @@ bool ks_describe_unused_handlers(const struct ks_dispatcher *dispatcher,
 	list_events(dispatcher, &trace->catalog, &events);
 	if (!list_handlers(script, events.count, &handlers, &are_helpers))
 		return false;
-	if (are_helpers)
+	/* A process_event that the script uses may be meant as a handler all the same. */
+	if (are_helpers && !(events.count && ks_dispatcher_can_call_process_event(dispatcher)))
 		return true;
 	ks_buffer_puts(warning, "no event handler was called: the script has ");
 	ks_name_list_write(&handlers, warning);
@@ -61,5 +62,9 @@ bool ks_describe_unused_handlers(const struct ks_dispatcher *dispatcher,
 			 is_filtered ? "the filters leave" : "the trace has",
 			 events.count ? "only " : "no events");
 	ks_name_list_write(&events, warning);
+	if (events.count && ks_dispatcher_is_process_event_helper(dispatcher))
+		ks_buffer_puts(warning,
+			       "; the script calls process_event() itself, so that gets no "
+			       "tracepoints: use trace_unhandled(), or rename a helper");
 	return ks_py_check(ks_buffer_check(warning));
 }
