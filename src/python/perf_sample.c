@@ -1,5 +1,6 @@
 #include "python/perf_sample.h"
 
+#include "kstrace/model/flags.h"
 #include "python/frame_code.h"
 #include "python/perf_frames.h"
 
@@ -218,12 +219,20 @@ static PyGetSetDef attributes[] = {
 	{ 0 },
 };
 
-/* The common fields come first. */
+/* The common fields come first, then the event's own, then the decoded flags. */
 static const struct ks_field *field_at(const struct ks_event_type *type, size_t position)
 {
-	return position < type->common_field_count
-		       ? &type->common_fields[position]
-		       : &type->fields[position - type->common_field_count];
+	if (position < type->common_field_count)
+		return &type->common_fields[position];
+	position -= type->common_field_count;
+	return position < type->field_count ? &type->fields[position]
+					    : &ks_flag_fields[position - type->field_count];
+}
+
+static size_t count_fields(const struct ks_event_type *type)
+{
+	return type->common_field_count + type->field_count +
+	       (ks_has_flags(type->common_fields, type->common_field_count) ? KS_FLAG_FIELDS : 0);
 }
 
 static PyObject *sample_getattr(PyObject *object, PyObject *name)
@@ -246,6 +255,10 @@ static PyObject *sample_getattr(PyObject *object, PyObject *name)
 		Py_XSETREF(recent->name, Py_NewRef(name));
 		recent->type = record->type;
 		recent->number = PyLong_AsSize_t(found);
+		if (recent->number >= ATTRIBUTES)
+			ks_warn_of_unrecorded_flag(
+				record->type->input,
+				field_at(record->type, recent->number - ATTRIBUTES));
 	}
 	if (recent->number == EVSEL)
 		return Py_NewRef(shared->kinds[record->type->index].evsel);
@@ -367,7 +380,7 @@ static bool add_kind(struct ks_py_samples *shared, const struct ks_event_type *t
 	for (const PyGetSetDef *attribute = attributes; attribute->name; attribute++)
 		if (!add_name(numbers, attribute->name, (size_t)attribute->closure))
 			return false;
-	for (size_t i = type->common_field_count + type->field_count; i--;)
+	for (size_t i = count_fields(type); i--;)
 		if (!add_name(numbers, field_at(type, i)->name, ATTRIBUTES + i))
 			return false;
 	kind->evsel =

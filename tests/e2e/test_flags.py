@@ -40,6 +40,15 @@ def test_as_attributes(path):
     assert run_script(script, path).lines == EXPECTED
 
 
+def test_in_a_perf_session(path):
+    script = f"""
+from kstrace import perf
+show = lambda sample: print(*(getattr(sample, name) for name in {FIELDS}))
+perf.session(perf.data({str(path)!r}), sample=show).process_events()
+"""
+    assert python("-c", script).lines == EXPECTED
+
+
 def test_as_columns(path):
     script = f"""
 import kstrace
@@ -64,6 +73,10 @@ def test_in_a_filter(path):
 
 LINE = "  sh-7  [001] {}  1.000001: sched_waking: comm=cat pid=8 prio=120 target_cpu=000\n"
 LOAD = "import kstrace; kstrace.current().load('sched_waking', fields=['common_irqs_off'])"
+SESSION = """
+    import perf
+    perf.session(perf.data(), sample=lambda sample: sample.common_irqs_off).process_events()
+"""
 
 
 @pytest.mark.parametrize("column", ["", "d..2."])
@@ -73,6 +86,7 @@ LOAD = "import kstrace; kstrace.current().load('sched_waking', fields=['common_i
         lambda path: run_script("def sched__sched_waking(common_irqs_off): pass", path),
         lambda path: run_script("def sched__sched_waking(event): event.common_irqs_off", path),
         lambda path: run_script(LOAD, path),
+        lambda path: run_script(SESSION, path),
         lambda path: kstrace("script", "--filter", "common_irqs_off == 1", path),
         lambda path: kstrace("sql", "SELECT common_irqs_off FROM sched__sched_waking", path),
     ],
