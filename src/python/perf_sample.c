@@ -84,9 +84,19 @@ static PyObject *get_of_place(struct ks_frame frame, enum attribute attribute)
 	return PyLong_FromUnsignedLongLong(attribute == START ? symbol->start : symbol->end);
 }
 
-static PyObject *get_of_sample(struct ks_values *values, const struct ks_record *record,
+/*
+ * Scripts tell events apart by sample_id. Only perf records one, and it is unique only within a
+ * recording. Elsewhere the type's number stands in.
+ */
+static bool has_recorded_ids(const struct ks_py_samples *shared, const struct ks_event_type *type)
+{
+	return type->attr.size && shared->trace->trace->catalog.inputs.count == 1;
+}
+
+static PyObject *get_of_sample(struct ks_py_samples *shared, const struct ks_record *record,
 			       enum attribute attribute)
 {
+	struct ks_values *values = &shared->values;
 	struct ks_sample neutral;
 	const struct ks_sample *sample = ks_record_sample(record, &neutral);
 	struct ks_frame target = { .ip = sample->address,
@@ -94,8 +104,7 @@ static PyObject *get_of_sample(struct ks_values *values, const struct ks_record 
 
 	switch (attribute) {
 	case ID:
-		/* Scripts tell events apart by it, as perf records one if there are several. */
-		if (!record->type->attr.size)
+		if (!has_recorded_ids(shared, record->type))
 			return ks_values_signed(values, record->type->number);
 		return ks_values_unsigned(values, sample->id ? sample->id : UINT64_MAX);
 	case STREAM_ID:
@@ -168,7 +177,7 @@ static PyObject *get(PyObject *object, void *closure)
 	case NO_VCPU:
 		return PyLong_FromLong(-1);
 	default:
-		return checked(shared, get_of_sample(&shared->values, record, attribute));
+		return checked(shared, get_of_sample(shared, record, attribute));
 	}
 }
 
@@ -372,7 +381,11 @@ static struct ks_bytes ids_of(const struct ks_trace *trace, const struct ks_even
 static bool add_kind(struct ks_py_samples *shared, const struct ks_event_type *type)
 {
 	struct kind *kind = &shared->kinds[type->index];
-	struct ks_bytes ids = ids_of(shared->trace->trace, type);
+	uint64_t number = (uint64_t)type->number;
+	struct ks_bytes ids =
+		has_recorded_ids(shared, type)
+			? ids_of(shared->trace->trace, type)
+			: (struct ks_bytes){ (const uint8_t *)&number, sizeof(number) };
 	KS_AUTOREF *numbers = PyDict_New();
 
 	if (!numbers)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.events import TICK
+from support.perfdata import PerfData
 from support.runner import BUILD, python, run_script, write_script
 from support.stack_dumps import Dump
 from support.tracedat import Trace
@@ -92,6 +93,20 @@ def test_module_names_a_mistake():
 def test_command_gives_the_script_its_trace(trace, source, arguments, expected):
     result = run_script(source, *arguments.split())
     assert (result.lines, result.stderr) == (expected, "")
+
+
+def test_events_of_merged_recordings_have_different_ids():
+    for name in "cpu-clock", "page-faults":
+        data = PerfData()
+        data.sample(data.counter(name), time=1)
+        data.write(f"{name}.data")
+    source = """
+        import perf
+        show = lambda sample: print(sample.sample_id, sample.sample_id in sample.evsel.ids)
+        perf.session(perf.data(), sample=show).process_events()
+    """
+    first, second = run_script(source, "-i", "cpu-clock.data", "-i", "page-faults.data").lines
+    assert first != second and first.endswith("True") and second.endswith("True")
 
 
 def test_command_reads_a_pipe(trace):

@@ -41,9 +41,9 @@ class evsel(_kstrace.Named):
 def make_evsel(
     name: str, number: int, is_tracepoint: int, attr: bytes | None, ids: bytes | None
 ) -> evsel:
-    """Only perf records `attr` and `ids`."""
+    """Only perf records `attr`."""
     made = _kstrace.Named.__new__(evsel, f"evsel({name})")
-    made.ids = memoryview(ids or b"").cast("Q").tolist() if attr else [number]
+    made.ids = memoryview(ids or b"").cast("Q").tolist()
     kind = _constants.TYPE_TRACEPOINT if is_tracepoint else _UNKNOWN_TYPE
     (
         made.type,
