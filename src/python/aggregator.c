@@ -2,6 +2,7 @@
 
 #include "python/distribution.h"
 #include "python/group.h"
+#include "python/string_array.h"
 #include "python/time_span.h"
 
 struct aggregator {
@@ -78,23 +79,19 @@ static bool start(struct aggregator *self, struct ks_aggregation_request request
 		  PyObject *windows)
 {
 	size_t count = (size_t)PyTuple_GET_SIZE(columns);
-	KS_AUTOFREE const char **names = calloc(count + 1, sizeof(*names));
+	KS_AUTOFREE const char **names = ks_py_string_array(columns, "s");
 	KS_AUTOFREE struct ks_time_span *spans = NULL;
 
-	if (!(request.windows = spans = ks_py_to_time_spans(windows, &request.window_count)))
+	if (!names ||
+	    !(request.windows = spans = ks_py_to_time_spans(windows, &request.window_count)))
 		return false;
 	request.columns = names;
-	if (!names)
-		return ks_py_no_memory();
 	if (request.key_count > count || request.sum_count > count ||
 	    request.key_count + request.has_value + request.sum_count > count)
 		return ks_py_check(ks_error_usage("an aggregator lacks some of its columns"));
 	request.kept_count = count - request.key_count - request.has_value - request.sum_count;
 	if (!name_columns(&self->layout, &request, columns))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (!PyArg_Parse(PyTuple_GET_ITEM(columns, i), "s", &names[i]))
-			return false;
 	return ks_py_check(
 		ks_aggregation_create(&self->trace->trace->catalog, &request, &self->aggregation));
 }

@@ -38,13 +38,6 @@ PyObject *ks_py_sum(struct ks_sum sum)
 	return PyNumber_Add(shifted, low);
 }
 
-PyObject *ks_py_totals(const struct ks_totals *totals)
-{
-	return Py_BuildValue("KNKK", (unsigned long long)totals->count, ks_py_sum(totals->sum),
-			     (unsigned long long)totals->least,
-			     (unsigned long long)totals->greatest);
-}
-
 static bool to_unsigned(PyObject *object, uint64_t *value)
 {
 	KS_AUTOREF *number = PyNumber_Index(object);
@@ -93,9 +86,13 @@ static PyObject *update(PyObject *self, PyObject *other)
 	Py_RETURN_NONE;
 }
 
-static PyObject *totals(PyObject *self, PyObject *unused KS_UNUSED)
+static PyObject *get_totals(PyObject *self, PyObject *unused KS_UNUSED)
 {
-	return ks_py_totals(&values_of(self)->totals);
+	const struct ks_totals *totals = &values_of(self)->totals;
+
+	return Py_BuildValue("KNKK", (unsigned long long)totals->count, ks_py_sum(totals->sum),
+			     (unsigned long long)totals->least,
+			     (unsigned long long)totals->greatest);
 }
 
 static PyObject *at_rank(PyObject *self, PyObject *object)
@@ -178,7 +175,7 @@ static PyMethodDef methods[] = {
 	{ "add", add, METH_O, "Adds a value." },
 	{ "extend", extend, METH_O, "Adds several values." },
 	{ "update", update, METH_O, "Adds all values of another Durations." },
-	{ "_totals", totals, METH_NOARGS, NULL },
+	{ "_totals", get_totals, METH_NOARGS, NULL },
 	{ "_at_rank", at_rank, METH_O, NULL },
 	{ "_count_bits", count_bits, METH_NOARGS, NULL },
 	{ "__reduce__", reduce, METH_NOARGS, NULL },

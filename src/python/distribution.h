@@ -11,6 +11,3 @@ extern PyTypeObject ks_py_distribution_type;
 PyObject *ks_py_distribution(PyTypeObject *subtype, const struct ks_distribution *values);
 
 PyObject *ks_py_sum(struct ks_sum sum);
-
-/* (count, total, least, greatest) */
-PyObject *ks_py_totals(const struct ks_totals *totals);

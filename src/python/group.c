@@ -77,21 +77,13 @@ static PyObject *get_durations(struct group *self, void *unused KS_UNUSED)
 	return self->durations;
 }
 
-/* Takes over `value`. */
-static bool set_named(PyObject *dict, PyObject *names, Py_ssize_t index, PyObject *value)
-{
-	KS_AUTOREF *taken = value;
-
-	return taken && PyDict_SetItem(dict, PyTuple_GET_ITEM(names, index), taken) == 0;
-}
-
 static PyObject *get_sums(struct group *self, void *unused KS_UNUSED)
 {
 	PyObject *names = self->layout->sum_names;
 	KS_AUTOREF *sums = PyDict_New();
 
 	for (Py_ssize_t i = 0; sums && i < PyTuple_GET_SIZE(names); i++)
-		if (!set_named(sums, names, i, ks_py_sum(self->group->sums[i])))
+		if (!ks_py_set(sums, PyTuple_GET_ITEM(names, i), ks_py_sum(self->group->sums[i])))
 			return NULL;
 	return KS_STEAL(sums);
 }
@@ -101,7 +93,7 @@ static PyObject *event_dict(PyObject *names, const struct ks_kept_event *event)
 	KS_AUTOREF *columns = PyDict_New();
 
 	for (Py_ssize_t i = 0; columns && i < PyTuple_GET_SIZE(names); i++)
-		if (!set_named(columns, names, i, cell_object(event->cells[i])))
+		if (!ks_py_set(columns, PyTuple_GET_ITEM(names, i), cell_object(event->cells[i])))
 			return NULL;
 	return KS_STEAL(columns);
 }

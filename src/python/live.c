@@ -2,6 +2,7 @@
 
 #include "kstrace/stream/live_trace.h"
 #include "python/errors.h"
+#include "python/string_array.h"
 #include "python/trace.h"
 #include "python/trace_type.h"
 
@@ -41,11 +42,8 @@ static PyObject *open_live(PyObject *module KS_UNUSED, PyObject *arguments)
 			      &PyTuple_Type, &words, &duration, &buffer_kb, &traces_all,
 			      &traces_self, &has_stacks))
 		return NULL;
-	if (!(command = calloc((size_t)PyTuple_GET_SIZE(words) + 1, sizeof(*command))))
-		return PyErr_NoMemory();
-	for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(words); i++)
-		if (!PyArg_Parse(PyTuple_GET_ITEM(words, i), "y", &command[i]))
-			return NULL;
+	if (!(command = ks_py_string_array(words, "y")))
+		return NULL;
 	return open_selected(conditions, KS_COUNT(conditions),
 			     &(struct ks_live_options){ .command = *command ? command : NULL,
 							.traces_all = traces_all,

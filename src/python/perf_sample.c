@@ -3,6 +3,7 @@
 #include "kstrace/model/flags.h"
 #include "python/frame_code.h"
 #include "python/perf_frames.h"
+#include "python/perf_map.h"
 
 #define RECORD_SAMPLE 9
 #define RECENT_NAME_BITS 10
@@ -52,10 +53,8 @@ enum attribute {
 static PyObject *get_of_place(struct ks_frame frame, enum attribute attribute)
 {
 	const struct ks_symbol *symbol = ks_frame_symbol(frame);
-	const struct ks_dso *dso = frame.map ? frame.map->dso : NULL;
-	bool spans_symbols = dso && dso->is_kernel && dso->symbols_end;
 
-	if (!dso)
+	if (!frame.map)
 		Py_RETURN_NONE;
 	switch (attribute) {
 	case DSO:
@@ -63,13 +62,11 @@ static PyObject *get_of_place(struct ks_frame frame, enum attribute attribute)
 	case LONG_NAME:
 		return ks_py_string(ks_perf_long_dso_name(frame, symbol));
 	case BUILD_ID:
-		return ks_py_string(*dso->build_id ? dso->build_id : dso->file_build_id);
+		return ks_py_string(ks_perf_map_build_id(frame.map));
 	case MAP_START:
-		return PyLong_FromUnsignedLongLong(spans_symbols ? dso->symbols_start
-								 : frame.map->start);
+		return PyLong_FromUnsignedLongLong(ks_perf_map_start(frame.map));
 	case MAP_END:
-		return PyLong_FromUnsignedLongLong(spans_symbols ? dso->symbols_end
-								 : frame.map->end);
+		return PyLong_FromUnsignedLongLong(ks_perf_map_end(frame.map));
 	case MAP_OFFSET:
 		return PyLong_FromUnsignedLongLong(frame.map->file_offset);
 	default:

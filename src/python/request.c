@@ -1,6 +1,7 @@
 #include "python/request.h"
 
 #include "python/errors.h"
+#include "python/string_array.h"
 
 bool ks_py_find_criterion(const char *name, enum ks_criterion *criterion)
 {
@@ -86,18 +87,10 @@ static bool set_wants(struct ks_py_request *request, struct ks_py_trace *trace, 
 
 static bool set_fields(struct ks_py_request *request, PyObject *names)
 {
-	size_t count = (size_t)PyTuple_GET_SIZE(names);
-	const char **fields = calloc(count + 1, sizeof(*fields));
-
 	request->field_names = Py_NewRef(names);
-	request->columns.fields = fields;
-	request->columns.field_count = count;
-	if (!fields)
-		return ks_py_no_memory();
-	for (size_t i = 0; i < count; i++)
-		if (!PyArg_Parse(PyTuple_GET_ITEM(names, i), "s", &fields[i]))
-			return false;
-	return true;
+	request->columns.fields = ks_py_string_array(names, "s");
+	request->columns.field_count = (size_t)PyTuple_GET_SIZE(names);
+	return request->columns.fields;
 }
 
 bool ks_py_request_events(struct ks_py_request *request, struct ks_py_trace *trace,

@@ -1,6 +1,7 @@
 #include "python/sql_namer.h"
 
 #include "kstrace/sink/field_names.h"
+#include "python/string_array.h"
 
 struct sql_namer {
 	PyObject_HEAD
@@ -11,15 +12,12 @@ static PyObject *take(PyObject *object, PyObject *arguments)
 {
 	struct ks_namer *namer = &((struct sql_namer *)object)->namer;
 	size_t count = (size_t)PyTuple_GET_SIZE(arguments);
-	KS_AUTOFREE const char **wanted = calloc(count + 1, sizeof(*wanted));
+	KS_AUTOFREE const char **wanted = ks_py_string_array(arguments, "s");
 	const char *const *names;
 	KS_AUTOREF *list = NULL;
 
 	if (!wanted)
-		return PyErr_NoMemory();
-	for (size_t i = 0; i < count; i++)
-		if (!PyArg_Parse(PyTuple_GET_ITEM(arguments, i), "s", &wanted[i]))
-			return NULL;
+		return NULL;
 	namer->naming = KS_NAMING_SQL;
 	names = ks_namer_take_all(namer, wanted, count);
 	list = names ? PyList_New(0) : PyErr_NoMemory();

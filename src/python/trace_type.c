@@ -10,6 +10,7 @@
 #include "python/pass.h"
 #include "python/request.h"
 #include "python/signal_checker.h"
+#include "python/string_array.h"
 #include "python/time_span.h"
 
 struct ks_py_trace *ks_py_trace_create(struct ks_trace *trace, bool owns_trace)
@@ -62,8 +63,8 @@ static PyObject *open_trace(const struct ks_trace_options *options)
 
 PyObject *ks_py_trace_open(PyObject *module KS_UNUSED, PyObject *arguments)
 {
-	const char *paths[KS_MAX_INPUTS];
-	struct ks_trace_options options = { .paths = paths, .max_stack = KS_DEFAULT_MAX_STACK };
+	KS_AUTOFREE const char **paths = NULL;
+	struct ks_trace_options options = { .max_stack = KS_DEFAULT_MAX_STACK };
 	const char *kallsyms;
 	const char *symfs;
 	const char *formats = "";
@@ -85,10 +86,8 @@ PyObject *ks_py_trace_open(PyObject *module KS_UNUSED, PyObject *arguments)
 	options.path_count = (size_t)PyTuple_GET_SIZE(tuple);
 	if (options.path_count > KS_MAX_INPUTS)
 		return ks_py_raise(ks_error_usage("at most %d files can be merged", KS_MAX_INPUTS));
-	for (size_t i = 0; i < options.path_count; i++)
-		if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "y", &paths[i]))
-			return NULL;
-	return open_trace(&options);
+	options.paths = paths = ks_py_string_array(tuple, "y");
+	return paths ? open_trace(&options) : NULL;
 }
 
 static PyObject *open_alike(struct ks_py_trace *self, PyObject *argument)

@@ -2,6 +2,7 @@
 
 #include "python/host/reused_dict.h"
 #include "python/host/sample_lists.h"
+#include "python/perf_map.h"
 
 #define PERF_6_1_ATTR_SIZE 128
 
@@ -10,8 +11,8 @@
 #define INDEX_OF_TIME 4
 #define INDEX_OF_READ_VALUES 8
 
-/* How much is known of an address decides which keys a dict has. */
-enum knowledge {
+/* How far an address is resolved decides which keys a dict has. */
+enum resolution {
 	UNMAPPED,
 	MAPPED,
 	RESOLVED,
@@ -111,7 +112,7 @@ static inline bool set_id(const struct filling *filling, struct ks_reused_dict *
 				  ks_values_signed(&filling->trace->values, value));
 }
 
-static enum knowledge knowledge_of(struct place place)
+static enum resolution resolution_of(struct place place)
 {
 	if (place.symbol)
 		return RESOLVED;
@@ -122,15 +123,13 @@ static bool set_place(const struct filling *filling, struct ks_reused_dict *dict
 		      const struct place_keys *keys, struct place place)
 {
 	const struct ks_map *map = place.frame.map;
-	bool spans_symbols = map && map->dso->is_kernel && map->dso->symbols_end;
 
 	if (!map)
 		return true;
 	if (!set_text(dict, keys->dso, ks_frame_dso_name(place.frame, place.symbol)) ||
-	    !set_text(dict, keys->build_id,
-		      *map->dso->build_id ? map->dso->build_id : map->dso->file_build_id) ||
-	    !set_number(dict, keys->start, spans_symbols ? map->dso->symbols_start : map->start) ||
-	    !set_number(dict, keys->end, spans_symbols ? map->dso->symbols_end : map->end) ||
+	    !set_text(dict, keys->build_id, ks_perf_map_build_id(map)) ||
+	    !set_number(dict, keys->start, ks_perf_map_start(map)) ||
+	    !set_number(dict, keys->end, ks_perf_map_end(map)) ||
 	    (!filling->as_perf && !set_number(dict, keys->file_offset, map->file_offset)))
 		return false;
 	return !place.symbol ||
@@ -301,7 +300,8 @@ static struct place resolve(struct ks_frame frame)
 
 static size_t variant_of(const struct filling *filling)
 {
-	size_t keys = knowledge_of(filling->at) * RESOLUTION_LEVELS + knowledge_of(filling->target);
+	size_t keys =
+		resolution_of(filling->at) * RESOLUTION_LEVELS + resolution_of(filling->target);
 
 	return keys * KS_REUSED_CPU_SLOTS + ks_reused_cpu_slot(filling->record->cpu);
 }
