@@ -10,9 +10,10 @@
 #include "python/event.h"
 #include "python/group.h"
 #include "python/live.h"
+#include "python/named.h"
 #include "python/output.h"
 #include "python/pass.h"
-#include "python/perf_session.h"
+#include "python/perf_sample.h"
 #include "python/row_packer.h"
 #include "python/time_span.h"
 #include "python/sql_namer.h"
@@ -110,10 +111,11 @@ PyMODINIT_FUNC PyInit__kstrace(void)
 	    PyType_Ready(&ks_py_groups_type) < 0 ||
 	    PyModule_AddType(module, &ks_py_distribution_type) < 0 ||
 	    PyModule_AddType(module, &ks_py_output_type) < 0 ||
+	    PyModule_AddType(module, &ks_py_named_type) < 0 ||
 	    PyModule_AddIntConstant(module, "EVENT_OVERFLOW", KS_EVENT_OVERFLOW) < 0 ||
 	    !ks_py_add_exceptions(module) || !ks_py_add_pass_type(module) ||
 	    !ks_py_add_database_type(module) || !ks_py_add_stacks_type(module) ||
-	    !ks_py_add_live_functions(module) || !ks_py_add_perf_types(module))
+	    !ks_py_add_live_functions(module) || !ks_py_add_perf_sample_types(module))
 		return NULL;
 	return KS_STEAL(module);
 }

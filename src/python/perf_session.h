@@ -31,5 +31,3 @@ bool ks_py_session_deliver(struct ks_py_session *session, const struct ks_batch 
 
 /* Whether this process has run one. */
 bool ks_py_has_run_session(void);
-
-bool ks_py_add_perf_types(PyObject *module);
