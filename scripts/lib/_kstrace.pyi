@@ -217,6 +217,9 @@ class Trace:
         """The name and the id of each, from this index on."""
     def open_alike(self, path: bytes, /) -> Trace:
         """Opens a file with this trace's symbols and formats, but without its filters."""
+    def look_ahead(self) -> None:
+        """Starts what lets passes skip to their windows. At most once, before any pass."""
+
     def grows(self) -> bool:
         """Whether a pass may find more types."""
     def write_dat(self, fd: int, /) -> None: ...

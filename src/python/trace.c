@@ -2,6 +2,13 @@
 
 PyTypeObject *ks_py_trace_class;
 
+void ks_py_look_ahead(struct ks_trace *trace)
+{
+	for (size_t i = 0; i < trace->sources.count; i++)
+		if (trace->sources.items[i]->look_ahead)
+			trace->sources.items[i]->look_ahead(trace->sources.items[i]);
+}
+
 PyObject *ks_py_trace_text(struct ks_py_trace *self, const struct ks_record *record)
 {
 	KS_AUTOBUFFER text = { 0 };

@@ -27,6 +27,9 @@ struct ks_py_trace {
 /* For checking arguments in code that its methods use. The module sets it when it loads. */
 extern PyTypeObject *ks_py_trace_class;
 
+/* Starts what speeds up the passes, in the background. At most once, before any pass. */
+void ks_py_look_ahead(struct ks_trace *trace);
+
 /* The type at an index that Python gives. */
 const struct ks_event_type *ks_py_trace_type_at(struct ks_py_trace *self, PyObject *index);
 

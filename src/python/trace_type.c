@@ -101,6 +101,12 @@ static PyObject *open_alike(struct ks_py_trace *self, PyObject *argument)
 	return PyArg_Parse(argument, "y", &path) ? open_trace(&options) : NULL;
 }
 
+static PyObject *look_ahead(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
+{
+	ks_py_look_ahead(self->trace);
+	Py_RETURN_NONE;
+}
+
 static PyObject *header(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
 {
 	return ks_py_header(&self->trace->catalog);
@@ -244,6 +250,7 @@ static PyMethodDef methods[] = {
 	{ "header", (PyCFunction)header, METH_NOARGS, NULL },
 	{ "types", (PyCFunction)types, METH_O, NULL },
 	{ "open_alike", (PyCFunction)open_alike, METH_O, NULL },
+	{ "look_ahead", (PyCFunction)look_ahead, METH_NOARGS, NULL },
 	{ "grows", (PyCFunction)grows, METH_NOARGS, NULL },
 	{ "write_dat", (PyCFunction)write_dat, METH_O, NULL },
 	{ "is_span", (PyCFunction)is_span, METH_O, NULL },

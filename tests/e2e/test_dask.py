@@ -181,6 +181,27 @@ def test_a_span_that_crosses_slices_comes_once(time):
     assert frame.compute().pid.tolist() == list(range(9 if time else 1, 41))
 
 
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_slices_share_one_open_trace_until_the_computation_ends(scheduler, monkeypatch):
+    def write(first):
+        trace = Trace()
+        for n in range(40):
+            trace.add(TICK(n=first + n), ts=1 + n)
+        return trace.write()
+
+    path = write(0)
+    frame = kstrace.dask.read(path, "tick", blocksize=path.stat().st_size // 8)
+    opened, original = [], kstrace._trace.open
+    monkeypatch.setattr(
+        kstrace._trace, "open", lambda *a, **k: opened.append(a) or original(*a, **k)
+    )
+    assert frame.compute(scheduler=scheduler).n.tolist() == list(range(40))
+    assert frame.npartitions >= 8 and len(opened) == 1
+    path.unlink()
+    write(100)
+    assert frame.compute(scheduler=scheduler).n.tolist() == list(range(100, 140))
+
+
 def test_blocksize_with_a_unit_and_more_slices_than_times():
     path = Trace().add(TICK(n=1), ts=5).add(TICK(n=2), ts=7).write()
     assert kstrace.dask.read(path, "tick", blocksize="1kB").compute().n.tolist() == [1, 2]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar, Union
@@ -37,6 +38,27 @@ def _expand(paths: Paths) -> list[str]:
     if not listed:
         raise UsageError("the list of traces is empty")
     return listed
+
+
+class _SharedTrace:
+    """A trace that the slices in one process share, and with it what is known of their places."""
+
+    def __init__(self, path: str, allow_damage: bool, is_sliced: bool) -> None:
+        self._arguments = path, allow_damage, is_sliced
+        self._lock = threading.Lock()
+        self._trace: _trace.Trace | None = None
+
+    def get(self) -> _trace.Trace:
+        path, allow_damage, is_sliced = self._arguments
+        with self._lock:
+            if self._trace is None:
+                self._trace = _trace.open(path, allow_damage=allow_damage)
+                if is_sliced:
+                    self._trace._core.look_ahead()
+            return self._trace
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _SharedTrace, self._arguments
 
 
 @dataclass
@@ -81,9 +103,8 @@ class _Request:
         count = -(-_size_of(path) // self.blocksize) if self.blocksize else 1
         return cut(trace._reader.spans(self.time), trace.time_span if count > 1 else (0, 0), count)
 
-    def load(self, path: str, fields: list[str], part: Slice) -> Table:
-        with _trace.open(path, allow_damage=self.allow_damage) as trace:
-            table = trace.load(self.event, fields=fields, time=part.span, **self.choice)
+    def load(self, trace: _trace.Trace, fields: list[str], part: Slice) -> Table:
+        table = trace.load(self.event, fields=fields, time=part.span, **self.choice)
         # A gap or a span overlaps every slice from its start on, and belongs to the last of them.
         if part.next_start is None:
             return table
@@ -152,9 +173,14 @@ class _Frame:
 
 
 def _read_one(
-    request: _Request, frame: _Frame, label: str, path: str, fields: list[str], part: Slice
+    request: _Request,
+    frame: _Frame,
+    label: str,
+    trace: _SharedTrace,
+    fields: list[str],
+    part: Slice,
 ) -> Any:
-    return frame.build(label, request.load(path, fields, part))
+    return frame.build(label, request.load(trace.get(), fields, part))
 
 
 def read(
@@ -198,11 +224,13 @@ def read(
             raise UsageError(f"{event} has no field {name!r} in any of the traces")
     frame = _Frame(list(outlines.values()))
     shared = [dask.delayed(item, traverse=False) for item in (request, frame)]
-    partitions = [
-        dask.delayed(_read_one)(*shared, labels[number], files[number], outline.fields, part)
-        for number, outline in outlines.items()
-        for part in outline.slices
-    ]
+    partitions = []
+    for number, outline in outlines.items():
+        # As a task's result, it is made for each computation and closed after its last slice.
+        trace = dask.delayed(_SharedTrace)(files[number], allow_damage, len(outline.slices) > 1)
+        for part in outline.slices:
+            arguments = labels[number], trace, outline.fields, part
+            partitions.append(dask.delayed(_read_one)(*shared, *arguments))
     # Newer versions would turn every column of objects into text, arrays and bytes too.
     with dask.config.set({"dataframe.convert-string": False}):
         return dataframe.from_delayed(partitions, meta=frame.build("", None))

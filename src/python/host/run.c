@@ -181,14 +181,6 @@ static bool accept_collectors(struct run *run)
 	return !run->trace || (run->trace->collectors = run->collectors = PyList_New(0));
 }
 
-/* Python's start leaves the other processors idle. */
-static void look_ahead(struct ks_trace *trace)
-{
-	for (size_t i = 0; i < trace->sources.count; i++)
-		if (trace->sources.items[i]->look_ahead)
-			trace->sources.items[i]->look_ahead(trace->sources.items[i]);
-}
-
 struct ks_error *ks_python_run_script(const char *path, const struct ks_python_request *request,
 				      struct ks_python_result *result)
 {
@@ -198,8 +190,8 @@ struct ks_error *ks_python_run_script(const char *path, const struct ks_python_r
 	*result = (struct ks_python_result){ 0 };
 	if (!file)
 		return ks_error_system("cannot open the script %s", path);
-	if (request->trace)
-		look_ahead(request->trace);
+	if (request->trace) /* Python's start leaves the other processors idle */
+		ks_py_look_ahead(request->trace);
 	if (request->progress)
 		ks_py_observe_passes(&request->progress->observer);
 	KS_TRY(ks_interpreter_start(path, request, &run.trace));
