@@ -18,6 +18,7 @@ try:
 
     from kstrace.dbexport import postgresql_copy
     from kstrace.dbexport.postgresql_copy import Rows
+    from kstrace.dbexport.postgresql_replace import EarlierExport
 except ImportError as missing:
     raise ExportError(
         f"export-to-postgresql needs psycopg 3 ({missing}); "
@@ -28,18 +29,6 @@ except ImportError as missing:
 # are a third shorter. That data source is perf's "not available".
 _USUAL_VALUES = {"machine_id": 1, "period": 1, "data_src": 0x5080021}
 _KEY_TYPE = "bigint NOT NULL"  # or adding the primary key would scan the table twice
-_RELATIONS = """SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE n.nspname = current_schema()"""
-_HAS_METADATA = """SELECT count(*) = 3 FROM pg_attribute
-    WHERE attrelid = 'metadata'::regclass
-    AND (attname IN ('input', 'value') OR attname = 'name' AND atttypid = 'text'::regtype)"""
-# What other roles may do with the relations of the given names.
-_PRIVILEGES = """SELECT relname, privilege_type, is_grantable,
-        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-    FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace,
-        aclexplode(coalesce(relacl, acldefault('r', relowner)))
-    WHERE n.nspname = current_schema() AND relname = ANY(%s)
-    AND grantee <> (SELECT oid FROM pg_roles WHERE rolname = current_user)"""
 
 
 class PostgreSQL(Database):
@@ -51,10 +40,9 @@ class PostgreSQL(Database):
         self._database = str(self._settings.get("dbname") or os.environ.get("PGDATABASE", ""))
         self.name = f"the database {self._database}" if self._database else "the default database"
         self._replace = replace
-        self._tables: list[Table] = []
+        self._unfinished: list[Table] = []  # complete() gives each its key and statistics
         self._held = postgresql_copy.HeldRows()
-        self._replaced: set[str] = set()  # the tables and views of an earlier export
-        self._old_privileges: list[Any] = []
+        self._earlier: EarlierExport
         self._connection: psycopg.Connection[Any]
         self._server: psycopg.Connection[Any] | None = None  # if the database must be created
         self._undo = contextlib.ExitStack()
@@ -94,51 +82,15 @@ class PostgreSQL(Database):
         self._undo.callback(self._connection.close)
         self._connection.pgconn.nonblocking = 0
         self.execute("BEGIN")
-        self._make_room()
+        self._earlier = EarlierExport(self._connection, self.execute)
+        if self._earlier.exists():
+            if not self._replace:
+                raise ExportError(f"it already contains an export; {FORCE_HINT}")
+            self._earlier.drop(list(schema.views(self.hex_of)))
 
     def _drop_database(self, other: str) -> None:
         with self._connect(dbname=other) as server:
             server.execute(f"DROP DATABASE {quote(self._database)}")
-
-    def _column(self, query: str) -> list[Any]:
-        return [row[0] for row in self._connection.execute(query)]
-
-    def _make_room(self) -> None:
-        """Drops an earlier export, and nothing else: any other name conflict is an error."""
-        existing = set(self._column(_RELATIONS))
-        if not {"metadata", "event_tables"} <= existing or not self._column(_HAS_METADATA)[0]:
-            return
-        if not self._column(schema.IS_EXPORT)[0]:
-            return
-        if not self._replace:
-            raise ExportError(f"it already contains an export; {FORCE_HINT}")
-        tables = [table.name for table in schema.TABLES]
-        tables += self._column("SELECT table_name FROM event_tables")
-        views = list(schema.views(self.hex_of))
-        self._replaced = existing.intersection(tables + views)
-        self._old_privileges = self._privileges()
-        try:
-            for kind, names in ("VIEW", views), ("TABLE", tables):
-                # One that is missing here would be looked for in the search path's next schema.
-                if present := existing.intersection(names):
-                    self.execute(f"DROP {kind} {', '.join(map(quote, sorted(present)))}")
-        except psycopg.errors.DependentObjectsStillExist as error:
-            # The server's own advice, CASCADE, is not an option of ours.
-            needs = (error.diag.message_detail or "").replace("\n", ", ")
-            raise ExportError(f"first drop what depends on the earlier export: {needs}") from None
-
-    def _privileges(self) -> list[Any]:
-        return self._connection.execute(_PRIVILEGES, [list(self._replaced)]).fetchall()
-
-    def _restore_privileges(self) -> None:
-        """A replaced table keeps its privileges, as a replaced file keeps its mode."""
-        for name, role in {(name, role) for name, _, _, role in self._privileges()}:
-            self.execute(f"REVOKE ALL ON {quote(name)} FROM {role}")
-        existing = set(self._column(_RELATIONS))
-        for name, privilege, is_grantable, role in self._old_privileges:
-            if name in existing:
-                option = " WITH GRANT OPTION" if is_grantable else ""
-                self.execute(f"GRANT {privilege} ON {quote(name)} TO {role}{option}")
 
     def execute(self, statement: str) -> None:
         self._late.add_all()
@@ -149,7 +101,7 @@ class PostgreSQL(Database):
             self.execute(self.define(table))
         else:
             self._connection.execute(self.define(self._late.shortened(table), _KEY_TYPE))
-        self._tables.append(table)
+        self._unfinished.append(table)
 
     def _is_subclass(self) -> bool:
         """One may want to see or change every statement and row, so it gets no shortcuts."""
@@ -182,16 +134,19 @@ class PostgreSQL(Database):
         return f"to_hex({expression})"
 
     def complete(self) -> None:
-        if self._replaced:
-            self._restore_privileges()
+        self._earlier.restore_privileges()
         self.execute("SET LOCAL default_statistics_target = 20")  # a fifth of the usual work
-        for table in self._tables:
+        for table in self._unfinished.copy():
             name = quote(table.name)
             if table.has_key:
                 self.execute(f"ALTER TABLE {name} ADD PRIMARY KEY ({table.columns[0].name})")
             if table.defaults_to_zero and not self._is_subclass():
                 self._reset_defaults(name)
             self.execute(f"ANALYZE {name}")
+            del self._unfinished[0]
+
+    def steps_left(self) -> int:
+        return len(self._unfinished) + 1  # and the commit
 
     def _reset_defaults(self, table: str) -> None:
         """Rows keep the values that they got from a default, so that of id 0 must be changed."""
