@@ -191,6 +191,9 @@ class RowPacker:
         The range is empty unless the keys are consecutive.
         """
 
+def show_progress(text: str, /) -> None:
+    """Puts a few words on the command's progress line, if that is on and due to change."""
+
 def offer_rows_function(is_offered: bool, /) -> bool:
     """Whether new connections of the system's SQLite get kstrace_rows(). False if it is missing."""
 

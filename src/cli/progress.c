@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "kstrace/base/clock.h"
+#include "kstrace/base/text.h"
 #include "kstrace/base/thread.h"
 
 #define DELAY KS_NSEC_PER_SEC
@@ -179,9 +180,21 @@ static void make_way(int fd, struct ks_bytes text)
 	}
 }
 
+static void show_for_script(const char *text)
+{
+	KS_AUTOBUFFER shown = { 0 };
+
+	if (!is_on())
+		return;
+	ks_text_puts(&shown, text, KS_TEXT_TERMINAL);
+	KS_LOCKED(&lock);
+	if (is_due())
+		show(ks_buffer_string(&shown));
+}
+
 struct ks_python_progress *ks_progress_for_python(void)
 {
-	static struct ks_python_progress progress = { { observe }, make_way };
+	static struct ks_python_progress progress = { { observe }, make_way, show_for_script };
 
 	return is_on() ? &progress : NULL;
 }

@@ -14,6 +14,7 @@
 #include "python/output.h"
 #include "python/pass.h"
 #include "python/perf_sample.h"
+#include "python/progress.h"
 #include "python/row_packer.h"
 #include "python/time_span.h"
 #include "python/sql_namer.h"
@@ -76,6 +77,7 @@ static PyMethodDef functions[] = {
 	{ "errno_name", errno_name, METH_VARARGS, NULL },
 	{ "syscall_number", syscall_number, METH_VARARGS, NULL },
 	{ "offer_rows_function", ks_py_offer_rows_function, METH_O, NULL },
+	{ "show_progress", ks_py_show_progress, METH_VARARGS, NULL },
 	{ "open", ks_py_trace_open, METH_VARARGS, NULL },
 	{ "percent_spans", ks_py_percent_spans, METH_VARARGS, NULL },
 	{ "export_arrow", ks_py_export_arrow, METH_O, NULL },

@@ -108,6 +108,34 @@ def test_nothing_is_shown_where_it_could_garble(text, options, trace):
     assert terminal.received + terminal.result.stdout == text
 
 
+def test_a_script_shows_its_own_words_as_text():
+    source = f"""{PRELUDE}
+from kstrace.scripting import show_progress
+def trace_end():
+    while not os.path.exists("seen"): dawdle(show_progress("a\\nb"))
+"""
+    terminal = Terminal("script", "-s", write_script(source), Trace().add(TICK(), 1).write())
+    terminal.expect(r"a\\nb\x1b\[K\r")
+    Path("seen").touch()
+    assert terminal.last_screen() == ""
+
+
+def test_an_export_shows_the_steps_that_follow_its_pass():
+    source = f"""{PRELUDE}
+from kstrace.dbexport import command, sqlite
+class Slow(sqlite.SQLite):
+    def execute(self, statement):
+        while "VIEW context_switches_view" in statement and not os.path.exists("seen"): dawdle()
+        super().execute(statement)
+command.install(globals(), "FILE", Slow)
+"""
+    trace = Trace().add(TICK(), 1).write()
+    terminal = Terminal("script", "-s", write_script(source), trace, "out.db")
+    terminal.expect(r"indexing, 2 steps left \(\d+ s\)\x1b\[K\r")  # that view, and the commit
+    Path("seen").touch()
+    assert terminal.last_screen() == "kstrace: exported 1 sample to out.db\n"
+
+
 def test_a_slow_pipe_shows_that_it_opens_and_then_counts_events():
     recording = PerfData()
     event = recording.counter()

@@ -1,6 +1,6 @@
 """What the ready-made scripts use to print and to write files. Any script may use it."""
 
-from _kstrace import Output, RowPacker, SqlNamer, offer_rows_function
+from _kstrace import Output, RowPacker, SqlNamer, offer_rows_function, show_progress
 
 from ._command_line import command_name, report_damage, trace_options
 from ._files import new_output
@@ -20,5 +20,6 @@ __all__ = [
     "printable",
     "report_damage",
     "require",
+    "show_progress",
     "trace_options",
 ]

@@ -14,6 +14,7 @@ struct ks_python_option {
 struct ks_python_progress {
 	struct ks_observer observer; /* sees a script's own passes, on any thread */
 	void (*before_write)(int fd, struct ks_bytes text);
+	void (*show)(const char *text); /* a script's own words */
 };
 
 struct ks_python_request {

@@ -1,6 +1,7 @@
 #include "python/py.h"
 
 #include "python/host/shared_terminal.h"
+#include "python/progress.h"
 
 static const struct ks_python_progress *listener;
 
@@ -32,5 +33,8 @@ static bool hook(PyObject *stream)
 bool ks_share_terminal(const struct ks_python_progress *progress)
 {
 	listener = progress;
-	return !progress || (hook(PySys_GetObject("stdout")) && hook(PySys_GetObject("stderr")));
+	if (!progress)
+		return true;
+	ks_py_set_progress_line(progress->show);
+	return hook(PySys_GetObject("stdout")) && hook(PySys_GetObject("stderr"));
 }

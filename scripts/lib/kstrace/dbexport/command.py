@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import argparse
 import atexit
+import collections
 import contextlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from time import monotonic
 from typing import Any, NoReturn
 
 import kstrace
 from kstrace.dbexport import schema
 from kstrace.dbexport.database import Database, ExportError, Job, Worker
 from kstrace.dbexport.export import Export
-from kstrace.scripting import command_name, counted, guard_stdout, printable
+from kstrace.scripting import command_name, counted, guard_stdout, printable, show_progress
 
 _WORDS = ("all", "calls", "callchains")
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # The database's thread needs Python between statements, and would wait 5 ms for it each time.
 _SWITCH_SECONDS = 0.0002
+_PROGRESS_SECONDS = 0.1
 
 
 def install(script: dict[str, Any], target: str, choose: Callable[[str, bool], Database]) -> None:
@@ -95,6 +99,24 @@ def _ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
+@contextlib.contextmanager
+def _showing_progress(describe: Callable[[], str]) -> Iterator[None]:
+    """One statement may take minutes, so the line also counts the seconds."""
+    start, has_ended = monotonic(), threading.Event()
+
+    def show() -> None:
+        while not has_ended.wait(_PROGRESS_SECONDS):
+            show_progress(f"{describe()} ({monotonic() - start:.0f} s)")
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        thread.join()
+
+
 class _Command:
     def __init__(
         self, script: dict[str, Any], options: argparse.Namespace, database: Database
@@ -113,7 +135,7 @@ class _Command:
                 signal.signal(number, _exit_on_signal)
         sys.setswitchinterval(_SWITCH_SECONDS)
         atexit.register(self._discard)
-        with self._plain_errors():
+        with self._plain_errors(), _showing_progress(lambda: "opening the database"):
             self._database.reach()
             self._worker.run(self._database.open)
         self._export.flush()
@@ -129,11 +151,8 @@ class _Command:
             return
         self._add_metadata(is_damaged=status == "damaged")
         self._export.flush()
-        self._submit(self._database.release_rows())
         with self._plain_errors():
             self._complete()
-            _ignore_signals()
-            self._database.publish()
         atexit.unregister(self._discard)
         _say(f"exported {counted(self._export.samples, 'sample')} to {self._database.name}")
         if self._export.gaps:
@@ -155,13 +174,20 @@ class _Command:
             self._export.add_metadata(number, {k: facts[k] for k in facts if k != "instances"})
 
     def _complete(self) -> None:
-        if sys.stderr.isatty():
-            print("kstrace: indexing\r", end="", file=sys.stderr, flush=True)
-        for statement in schema.last_statements(self._database.hex_of):
-            self._worker.run(self._database.execute, statement)
-        self._worker.run(self._database.complete)
-        if sys.stderr.isatty():
-            print("\033[K", end="", file=sys.stderr, flush=True)
+        database = self._database
+        statements = collections.deque(schema.last_statements(database.hex_of))
+
+        def describe() -> str:
+            return f"indexing, {counted(len(statements) + database.steps_left(), 'step')} left"
+
+        with _showing_progress(describe):
+            self._worker.submit(database.release_rows())
+            while statements:
+                self._worker.run(database.execute, statements[0])
+                statements.popleft()
+            self._worker.run(database.complete)
+            _ignore_signals()
+            database.publish()
 
     def _submit(self, jobs: list[Job]) -> None:
         with self._plain_errors():

@@ -72,6 +72,10 @@ class Database(ABC):
     def complete(self) -> None:
         """Does the slow work that is left when all rows are in."""
 
+    def steps_left(self) -> int:
+        """Of complete(), for the progress line. Another thread asks."""
+        return 1
+
     @abstractmethod
     def publish(self) -> None: ...
 
