@@ -11,13 +11,16 @@ BENCH_PACKAGES += linux-perf trace-cmd zstd python3-zstandard
 
 BUILD_ALL = $(MAKE) --no-print-directory -j$$(nproc) all
 # A Python other than the distribution's may have pytest without xdist.
-PYTEST_JOBS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto --dist=loadgroup)
+PYTEST_JOBS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto --dist=$(DIST))
+DIST = loadgroup
 
 .PHONY: check check-long check-sanitizers bench install-check-packages
 
 install-check-packages:
 	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(CHECK_PACKAGES))
 
+# With all tests, one process takes a whole file, so that only one starts its server or browser.
+check: DIST = $(if $(TESTS),loadgroup,loadfile)
 check: install-check-packages
 	@+$(BUILD_ALL)
 	KSTRACE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_JOBS) $(or $(TESTS),-m 'not long')

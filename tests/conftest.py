@@ -1,7 +1,11 @@
 """Settings and fixtures for every test."""
 
+import gc
 import os
+import re
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +19,18 @@ for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, signal.SIG_DFL)
+
+
+def pytest_collection_finish():
+    """Thousands of tests, pandas and Dask stay to the end: the collector need not search them."""
+    gc.freeze()
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory):
+    """pytest's own lists all earlier tests' directories to number the next, which is quadratic."""
+    name = re.sub(r"\W", "_", request.node.name)[:30]
+    return Path(tempfile.mkdtemp(prefix=name, dir=tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,7 @@
 import pytest
 from support.handlers import dump
 from support.library import IN_PROCESS, kstrace, libkshark, records_of
-from support.recordings import DAT_RECORDS, recording
+from support.recordings import DAT_RECORDS, large_ones_long, recording
 from support.records import assert_same
 
 pytestmark = IN_PROCESS
@@ -31,7 +31,7 @@ def sample_row(given):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", [*DAT_RECORDS, *PERF_FILES])
+@pytest.mark.parametrize("name", large_ones_long([*DAT_RECORDS, *PERF_FILES]))
 def test_columns_equal_what_handlers_get(name):
     got = dump(recording(name))
     trace = kstrace.open(recording(name))

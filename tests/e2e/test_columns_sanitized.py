@@ -16,6 +16,12 @@ if not CAN_IMPORT:
 
     @pytest.mark.parametrize("name", FILES)
     def test_in_a_sanitized_python(name, tmp_path):
-        arguments = ["--capture=sys", f"--basetemp={tmp_path / 'inner'}", f"tests/e2e/{name}"]
+        arguments = [
+            "-m",
+            "not long",
+            "--capture=sys",
+            f"--basetemp={tmp_path / 'inner'}",
+            f"tests/e2e/{name}",
+        ]
         run = python("-m", "pytest", *arguments, cwd=ROOT, status=None, timeout=900)
         assert run.status == 0, run.stdout[-4000:]

@@ -55,18 +55,23 @@ def test_a_build_that_cannot_start_gives_only_the_reason(setting, reason, tmp_pa
     assert "No such file" not in result.stderr
 
 
-def test_prefix(tmp_path):
-    make("install", PREFIX=tmp_path / "prefix")
-    check_installed(tmp_path / "prefix/bin/kstrace", tmp_path / "prefix")
-    check_commands_under(tmp_path / "prefix")
-
-    (tmp_path / "link").symlink_to(tmp_path / "prefix/bin/kstrace")
-    check_installed(tmp_path / "link", tmp_path / "prefix")
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("prefix")
+    make("install", PREFIX=directory)
+    return directory
 
 
-@pytest.mark.parametrize("stage_name", ["stage", "stage with spaces"])
-def test_destdir(stage_name, tmp_path):
-    prefix, stage = tmp_path / "prefix", tmp_path / stage_name
+def test_prefix(prefix, tmp_path):
+    check_installed(prefix / "bin/kstrace", prefix)
+    check_commands_under(prefix)
+
+    (tmp_path / "link").symlink_to(prefix / "bin/kstrace")
+    check_installed(tmp_path / "link", prefix)
+
+
+def test_destdir(tmp_path):
+    prefix, stage = tmp_path / "prefix", tmp_path / "stage with spaces"
     make("install", PREFIX=prefix, DESTDIR=stage)
     assert not prefix.exists()
     (stage / prefix.relative_to("/")).rename(prefix)
@@ -79,8 +84,8 @@ def test_a_tilde_that_the_shell_left_is_the_home_directory(tmp_path):
     check_installed(tmp_path / "my tools/bin/kstrace", tmp_path)
 
 
-def test_uninstall_leaves_no_file(tmp_path):
-    make("install", PREFIX=tmp_path / "prefix")
+def test_uninstall_leaves_no_file(prefix, tmp_path):
+    shutil.copytree(prefix, tmp_path / "prefix", symlinks=True)
     make("uninstall", PREFIX=tmp_path / "prefix")
     assert [file for file in (tmp_path / "prefix").rglob("*") if not file.is_dir()] == []
 
@@ -100,13 +105,12 @@ def listed_options(help_text):
     return set(re.findall(LONG_OPTION, " ".join(columns)))
 
 
-def test_manual_pages_and_completion_have_every_command_and_option(tmp_path):
-    make("install", PREFIX=tmp_path)
+def test_manual_pages_and_completion_have_every_command_and_option(prefix):
     commands = re.findall(r"(?m)^  ([a-z]+)  ", kstrace("--help").stdout)
     commands += [script.stem for script in ROOT.glob("scripts/*.py")]
     assert {"sql", "critical-path"} <= set(commands) <= set(complete(""))
     for command in commands:
-        page = tmp_path / f"share/man/man1/kstrace-{command}.1"
+        page = prefix / f"share/man/man1/kstrace-{command}.1"
         shown = subprocess.run(
             ["groff", "-man", "-ww", "-Tascii", "-P-cbou", page], capture_output=True, text=True
         )

@@ -31,6 +31,14 @@ DAT_RECORDS = {
     "x64-amdgpu-opt8.dat": 53507,
 }
 
+# Python takes seconds to go through every event of these.
+_LARGE = ("mixed.dat", "x64-amdgpu-opt8.dat", "samples.perf.data")
+
+
+def large_ones_long(names) -> list:
+    """Parameters for a test that compares every event."""
+    return [pytest.param(name, marks=[pytest.mark.long] * (name in _LARGE)) for name in names]
+
 
 def shared(name: str) -> Path:
     """A path under ../shared. Skips the test only if that whole directory is missing."""
