@@ -23,6 +23,7 @@ struct ks_decoder {
 	uint64_t input_size; /* so far */
 	bool input_has_ended;
 	bool is_between_frames;
+	bool is_in_padding;
 	bool is_out_of_memory;
 	const char *damage;
 	uint8_t block[BLOCK_SIZE];
@@ -61,12 +62,25 @@ static void keep_input(struct ks_decoder *decoder, size_t left)
 	decoder->input.size = left;
 }
 
+/* As in gzip, zeros may follow the last member: a tar pads what it writes to a pipe or a tape. */
+static size_t skip_padding(struct ks_decoder *decoder)
+{
+	decoder->is_in_padding = true;
+	if (ks_bytes_are_zero(decoder->input.data, decoder->input.size))
+		keep_input(decoder, 0);
+	else
+		decoder->damage = "there is more after the zeros at its end";
+	return 0;
+}
+
 /* Each step fills `out` with up to BLOCK_SIZE bytes and returns their number. */
 static size_t step_zlib(struct ks_decoder *decoder, uint8_t *out)
 {
 	z_stream *zlib = &decoder->zlib;
 	int status;
 
+	if (decoder->is_in_padding || (decoder->is_between_frames && !*decoder->input.data))
+		return skip_padding(decoder);
 	if (decoder->is_between_frames)
 		inflateReset(zlib);
 	zlib->next_in = decoder->input.data;

@@ -76,6 +76,8 @@ WRAPPERS = {
     "legacy lz4": tool("lz4", "-l"),
     "zstd --long": tool("zstd", "--long"),
     "zstd --long=31": tool("zstd", "--long=31"),
+    "gzip with zero padding": lambda data: gzip.compress(data) + bytes(200_000),
+    "tar.gz with zero padding": lambda data: tar({"a": data}, "w:gz") + bytes(777),
     "zip from a pipe": tool("zip", "-q", "-", "-"),
     "gzip in tar": lambda data: tar({"trace.dat.gz": gzip.compress(data)}),
     **{
@@ -105,6 +107,11 @@ def test_a_file_and_a_pipe_need_no_other_program(wrapper, data):
     from_file = run_script(SHOW, saved(content), env=env)
     assert (from_file.lines, from_file.stderr) == (NUMBERS, "")
     assert run_script(SHOW, "-", input=content).lines == NUMBERS
+
+
+def test_data_after_gzips_zero_padding_is_damage(data):
+    content = gzip.compress(data) + bytes(512) + gzip.compress(b"more")
+    assert "damaged" in kstrace("info", saved(content), status=3).stderr
 
 
 def test_a_sparse_file_in_a_tar():
