@@ -32,14 +32,14 @@ static int open_directory(const char *path)
 	return open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* The lock goes last, so that the next run finishes a removal that was interrupted. */
-static void remove_staging(const char *path, int *lock)
+/* It closes `lock`. That file goes last, so that the next run finishes an interrupted removal. */
+static void remove_staging(const char *path, int lock)
 {
 	KS_AUTOCLOSE int directory = open_directory(path);
 
 	nftw(path, remove_content, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	unlinkat(directory, LOCK_NAME, 0);
-	ks_close_descriptor(lock);
+	close(lock);
 	rmdir(path);
 }
 
@@ -63,7 +63,7 @@ static void remove_if_abandoned(const char *path)
 	if (lock < 0)
 		rmdir(path); /* Without its lock, one of ours is empty. */
 	else if (flock(lock, LOCK_EX | LOCK_NB) == 0)
-		remove_staging(path, &lock);
+		remove_staging(path, ks_steal_descriptor(&lock));
 }
 
 /* `prefix` is empty or ends in a slash. */
@@ -139,7 +139,7 @@ struct ks_error *ks_staging_create(const char *output_path, struct ks_staging **
 
 void ks_staging_destroy(struct ks_staging *staging)
 {
-	remove_staging(staging->path, &staging->lock);
+	remove_staging(staging->path, staging->lock);
 	free(staging->path);
 	free(staging);
 }
