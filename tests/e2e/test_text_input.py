@@ -343,6 +343,24 @@ def test_perf_callchains():
     ]
 
 
+@pytest.mark.parametrize(
+    ("binary", "is_kernel"),
+    [
+        ("/lib/modules/6.1.0/kernel/fs/xfs/xfs.ko", True),
+        ("/lib/modules/6.1.0/kernel/fs/xfs/xfs.ko.zst", True),
+        ("/usr/lib/debug/boot/vmlinux-6.1.0", True),
+        ("bpf_prog_6deef7357e7b4530_filter", True),
+        ("/data/app/org.koreader.launcher/lib/libluajit.so", False),
+        ("/usr/lib/libapp.kotlin.so", False),
+        ("/opt/vmlinux-tools/extract", False),
+    ],
+)
+def test_a_binarys_name_tells_whether_it_is_the_kernels(binary, is_kernel):
+    Path("a.txt").write_text(f"app 7 [001] 5.000001: 1 cycles:\n\t 1234 work+0x4 ({binary})\n")
+    result = run_script("def process_event(sample): print(sample['sample']['cpumode'])", "a.txt")
+    assert result.lines == ["1" if is_kernel else "2"]
+
+
 def test_lines_out_of_order_are_sorted():
     text = line("a: n=2", "2.000000") + line("a: n=1", "1.000000") + line("a: n=3", "2.000000")
     assert [call.fields["n"] for call in calls_of_text(text)] == [1, 2, 3]

@@ -223,6 +223,19 @@ struct ks_frame ks_text_symbols_frame(struct ks_text_symbols *symbols,
 	return frame;
 }
 
+static bool is_kernel_file(const char *name)
+{
+	static const char *const endings[] = { ".ko", ".ko.gz", ".ko.xz", ".ko.zst" };
+	struct ks_slice base = ks_slice_of(name);
+
+	for (size_t i = 0; i < KS_COUNT(endings); i++)
+		if (ks_slice_take_suffix(&base, endings[i]))
+			return true;
+	return ks_slice_starts_with(base, "vmlinux") || ks_slice_starts_with(base, "bpf_prog_") ||
+	       ks_slice_starts_with(base, "bpf_trampoline_") ||
+	       ks_slice_starts_with(base, "bpf_dispatcher_");
+}
+
 bool ks_is_kernel_frame(struct ks_frame frame)
 {
 	static const char *const user_areas[] = { "[vdso",  "[vsyscall", "[unknown", "[heap",
@@ -232,7 +245,7 @@ bool ks_is_kernel_frame(struct ks_frame frame)
 	for (size_t i = 0; *name == '[' && i < KS_COUNT(user_areas); i++)
 		if (ks_slice_starts_with(ks_slice_of(name), user_areas[i]))
 			return false;
-	return *name == '[' || strstr(name, ".ko") || strstr(name, "/vmlinux");
+	return *name == '[' || (frame.map && is_kernel_file(frame.map->dso->short_name));
 }
 
 void ks_find_kernel_depth(struct ks_callchain *chain)
