@@ -99,6 +99,13 @@ def test_compact_events_take_their_task_from_the_switch_before():
     assert "2 scheduler events are skipped" in result.stderr
 
 
+def test_skipped_compact_events_are_reported_for_a_window_too():
+    scheduler = compact_sched([(n * 10**9, 1, n, 120, "a") for n in (1, 2, 9)])
+    result = kstrace("script", "--time", "0,3", write(bundle(0, more={4: scheduler})))
+    assert len(result.lines) == 1
+    assert "1 scheduler events are skipped" in result.stderr
+
+
 def test_after_a_loss_the_running_task_is_not_guessed():
     first = compact_sched([(10, 0, 5, 120, "a"), (20, 1, 6, 120, "b")])
     second = compact_sched([(70, 1, 8, 120, "d"), (80, 1, 9, 120, "e")])

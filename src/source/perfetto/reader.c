@@ -338,8 +338,8 @@ static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batc
 		struct ks_run_cursor *cursor = first.sequence;
 
 		if (KS_UNLIKELY(first.time > reader->last_time)) {
-			*ended = true;
-			return NULL;
+			heap->count = 0;
+			break;
 		}
 		if (KS_LIKELY(cursor->item)) {
 			KS_TRY(take_event(reader, cursor, batch));
