@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 
+#include "kstrace/base/notes.h"
 #include "kstrace/base/text.h"
 #include "kstrace/model/flags.h"
+#include "kstrace/model/input.h"
 
 static char *join(struct ks_arena *arena, const char *system, const char *joint, const char *name)
 {
@@ -38,6 +40,24 @@ static const struct ks_field *find_field(const struct ks_field *fields, size_t c
 	return NULL;
 }
 
+void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct ks_field *field)
+{
+	const struct ks_input *input = type->input;
+
+	if (!field || !field->mask || !input || input->flags == KS_FLAGS_AND_PREEMPT_COUNT)
+		return;
+	if (input->flags == KS_FLAGS_NONE)
+		ks_notes_add(input->notes, KS_NOTE_WARNING,
+			     "%s has no flags, so %s is 0 or inferred", input->path, field->name);
+	else if (field->offset == KS_PREEMPT_COUNT_OFFSET)
+		ks_notes_add(input->notes, KS_NOTE_WARNING, "%s has no preempt counts, so %s is 0",
+			     input->path, field->name);
+	else if (input->flags == KS_FLAGS_OF_WAKINGS && strcmp(type->name, "sched_waking") != 0)
+		ks_notes_add(input->notes, KS_NOTE_WARNING,
+			     "%s has flags only in sched_waking, so %s is 0 in other events",
+			     input->path, field->name);
+}
+
 const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name)
 {
 	const struct ks_field *field = find_field(type->fields, type->field_count, name);
@@ -46,7 +66,7 @@ const struct ks_field *ks_event_type_field(const struct ks_event_type *type, con
 		field = find_field(type->common_fields, type->common_field_count, name);
 	if (!field && ks_has_flags(type->common_fields, type->common_field_count)) {
 		field = find_field(ks_flag_fields, KS_FLAG_FIELDS, name);
-		ks_warn_of_unrecorded_flag(type->input, field);
+		ks_warn_of_unrecorded_flag(type, field);
 	}
 	return field;
 }

@@ -1,8 +1,5 @@
 #include "kstrace/model/flags.h"
 
-#include "kstrace/model/input.h"
-#include "kstrace/base/notes.h"
-
 #define BITS(text, place, bits)                                                          \
 	{                                                                                \
 		.name = (text), .c_type = "unsigned char", .offset = (place), .size = 1, \
@@ -28,11 +25,4 @@ bool ks_has_flags(const struct ks_field *common_fields, size_t count)
 {
 	return count > 2 && is_byte_at(&common_fields[1], "common_flags", KS_FLAGS_OFFSET) &&
 	       is_byte_at(&common_fields[2], "common_preempt_count", KS_PREEMPT_COUNT_OFFSET);
-}
-
-void ks_warn_of_unrecorded_flag(const struct ks_input *input, const struct ks_field *field)
-{
-	if (field && field->mask && input && input->lacks_flags)
-		ks_notes_add(input->notes, KS_NOTE_WARNING,
-			     "%s has no flags, so %s is 0 or inferred", input->path, field->name);
 }

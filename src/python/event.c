@@ -191,7 +191,7 @@ static void event_dealloc(PyObject *object)
 static PyObject *value_of(struct event *self, const struct ks_field *field)
 {
 	if (KS_UNLIKELY(field->mask))
-		ks_warn_of_unrecorded_flag(self->record.type->input, field);
+		ks_warn_of_unrecorded_flag(self->record.type, field);
 	return ks_values_field(&self->trace->values, field, &self->record);
 }
 

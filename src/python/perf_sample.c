@@ -263,8 +263,7 @@ static PyObject *sample_getattr(PyObject *object, PyObject *name)
 		recent->number = PyLong_AsSize_t(found);
 		if (recent->number >= ATTRIBUTES)
 			ks_warn_of_unrecorded_flag(
-				record->type->input,
-				field_at(record->type, recent->number - ATTRIBUTES));
+				record->type, field_at(record->type, recent->number - ATTRIBUTES));
 	}
 	if (recent->number == EVSEL)
 		return Py_NewRef(shared->kinds[record->type->index].evsel);

@@ -83,7 +83,7 @@ static struct ks_error *check_source(const struct ks_span_stage *stage,
 				      made->type->full_name);
 	if (source->hides_interrupts && ingredient->traits & KS_READS_CONTEXT)
 		ks_notes_add(&stage->catalog->notes, KS_NOTE_WARNING,
-			     "%s: the text has no flags column and no irq_handler events, so an "
+			     "%s has no flags that tell which events ran in an interrupt, so an "
 			     "interrupt's wakeups and calls look like those of the task that it "
 			     "interrupted",
 			     input->path);

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.events import TICK
+from support.pftrace import bundle, compact_sched, write
 from support.recordings import shared
 from support.runner import kstrace, python, run_script
 from support.tracedat import Trace
@@ -108,3 +109,43 @@ def test_a_perfetto_trace_may_lack_them(path):
     kstrace("convert", "--to", "perfetto", "-o", "own.pftrace", path)
     result = kstrace("script", "--filter", "common_hardirq == 1", "own.pftrace")
     assert (len(result.lines), result.stderr) == (2, "")
+
+
+def test_perfetto_keeps_flags_only_for_wakings():
+    scheduler = compact_sched([(10, 0, 5, 120, "a"), (30, 1, 6, 120, "b")], [(20, 6, 0, 120, "b")])
+    trace = write(bundle(0, more={4: {**scheduler, 12: bytes([0x09])}}))
+    waking = run_script("def sched__sched_waking(common_hardirq): print(common_hardirq)", trace)
+    assert waking.lines == ["1"]
+    assert "common_hardirq" not in waking.stderr
+    switch = run_script("def sched__sched_switch(common_irqs_off): pass", trace)
+    assert "has flags only in sched_waking, so common_irqs_off is 0" in switch.stderr
+    depth = run_script("def sched__sched_waking(common_preempt_depth): pass", trace)
+    assert "has no preempt counts, so common_preempt_depth is 0" in depth.stderr
+
+
+def test_trace_cmds_raw_text_has_no_preempt_count():
+    Path("trace.txt").write_text(LINE.replace("] {}", "]-0x9"))
+    result = run_script(f"def sched__sched_waking({LIST}): print({LIST})", "trace.txt")
+    assert result.lines == ["1 0 1 0 0 0 0"]
+    assert "has no preempt counts, so common_preempt_depth is 0" in result.stderr
+    assert "common_hardirq" not in result.stderr
+
+
+def test_a_graphs_arrows_are_no_flags_column():
+    Path("trace.txt").write_text(
+        "    1.000001 |   0)   ==========> |\n"
+        "    1.000002 |   0)   1.000 us    |  tick();\n"
+        "    1.000004 |   0)   <========== |\n"
+    )
+    script = "def ftrace__funcgraph_entry(common_hardirq, common_irqs_off): print(common_hardirq)"
+    result = run_script(script, "trace.txt")
+    assert result.lines == ["1"]
+    assert "has no flags, so common_irqs_off" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [{}, {12: bytes([0x09])}])
+def test_wakers_in_a_perfetto_trace_without_flags_are_in_doubt(flags):
+    scheduler = compact_sched([(10, 0, 5, 120, "a"), (30, 1, 6, 120, "b")], [(20, 6, 0, 120, "b")])
+    trace = write(bundle(0, more={4: {**scheduler, **flags}}))
+    result = kstrace("script", "-e", "span:thread", trace)
+    assert ("the task that it interrupted" in result.stderr) == (not flags)

@@ -264,8 +264,8 @@ def test_text_that_cannot_show_interrupts_gets_a_warning():
     waking = "sched_waking: comm=a pid=3 prio=1 target_cpu=002"
     assert warns(waking, waking.replace("waking", "wakeup")) == 1
     assert kstrace("info", "trace.txt").stderr == ""
-    assert "no flags column" not in calls_of_text(GRAPH).stderr
-    assert "no flags column" in kstrace("function-profile", "trace.txt").stderr
+    assert "no flags that tell" not in calls_of_text(GRAPH).stderr
+    assert "no flags that tell" in kstrace("function-profile", "trace.txt").stderr
     assert not warns(waking, flags=".....")
     assert not warns(waking, "local_timer_entry: vector=236", "local_timer_exit: vector=236")
     assert not warns(SWITCH.format("S"))

@@ -63,6 +63,9 @@ const struct ks_field *ks_event_type_field(const struct ks_event_type *type, con
 const struct ks_field *ks_event_type_field_of_kind(const struct ks_event_type *type,
 						   const char *name, enum ks_field_kind kind);
 
+/* For a field that the user has named: warns if it is one of flags.h, and was not recorded. */
+void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct ks_field *field);
+
 /* Whether `field`, which may be NULL, is one of the type's own: not a common one. */
 static inline bool ks_event_type_owns(const struct ks_event_type *type,
 				      const struct ks_field *field)

@@ -23,8 +23,3 @@ extern const struct ks_field ks_flag_fields[KS_FLAG_FIELDS];
 
 /* Whether an event with these common fields has the two bytes. */
 bool ks_has_flags(const struct ks_field *common_fields, size_t count);
-
-struct ks_input;
-
-/* For a field that the user has named: warns if it is one of those bits, and the input has none. */
-void ks_warn_of_unrecorded_flag(const struct ks_input *input, const struct ks_field *field);

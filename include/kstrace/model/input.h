@@ -6,6 +6,14 @@
 
 #include "kstrace/base/bytes.h"
 
+/* What it has of its events' common_flags and common_preempt_count. */
+enum ks_recorded_flags {
+	KS_FLAGS_AND_PREEMPT_COUNT,
+	KS_FLAGS_ALONE,
+	KS_FLAGS_OF_WAKINGS, /* common_flags, and only in sched_waking */
+	KS_FLAGS_NONE,
+};
+
 /*
  * Strings and numbers that the input does not give are NULL and 0. A pipe may bring host, kernel,
  * architecture, recorder and cpus late: read those only while no stream is running.
@@ -25,7 +33,7 @@ struct ks_input {
 	uint32_t long_size; /* the kernel's */
 	uint32_t page_size;
 	bool big_endian;
-	bool lacks_flags; /* its events' common_flags and common_preempt_count were not recorded */
+	enum ks_recorded_flags flags;
 
 	const char *clock;
 	bool clock_is_time; /* timestamps are nanoseconds, not counts or cycles */

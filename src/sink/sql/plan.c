@@ -242,7 +242,7 @@ static void note_needs(const struct planning *planning)
 		table->columns.items[planning->plan->conditions[i].column].is_needed = true;
 	for (size_t i = 0; i < table->columns.count && i < LAST_MASK_BIT; i++)
 		for (size_t k = 0; table->columns.items[i].is_needed && k < table->types.count; k++)
-			ks_warn_of_unrecorded_flag(table->types.items[k]->input,
+			ks_warn_of_unrecorded_flag(table->types.items[k],
 						   table->columns.items[i].field);
 }
 

@@ -33,7 +33,7 @@ struct survey {
 	size_t bundle_count;
 	uint64_t other_data;
 	bool has_other_machines;
-	bool has_flags;
+	bool has_flags[KS_ITEM_LISTS];
 };
 
 static void survey_deinit(struct survey *survey)
@@ -112,13 +112,22 @@ static struct ks_error *learn_shapes(struct ks_perfetto_file *file,
 	return NULL;
 }
 
-static bool has_flags(const struct ks_parsed_bundle *bundle)
+static void note_flags(struct survey *survey)
 {
-	for (size_t list = 0; list < KS_ITEM_LISTS; list++)
-		for (size_t i = 0; i < bundle->lists[list].count; i++)
-			if (bundle->lists[list].items[i].flags)
-				return true;
-	return false;
+	for (size_t list = 0; list < KS_ITEM_LISTS; list++) {
+		const ks_bundle_items *events = &survey->bundle.lists[list];
+
+		for (size_t i = 0; !survey->has_flags[list] && i < events->count; i++)
+			survey->has_flags[list] = events->items[i].flags;
+	}
+}
+
+/* Of the compact events, only wakings have a column for flags. No event has a preempt count. */
+static enum ks_recorded_flags recorded_flags(const struct survey *survey)
+{
+	if (survey->has_flags[KS_ITEMS_WAKING])
+		return KS_FLAGS_OF_WAKINGS;
+	return survey->has_flags[KS_ITEMS_PLAIN] ? KS_FLAGS_ALONE : KS_FLAGS_NONE;
 }
 
 static struct ks_error *extend_run(struct ks_perfetto_file *file, struct ks_lane *lane,
@@ -176,7 +185,7 @@ static struct ks_error *add_bundle(struct survey *survey, struct sequence *seque
 				      MAX_BUNDLES);
 	if (!sequence->has_samples)
 		KS_TRY(learn_shapes(file, &survey->bundle));
-	survey->has_flags = survey->has_flags || has_flags(&survey->bundle);
+	note_flags(survey);
 	KS_TRY(find_lane(survey, sequence, &lane));
 	KS_TRY(extend_run(file, lane, &survey->bundle));
 	if (position == KS_NOT_IN_FILE)
@@ -358,7 +367,8 @@ struct ks_error *ks_perfetto_survey(struct ks_perfetto_file *file)
 	if (!survey.samples.is_export) {
 		input->clock = ks_perfetto_clock_name(survey.clock);
 		input->has_wall_clock &= !survey.clock;
-		input->lacks_flags = !survey.has_flags;
+		input->flags = recorded_flags(&survey);
+		file->source.hides_interrupts = input->flags == KS_FLAGS_NONE;
 	}
 	return report_other_data(&survey);
 }

@@ -331,7 +331,7 @@ struct ks_error *ks_graph_read_call(struct ks_graph *graph, struct ks_slice text
 	depth = KS_MAX((size_t)(item->body.start - text.start) / INDENT, 1) - 1;
 	text = item->body;
 	KS_TRY(find_stack(graph, key, &stack));
-	if (stack->interrupts && !item->heading.has_flags)
+	if (stack->interrupts && !item->heading.flag_bytes)
 		item->heading.flags = KS_FLAG_HARDIRQ;
 	if (ks_slice_find(column, "=====")) {
 		/* An arrow marks where an interrupt begins or ends. */

@@ -105,7 +105,7 @@ bool ks_parse_latency_flags(struct ks_slice word, struct ks_heading *heading)
 	migrate = size > LEAST_FLAGS ? depth_of(word.end[-1]) : 0;
 	if (!(irq & resched & interrupt & FLAG(0)) || preempt >= 16 || migrate >= 16)
 		return false;
-	heading->has_flags = true;
+	heading->flag_bytes = 2;
 	heading->flags = (uint8_t)(irq | resched | interrupt);
 	heading->preempt_count = (uint8_t)(migrate << 4 | preempt);
 	return true;
@@ -120,7 +120,7 @@ static inline bool parse_flags(struct ks_slice word, struct ks_heading *heading)
 		return ks_parse_latency_flags(word, heading);
 	if (!ks_slice_take_digits(&word, 16, &flags) || flags > UINT8_MAX)
 		return false;
-	heading->has_flags = true;
+	heading->flag_bytes = 1;
 	heading->flags = (uint8_t)flags;
 	return true;
 }
@@ -349,7 +349,7 @@ static bool parse_untimed(struct ks_slice text, struct ks_heading *heading)
 	drop_blanks(&text);
 	drop_misc(&text);
 	drop_cpu_and_flags(&text, heading);
-	if (heading->has_flags || !drop_tid(&text, heading) || !heading->is_perf)
+	if (heading->flag_bytes || !drop_tid(&text, heading) || !heading->is_perf)
 		return false;
 	ks_slice_skip_blanks(&text);
 	heading->comm = text;

@@ -12,9 +12,9 @@ struct ks_heading {
 	uint64_t ts;
 	uint32_t size; /* of its text, up to the colon */
 	int32_t tid;
-	int32_t pid; /* the tid, if the text has no better */
-	int32_t cpu; /* or KS_NO_CPU */
-	bool has_flags;
+	int32_t pid;	    /* the tid, if the text has no better */
+	int32_t cpu;	    /* or KS_NO_CPU */
+	uint8_t flag_bytes; /* how many of the next two the line shows */
 	uint8_t flags;
 	uint8_t preempt_count;
 	uint8_t time_places; /* the digits after the point */

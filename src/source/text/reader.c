@@ -268,7 +268,7 @@ static inline struct ks_error *add_event(struct ks_text_reader *self, struct ks_
 
 	if (!event)
 		return ks_error_input("%s changed while it was read", self->text->input->path);
-	if (!item->heading.has_flags && item->heading.cpu != KS_NO_CPU)
+	if (!item->heading.flag_bytes && item->heading.cpu != KS_NO_CPU)
 		item->heading.flags |= ks_context_follow(&self->contexts[item->heading.cpu + 1],
 							 event->context_change);
 	want = self->plan->wants[event->type->index];

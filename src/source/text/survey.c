@@ -14,7 +14,8 @@ struct survey {
 	bool is_in_user_stack;
 	bool has_stack[KS_STACK_USER + 1];
 	bool has_time;
-	bool has_flags; /* in a column, or from a graph's arrows */
+	uint8_t flag_bytes;    /* the most that a heading shows */
+	bool shows_interrupts; /* in a column, or by a graph's arrows */
 	struct ks_text_findings findings;
 };
 
@@ -88,7 +89,8 @@ static void note_time(struct survey *survey, const struct ks_text_item *item)
 	span->last = KS_MAX(span->last, ts);
 	survey->last_ts = ts;
 	survey->findings.is_timeless |= item->heading.is_timeless;
-	survey->has_flags |= item->heading.has_flags || item->heading.flags;
+	survey->flag_bytes = KS_MAX(survey->flag_bytes, item->heading.flag_bytes);
+	survey->shows_interrupts |= item->heading.flag_bytes || item->heading.flags;
 	survey->has_time |= !item->heading.is_count;
 }
 
@@ -214,6 +216,8 @@ static struct ks_error *check(const struct survey *survey)
 
 struct ks_error *ks_text_survey(struct ks_text *text)
 {
+	static const enum ks_recorded_flags flags_by_bytes[] = { KS_FLAGS_NONE, KS_FLAGS_ALONE,
+								 KS_FLAGS_AND_PREEMPT_COUNT };
 	KS_CLEANUP(survey_deinit) struct survey survey = { .text = text };
 	struct ks_text_item item;
 
@@ -229,8 +233,8 @@ struct ks_error *ks_text_survey(struct ks_text *text)
 	text->first_tasks = survey.parser.graph.first;
 	survey.parser.graph.first.items = NULL;
 	text->is_out_of_order = survey.findings.out_of_order.count || survey.findings.is_timeless;
-	text->source.hides_interrupts = !survey.has_flags && !has_interrupt_events(text);
-	text->input->lacks_flags = !survey.has_flags;
+	text->source.hides_interrupts = !survey.shows_interrupts && !has_interrupt_events(text);
+	text->input->flags = flags_by_bytes[survey.flag_bytes];
 	text->input->clock_is_time = survey.has_time;
 	text->input->printk_formats = ks_buffer_string(&text->symbols.printk_formats);
 	ks_text_symbols_seal(&text->symbols);
