@@ -1,6 +1,7 @@
 #include "kstrace/model/input.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "kstrace/base/macros.h"
 
@@ -14,4 +15,13 @@ struct ks_time_text ks_input_time(const struct ks_input *input, uint64_t ts)
 	else
 		snprintf(time.text, sizeof(time.text), "%llu", (unsigned long long)ts);
 	return time;
+}
+
+bool ks_input_kernel_is_before(const struct ks_input *input, long major, long minor)
+{
+	char *rest = NULL;
+	long first = input->kernel ? strtol(input->kernel, &rest, 10) : 0;
+
+	return first &&
+	       (first < major || (first == major && *rest && strtol(rest + 1, NULL, 10) < minor));
 }

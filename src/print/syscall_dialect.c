@@ -8,16 +8,6 @@
 #define EXIT_PREFIX "sys_exit_"
 #define CREATES_FILE (0100 | 020000000) /* O_CREAT or O_TMPFILE */
 
-/* Linux 6.18 began to put "0x" before the numbers above 9. */
-static bool marks_hex(const struct ks_input *input)
-{
-	char *rest = NULL;
-	long major = input->kernel ? strtol(input->kernel, &rest, 10) : 0;
-
-	return !major || major > 6 ||
-	       (major == 6 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 18);
-}
-
 /* The field with what an argument pointed to: "__buf_val" for "buf". */
 static const struct ks_field *content_of(const struct ks_event_type *type,
 					 const struct ks_field *argument)
@@ -105,7 +95,8 @@ static void render_entry(const struct ks_event_style *style, struct ks_rendering
 	const struct ks_record *record = rendering->state.record;
 	const struct ks_event_type *type = record->type;
 	bool is_open = type->has_dynamic_fields && strcmp(type->name, ENTRY_PREFIX "openat") == 0;
-	bool has_marks = marks_hex(type->input);
+	/* Linux 6.18 began to put "0x" before the numbers above 9. */
+	bool has_marks = !ks_input_kernel_is_before(type->input, 6, 18);
 	struct ks_buffer *out = rendering->out;
 	const char *separator = "";
 	uint64_t previous = 0;

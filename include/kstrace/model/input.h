@@ -59,6 +59,9 @@ static inline bool ks_input_swaps(const struct ks_input *input)
 	return input->big_endian != KS_HOST_IS_BIG_ENDIAN;
 }
 
+/* False if the release is unknown. */
+bool ks_input_kernel_is_before(const struct ks_input *input, long major, long minor);
+
 struct ks_time_text {
 	char text[32];
 };

@@ -41,21 +41,14 @@ static bool has_same_fields(const struct ks_event_type *type, const struct ks_sh
 	return count == type->field_count;
 }
 
-static bool has_old_task_states(const struct ks_input *input)
-{
-	char *rest;
-	long major = input->kernel ? strtol(input->kernel, &rest, 10) : 0;
-
-	return major && (major < 4 || (major == 4 && *rest && strtol(rest + 1, NULL, 10) < 14));
-}
-
 /* NULL if none suits. Of sched_switch's layouts, the second has the states of old kernels. */
 static struct ks_error *find_layout(const struct ks_input *input, const struct ks_shape *shape,
 				    struct ks_catalog *trial, const struct ks_layout_row **found)
 {
 	const struct ks_layout_row *row = ks_next_layout(NULL, shape->name);
 
-	if (row && shape->number == PF_EVENT_SCHED_SWITCH && has_old_task_states(input))
+	if (row && shape->number == PF_EVENT_SCHED_SWITCH &&
+	    ks_input_kernel_is_before(input, 4, 14))
 		row = ks_next_layout(row, shape->name);
 	for (; row; row = ks_next_layout(row, shape->name)) {
 		const struct ks_event_type *type;
