@@ -87,3 +87,9 @@ struct ks_error *ks_file_create_temporary(int *fd)
 	unlink(path.data);
 	return NULL;
 }
+
+struct ks_error *ks_file_write_temporary(int fd, const void *bytes, size_t size)
+{
+	return ks_error_wrap(ks_file_write(fd, bytes, size),
+			     "the temporary file (set TMPDIR to a directory with more room)");
+}

@@ -33,8 +33,7 @@ static struct ks_error *explain_unknown(struct ks_bytes head)
 
 static struct ks_error *write_temporary(void *fd, struct ks_bytes bytes)
 {
-	return ks_error_wrap(ks_file_write(*(int *)fd, bytes.data, bytes.size),
-			     "the temporary file (set TMPDIR to a directory with more room)");
+	return ks_file_write_temporary(*(int *)fd, bytes.data, bytes.size);
 }
 
 static bool is_trace(struct ks_bytes head)

@@ -19,3 +19,6 @@ struct ks_error *ks_file_load_wanted(const char *path, const char *wanted,
 
 /* A file in $TMPDIR, else /var/tmp or /tmp, that has no name and so vanishes when closed. */
 struct ks_error *ks_file_create_temporary(int *fd);
+
+/* As ks_file_write(), with an error that says how to get more room. */
+struct ks_error *ks_file_write_temporary(int fd, const void *bytes, size_t size);

@@ -164,8 +164,7 @@ static struct ks_error *spool(struct ks_perfetto_file *file, struct ks_bytes bun
 		KS_TRY(ks_file_create_temporary(&file->spool));
 	*position = file->size + file->spool_size;
 	file->spool_size += bundle.size;
-	return ks_error_wrap(ks_file_write(file->spool, bundle.data, bundle.size),
-			     "the temporary file (set TMPDIR to a directory with more room)");
+	return ks_file_write_temporary(file->spool, bundle.data, bundle.size);
 }
 
 static struct ks_error *add_bundle(struct survey *survey, struct sequence *sequence,

@@ -68,12 +68,6 @@ bool ks_is_text_container(struct ks_bytes head)
 	       ks_is_decorated(text);
 }
 
-static struct ks_error *write_out(const struct copy *copy, const void *bytes, size_t size)
-{
-	return ks_error_wrap(ks_file_write(copy->to, bytes, size),
-			     "the temporary file (set TMPDIR to a directory with more room)");
-}
-
 static struct ks_error *note_damage(const struct copy *copy, const char *what)
 {
 	ks_notes_add(&copy->request->catalog->notes, KS_NOTE_DAMAGE, "%s: %s",
@@ -101,7 +95,8 @@ static struct ks_error *copy_compressed(struct copy *copy)
 		stream.next_out = (Bytef *)copy->out;
 		stream.avail_out = sizeof(copy->out);
 		status = inflate(&stream, Z_NO_FLUSH);
-		KS_TRY(write_out(copy, copy->out, sizeof(copy->out) - stream.avail_out));
+		KS_TRY(ks_file_write_temporary(copy->to, copy->out,
+					       sizeof(copy->out) - stream.avail_out));
 	}
 	KS_TRY_ALLOC(status != Z_MEM_ERROR);
 	if (status == Z_STREAM_END)
@@ -128,7 +123,7 @@ static struct ks_error *convert(struct copy *copy, iconv_t converter)
 		left += size;
 		is_invalid =
 			iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ;
-		KS_TRY(write_out(copy, copy->out, sizeof(copy->out) - room));
+		KS_TRY(ks_file_write_temporary(copy->to, copy->out, sizeof(copy->out) - room));
 		if (is_invalid)
 			return note_damage(copy, "its UTF-16 is corrupt, and the rest is skipped");
 		memmove(copy->in, in, left);
@@ -159,7 +154,7 @@ static struct ks_error *copy_undecorated(struct copy *copy)
 		KS_TRY(ks_file_read(copy->from, copy->in, sizeof(copy->in), &size));
 		end = ks_remove_decorations(&state, (struct ks_slice){ copy->in, copy->in + size },
 					    copy->out);
-		KS_TRY(write_out(copy, copy->out, (size_t)(end - copy->out)));
+		KS_TRY(ks_file_write_temporary(copy->to, copy->out, (size_t)(end - copy->out)));
 	} while (size);
 	return NULL;
 }
@@ -196,13 +191,13 @@ static struct ks_error *copy_page(struct copy *copy)
 		if (closing)
 			is_in_script = is_in_trace = false;
 		if (out.size >= BLOCK_SIZE) {
-			KS_TRY(write_out(copy, out.data, out.size));
+			KS_TRY(ks_file_write_temporary(copy->to, out.data, out.size));
 			out.size = 0;
 		}
 	}
 	KS_TRY(KS_STEAL(lines.error));
 	KS_TRY(ks_buffer_check(&out));
-	KS_TRY(write_out(copy, out.data, out.size));
+	KS_TRY(ks_file_write_temporary(copy->to, out.data, out.size));
 	return is_in_trace ? note_damage(copy, "the page is truncated") : NULL;
 }
 
