@@ -2,25 +2,20 @@
 
 #include "base/archive.h"
 #include "base/decoder.h"
-#include "kstrace/base/text.h"
+#include "kstrace/base/name_list.h"
 
 /* A compressed trace in a compressed tar in a zip has four layers, two of which are archives. */
 #define MAX_LAYERS 8
 #define MAX_NESTED_ARCHIVES 2
 #define MAX_LISTED_NAMES 10
 
-struct name_list {
-	struct ks_buffer text;
-	size_t count;
-};
-
 struct search {
 	const struct ks_extraction *extraction;
 	bool has_archive;
 	bool has_written;
 	struct ks_error *write_error;
-	struct name_list wanted;
-	struct name_list others;
+	struct ks_name_list wanted;
+	struct ks_name_list others;
 	struct ks_error *other_error; /* why the first of the others could not be looked into */
 };
 
@@ -36,17 +31,6 @@ static struct ks_error *visit(struct search *search, struct ks_byte_stream *stre
 bool ks_needs_extraction(struct ks_bytes head)
 {
 	return ks_decoder_recognizes(head) || ks_archive_detect(head) != KS_ARCHIVE_NONE;
-}
-
-static void list_name(struct name_list *list, const char *name)
-{
-	if (list->count < MAX_LISTED_NAMES) {
-		ks_buffer_puts(&list->text, list->count ? ", " : "");
-		ks_text_puts(&list->text, name, KS_TEXT_TERMINAL);
-	} else if (list->count == MAX_LISTED_NAMES) {
-		ks_buffer_puts(&list->text, ", ...");
-	}
-	list->count++;
 }
 
 /* A layer sees the failure of its input as a truncation, so the input's error is the true one. */
@@ -75,7 +59,7 @@ static void visit_content(struct search *search, struct ks_byte_stream *stream,
 	bool is_wanted = !name || (head.size && search->extraction->is_wanted(head));
 
 	if (name)
-		list_name(is_wanted ? &search->wanted : &search->others, name);
+		ks_name_list_add(is_wanted ? &search->wanted : &search->others, "%s", name);
 	if (is_wanted && search->wanted.count <= 1)
 		copy(search, stream);
 }
@@ -153,27 +137,26 @@ static struct ks_error *visit(struct search *search, struct ks_byte_stream *stre
 static struct ks_error *check_choice(struct search *search)
 {
 	const char *wanted = search->extraction->wanted;
+	KS_AUTOBUFFER names = { 0 };
 
-	KS_TRY(ks_buffer_check(&search->wanted.text));
-	KS_TRY(ks_buffer_check(&search->others.text));
 	if (!search->has_archive || search->wanted.count == 1)
 		return NULL;
+	ks_name_list_write(search->wanted.count ? &search->wanted : &search->others, &names);
+	KS_TRY(ks_buffer_check(&names));
 	if (search->wanted.count)
 		return ks_error_input("the archive holds %zu %ss; extract the one to read: %s",
-				      search->wanted.count, wanted,
-				      ks_buffer_string(&search->wanted.text));
+				      search->wanted.count, wanted, ks_buffer_string(&names));
 	if (search->other_error)
 		return ks_error_wrap(KS_STEAL(search->other_error), "found no %s in the archive",
 				     wanted);
 	return ks_error_input("the archive holds no %s%s%s", wanted,
-			      search->others.count ? ", only: " : "",
-			      ks_buffer_string(&search->others.text));
+			      search->others.count ? ", only: " : "", ks_buffer_string(&names));
 }
 
 static void search_deinit(struct search *search)
 {
-	ks_buffer_deinit(&search->wanted.text);
-	ks_buffer_deinit(&search->others.text);
+	ks_name_list_deinit(&search->wanted);
+	ks_name_list_deinit(&search->others);
 	ks_error_destroy(search->write_error);
 	ks_error_destroy(search->other_error);
 }
@@ -181,7 +164,12 @@ static void search_deinit(struct search *search)
 struct ks_error *ks_extract(const struct ks_extraction *extraction, struct ks_bytes head, int fd,
 			    struct ks_error **damage)
 {
-	KS_CLEANUP(search_deinit) struct search search = { .extraction = extraction };
+	KS_CLEANUP(search_deinit)
+	struct search search = {
+		.extraction = extraction,
+		.wanted.limit = MAX_LISTED_NAMES,
+		.others.limit = MAX_LISTED_NAMES,
+	};
 	KS_CLEANUP(ks_descriptor_stream_deinit) struct ks_descriptor_stream file;
 	KS_AUTO(ks_error) *error = NULL;
 

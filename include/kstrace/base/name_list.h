@@ -3,12 +3,11 @@
 
 #include "kstrace/base/buffer.h"
 
-#define KS_NAME_LIST_SHOWN 6
-
 /* Zero it. */
 struct ks_name_list {
 	struct ks_buffer shown;
 	size_t count;
+	size_t limit; /* how many are shown; 0 for the default */
 };
 
 static inline void ks_name_list_deinit(struct ks_name_list *list)

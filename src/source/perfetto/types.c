@@ -3,6 +3,7 @@
 
 #include "source/perfetto/file.h"
 #include "source/known_events/layouts.h"
+#include "kstrace/base/name_list.h"
 
 #define MAX_LISTED_NUMBERS 20
 
@@ -204,8 +205,8 @@ static struct ks_error *add_type(struct ks_perfetto_file *file, struct ks_shape 
 
 static struct ks_error *report_uncovered(struct ks_perfetto_file *file)
 {
+	KS_AUTONAMELIST numbers = { .limit = MAX_LISTED_NUMBERS };
 	KS_AUTOBUFFER list = { 0 };
-	size_t listed = 0;
 	uint64_t total = 0;
 
 	for (size_t i = 0; i < file->shapes.all.count; i++) {
@@ -214,12 +215,10 @@ static struct ks_error *report_uncovered(struct ks_perfetto_file *file)
 		if (shape->name || shape->format || !shape->count)
 			continue;
 		total += shape->count;
-		if (++listed <= MAX_LISTED_NUMBERS)
-			ks_buffer_printf(&list, "%s%" PRIu64 " of number %" PRIu32,
-					 list.size ? ", " : "", shape->count, shape->number);
+		ks_name_list_add(&numbers, "%" PRIu64 " of number %" PRIu32, shape->count,
+				 shape->number);
 	}
-	if (listed > MAX_LISTED_NUMBERS)
-		ks_buffer_printf(&list, ", and %zu more types", listed - MAX_LISTED_NUMBERS);
+	ks_name_list_write(&numbers, &list);
 	if (total)
 		ks_notes_add(&file->catalog->notes, KS_NOTE_WARNING,
 			     "%s: kstrace does not know the types of %" PRIu64

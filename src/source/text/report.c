@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "source/known_events/layouts.h"
+#include "kstrace/base/name_list.h"
 
 #define MAX_LISTED 8
 
@@ -41,35 +42,19 @@ bool ks_text_report_missing_period(const struct ks_text *text, const struct ks_e
 	return true;
 }
 
-struct name_list {
-	struct ks_buffer text;
-	size_t count;
-};
-
-static void name_list_deinit(struct name_list *list)
-{
-	ks_buffer_deinit(&list->text);
-}
-
-static void list_name(struct name_list *list, const char *event, const char *field)
-{
-	if (list->count++ < MAX_LISTED)
-		ks_buffer_printf(&list->text, "%s%s%s%s", list->count > 1 ? ", " : "", event,
-				 *field ? "." : "", field);
-}
-
-static struct ks_error *report_names(const struct ks_text *text, struct name_list *list,
+static struct ks_error *report_names(const struct ks_text *text, struct ks_name_list *list,
 				     const char *what)
 {
-	if (list->count > MAX_LISTED)
-		ks_buffer_printf(&list->text, " and %zu more", list->count - MAX_LISTED);
+	KS_AUTOBUFFER names = { 0 };
+
+	ks_name_list_write(list, &names);
 	if (list->count)
 		ks_notes_add(&text->catalog->notes, KS_NOTE_WARNING, "%s: %s: %s",
-			     text->input->path, what, ks_buffer_string(&list->text));
-	return ks_buffer_check(&list->text);
+			     text->input->path, what, ks_buffer_string(&names));
+	return ks_buffer_check(&names);
 }
 
-static void list_hidden_fields(const struct ks_text_event *event, struct name_list *list)
+static void list_hidden_fields(const struct ks_text_event *event, struct ks_name_list *list)
 {
 	const struct ks_event_type *type = event->chosen->type;
 
@@ -79,13 +64,13 @@ static void list_hidden_fields(const struct ks_text_event *event, struct name_li
 		    strcmp(field->name, KS_SYSCALL_NUMBER_FIELD) != 0 &&
 		    !(strcmp(type->system, "ftrace") == 0 &&
 		      ks_matches_name("overrun args nmi_count nmi_total_ts", field->name)))
-			list_name(list, type->name, field->name);
+			ks_name_list_add(list, "%s.%s", type->name, field->name);
 }
 
 static struct ks_error *report_events(const struct ks_text *text)
 {
-	KS_CLEANUP(name_list_deinit) struct name_list hidden = { 0 };
-	KS_CLEANUP(name_list_deinit) struct name_list unlike = { 0 };
+	KS_AUTONAMELIST hidden = { .limit = MAX_LISTED };
+	KS_AUTONAMELIST unlike = { .limit = MAX_LISTED };
 
 	for (size_t i = 0; i < text->events.list.count; i++) {
 		const struct ks_text_event *event = text->events.list.items[i];
@@ -96,7 +81,7 @@ static struct ks_error *report_events(const struct ks_text *text)
 			list_hidden_fields(event, &hidden);
 		if (event->candidates.count && event->candidates.items->is_given &&
 		    !(event->chosen && event->chosen->is_given))
-			list_name(&unlike, event->name, "");
+			ks_name_list_add(&unlike, "%s", event->name);
 	}
 	KS_TRY(report_names(text, &unlike,
 			    "these events do not fit --formats, and were read without it"));
