@@ -1,4 +1,5 @@
 #include "kstrace/base/text.h"
+#include "kstrace/base/slice.h"
 
 #define MAX_COMPARED 255
 
@@ -95,13 +96,9 @@ void ks_text_append(struct ks_buffer *out, const void *bytes, size_t size, enum 
 
 void ks_text_make_identifier(char *text)
 {
-	for (char *character = text; *character; character++) {
-		bool is_letter = (*character | 0x20) >= 'a' && (*character | 0x20) <= 'z';
-		bool is_digit = *character >= '0' && *character <= '9';
-
-		if (!is_letter && (!is_digit || character == text))
-			*character = '_';
-	}
+	for (char *at = text; *at; at++)
+		if (!ks_is_name_character(*at) || (at == text && ks_is_digit(*at)))
+			*at = '_';
 }
 
 size_t ks_text_distance(const char *a, const char *b, size_t limit)

@@ -1,14 +1,5 @@
 #include "print/dialect.h"
 
-size_t ks_piece_count(const struct ks_print_format *format)
-{
-	size_t count = 1;
-
-	while (format->pieces[count - 1].value)
-		count++;
-	return count;
-}
-
 struct ks_error *ks_style_copy_format(struct ks_event_style *style, struct ks_arena *arena,
 				      struct ks_piece **pieces)
 {

@@ -34,6 +34,3 @@ struct ks_error *ks_style_copy_format(struct ks_event_style *style, struct ks_ar
 struct ks_error *ks_style_set_format(struct ks_event_style *style, const struct ks_event_type *type,
 				     const char *text, struct ks_arena *arena,
 				     struct ks_piece **pieces);
-
-/* For a format that has pieces. It counts the last one, which has no value. */
-size_t ks_piece_count(const struct ks_print_format *format);

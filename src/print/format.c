@@ -117,3 +117,12 @@ struct ks_error *ks_print_format_get(const struct ks_event_type *type,
 	*format = parsed;
 	return NULL;
 }
+
+size_t ks_piece_count(const struct ks_print_format *format)
+{
+	size_t count = 1;
+
+	while (format->pieces[count - 1].value)
+		count++;
+	return count;
+}

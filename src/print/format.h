@@ -34,3 +34,6 @@ struct ks_error *ks_print_format_get(const struct ks_event_type *type,
 struct ks_error *ks_print_format_parse(const struct ks_event_type *type, const char *text,
 				       struct ks_arena *arena,
 				       const struct ks_print_format **format);
+
+/* For a format that has pieces. It counts the last one, which has no value. */
+size_t ks_piece_count(const struct ks_print_format *format);

@@ -6,6 +6,7 @@
 #include "kstrace/model/dso.h"
 #include "kstrace/print/errnos.h"
 #include "kstrace/print/syscalls.h"
+#include "kstrace/model/payload_builder.h"
 #include "print/label_pieces.h"
 #include "print/render.h"
 
@@ -205,15 +206,9 @@ bool ks_labeler_append_for(const struct ks_labeler *labeler, const uint64_t *val
 			   struct ks_buffer *out)
 {
 	KS_AUTOFREE uint8_t *payload = calloc(1, labeler->type->least_size);
-	bool is_big_endian = labeler->type->input->big_endian;
 
 	out->failed |= !payload;
-	for (size_t i = 0; payload && i < labeler->field_count; i++) {
-		const struct ks_field *field = labeler->fields[i];
-
-		for (size_t byte = 0; byte < field->size; byte++)
-			payload[field->offset + (is_big_endian ? field->size - 1 - byte : byte)] =
-				(uint8_t)(values[i] >> 8 * byte);
-	}
+	for (size_t i = 0; payload && i < labeler->field_count; i++)
+		ks_field_store(labeler->fields[i], payload, values[i]);
 	return payload && ks_labeler_append(labeler, payload, out);
 }

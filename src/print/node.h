@@ -69,6 +69,13 @@ static inline const struct ks_field *ks_node_target(const struct ks_node *node)
 										 : NULL;
 }
 
+static inline const struct ks_node *ks_node_without_casts(const struct ks_node *node)
+{
+	while (node->kind == KS_NODE_CAST || node->kind == KS_NODE_POINTER_CAST)
+		node = node->operands[0];
+	return node;
+}
+
 static inline unsigned ks_node_value_size(const struct ks_node *node)
 {
 	return node->kind == KS_NODE_POINTER_CAST ? 8 : node->size;

@@ -2,6 +2,7 @@
 
 #include "kstrace/base/digits.h"
 #include "print/bprint.h"
+#include "print/bytes_text.h"
 #include "print/dialect.h"
 
 struct type_state {
@@ -78,8 +79,7 @@ static void put_element(const struct ks_field *field, const uint8_t *bytes, stru
 	if (field->kind == KS_FIELD_BYTES) {
 		ks_buffer_put_number(out, *bytes, 16, 2, '0');
 	} else if (strchr(field->c_type, '*')) {
-		ks_buffer_puts(out, "0x");
-		ks_buffer_put_number(out, ks_low_bytes(value, field->element_size), 16, 0, '0');
+		ks_put_hex(ks_low_bytes(value, field->element_size), out);
 	} else if (field->is_signed) {
 		ks_buffer_put_signed(out, (int64_t)value);
 	} else {

@@ -7,8 +7,7 @@
 
 static const struct ks_field *field_shown_by(const struct ks_node *node)
 {
-	while (node->kind == KS_NODE_CAST || node->kind == KS_NODE_POINTER_CAST)
-		node = node->operands[0];
+	node = ks_node_without_casts(node);
 	return node->kind == KS_NODE_FIELD ? node->field : NULL;
 }
 

@@ -3,16 +3,9 @@
 #include "print/invert.h"
 #include "print/scan_steps.h"
 
-static const struct ks_node *without_casts(const struct ks_node *node)
-{
-	while (node->kind == KS_NODE_CAST || node->kind == KS_NODE_POINTER_CAST)
-		node = node->operands[0];
-	return node;
-}
-
 static void plan_number(struct ks_scan_step *step)
 {
-	const struct ks_node *node = without_casts(step->value);
+	const struct ks_node *node = ks_node_without_casts(step->value);
 	char letter = step->conversion.letter;
 
 	step->field = ks_invert_number_field(node);
@@ -42,7 +35,7 @@ static const struct ks_field *label_field(const struct ks_node *node)
 static void plan_value(struct ks_scan_step *step)
 {
 	const struct ks_conversion *conversion = &step->conversion;
-	const struct ks_node *node = without_casts(step->value);
+	const struct ks_node *node = ks_node_without_casts(step->value);
 
 	step->is_padded =
 		conversion->sign || ((conversion->width || conversion->takes_width) &&
@@ -87,14 +80,12 @@ struct ks_error *ks_scanner_create(const struct ks_event_type *type, const char 
 {
 	const struct ks_print_format *format;
 	struct ks_scanner *scanner;
-	size_t count = 0;
+	size_t count;
 
 	*created = NULL;
 	KS_TRY(ks_print_format_parse(type, print_format ? print_format : ks_print_format_text(type),
 				     arena, &format));
-	while (format->pieces && format->pieces[count].value)
-		count++;
-	if (!format->pieces || count >= KS_MAX_SCAN_STEPS)
+	if (!format->pieces || (count = ks_piece_count(format) - 1) >= KS_MAX_SCAN_STEPS)
 		return NULL;
 	KS_TRY_ALLOC(scanner = allocate(count, arena));
 	for (size_t i = 0; i <= count; i++) {

@@ -1,12 +1,5 @@
 #include "print/tokens.h"
-
-static bool is_word_character(char character)
-{
-	char lower = (char)(character | ('a' - 'A'));
-
-	return character == '_' || (character >= '0' && character <= '9') ||
-	       (lower >= 'a' && lower <= 'z');
-}
+#include "kstrace/base/slice.h"
 
 /* A quote that is never closed is a mere punctuator. */
 static struct ks_token quoted_at(const char *text)
@@ -29,7 +22,7 @@ struct ks_token ks_token_at(const char *text)
 		return (struct ks_token){ KS_TOKEN_END, text, 0 };
 	if (*text == '"' || *text == '\'')
 		return quoted_at(text);
-	while (is_word_character(text[size]))
+	while (ks_is_name_character(text[size]))
 		size++;
 	if (size)
 		return (struct ks_token){ *text <= '9' ? KS_TOKEN_NUMBER : KS_TOKEN_NAME, text,

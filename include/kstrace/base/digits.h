@@ -3,8 +3,6 @@
 
 #include "kstrace/base/buffer.h"
 
-#define KS_MAX_DIGITS 22 /* of 64 bits in octal */
-
 /* Writes the digits so that they stop before `end`, and returns where they start. */
 static inline char *ks_digits(char *end, uint64_t value, unsigned base)
 {

@@ -38,7 +38,6 @@ void ks_callstacks_forget(struct ks_callstacks *self, struct ks_table *ids)
 {
 	self->id_count -= ids->count;
 	ks_table_deinit(ids);
-	*ids = (struct ks_table){ 0 };
 }
 
 /* The id 0 stands for an empty string. False if it is unknown. */

@@ -138,19 +138,22 @@ static inline void drop_latency(struct ks_text_item *item)
 		item->body = rest;
 }
 
+/* "(+23) ", from trace-cmd's --ts-diff. */
+static inline void skip_time_delta(struct ks_slice *line)
+{
+	if (KS_LIKELY(!ks_slice_starts_with(*line, "(+")))
+		return;
+	ks_slice_take_word(line);
+	ks_slice_skip_blanks(line);
+}
+
 /* What follows the heading. */
 static inline bool read_event(struct ks_slice text, struct ks_text_item *item)
 {
 	struct ks_symbol_text symbol;
-	struct ks_slice rest;
+	struct ks_slice rest = text;
 	const char *name;
 
-	/* trace-cmd's --ts-diff */
-	if (KS_UNLIKELY(ks_slice_take(&text, "(+"))) {
-		ks_slice_take_word(&text);
-		ks_slice_skip_blanks(&text);
-	}
-	rest = text;
 	item->kind = KS_ITEM_EVENT;
 	if (item->heading.is_perf) {
 		if (ks_slice_take_digits(&rest, 10, &item->period) && ks_slice_take(&rest, " "))
@@ -301,13 +304,6 @@ static bool take_split_heading(struct ks_text_parser *parser, struct ks_slice *l
 	return false;
 }
 
-/* "(+23) ", from --ts-diff. */
-static void skip_time_delta(struct ks_slice *line)
-{
-	ks_slice_take_word(line);
-	ks_slice_skip_blanks(line);
-}
-
 static struct ks_error *read_headed(struct ks_text_parser *parser, struct ks_slice line,
 				    bool is_graph_line, struct ks_text_item *item)
 {
@@ -329,8 +325,7 @@ static struct ks_error *read_headed(struct ks_text_parser *parser, struct ks_sli
 			unescape(&line, &parser->body);
 		}
 	}
-	if (KS_UNLIKELY(ks_slice_starts_with(line, "(+")))
-		skip_time_delta(&line);
+	skip_time_delta(&line);
 	if (is_graph_line) {
 		KS_TRY(ks_graph_read_call(&parser->graph, line, item));
 		if (item->kind == KS_ITEM_COMMENT && !ks_slice_is_empty(item->body))
@@ -449,8 +444,10 @@ bool ks_is_trace_line(struct ks_slice line)
 	ks_strip_line_prefix(&line);
 	if (is_header(line))
 		return true;
-	if (ks_take_heading(&line, &item.heading))
+	if (ks_take_heading(&line, &item.heading)) {
+		skip_time_delta(&line);
 		return read_event(line, &item);
+	}
 	return ks_take_graph_heading(&line, &item.heading) && ks_slice_find(line, "|  ") &&
 	       (ks_slice_find(line, ");") || ks_slice_find(line, ") {") ||
 		ks_slice_find(line, "  }") || ks_slice_find(line, "/* "));
