@@ -31,14 +31,14 @@ static bool is_argument(const struct ks_field *field)
 }
 
 /* ` (61:00) "a."`. The kernel keeps only the start of a long buffer. */
-static void put_buffer(struct ks_bytes bytes, bool is_cut, struct ks_buffer *out)
+static void put_buffer(struct ks_bytes bytes, bool is_truncated, struct ks_buffer *out)
 {
 	bool has_text = false;
 	size_t start;
 
 	ks_buffer_puts(out, " (");
 	ks_put_hex_bytes(bytes, ":", out);
-	ks_buffer_puts(out, is_cut ? ", ...)" : ")");
+	ks_buffer_puts(out, is_truncated ? ", ...)" : ")");
 	start = out->size;
 	ks_buffer_puts(out, " \"");
 	for (size_t i = 0; i < bytes.size; i++) {
@@ -47,7 +47,7 @@ static void put_buffer(struct ks_bytes bytes, bool is_cut, struct ks_buffer *out
 		ks_buffer_putc(out, (char)(is_printable ? bytes.data[i] : '.'));
 		has_text |= is_printable;
 	}
-	ks_buffer_puts(out, is_cut ? "\"..." : "\"");
+	ks_buffer_puts(out, is_truncated ? "\"..." : "\"");
 	if (!has_text)
 		out->size = start;
 }

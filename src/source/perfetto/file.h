@@ -7,7 +7,7 @@
 #include "source/perfetto/symbols.h"
 
 /* One CPU buffer, as one recorder read it. */
-struct ks_lane {
+struct ks_perfetto_buffer {
 	uint32_t index;
 	int32_t cpu;
 	uint16_t instance;
@@ -18,9 +18,9 @@ struct ks_lane {
 	uint64_t losses; /* those that it has been told of */
 };
 
-/* Bundles of one lane whose events are in order. Nearly always, a lane has just one run. */
+/* Bundles of one buffer whose events are in order. Nearly always, a buffer has just one run. */
 struct ks_run {
-	const struct ks_lane *lane;
+	const struct ks_perfetto_buffer *buffer;
 	struct ks_time_span span;
 	bool has_events;
 	/* For each, three varints: its position, its size, and 2 * generation + follows_loss. */
@@ -52,7 +52,7 @@ struct ks_perfetto_file {
 	KS_VECTOR(struct ks_run) runs;
 	struct ks_time_span span;
 	bool has_events;
-	uint32_t lane_count;
+	uint32_t buffer_count;
 	uint64_t bundle_bytes;
 	bool has_compact_events;
 	bool has_gaps;

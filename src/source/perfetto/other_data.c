@@ -19,15 +19,17 @@ static const struct {
 };
 
 /* Ids, clocks, descriptors, statistics and settings. */
-static const uint32_t upkeep[] = { 3,  8,  10, 12, 13, 33, 34, 35, 36, 41, 42, 43, 44,	46,  51,
-				   58, 59, 60, 67, 69, 72, 78, 79, 87, 89, 90, 98, 113, 124, 126 };
+static const uint32_t metadata[] = {
+	3,  8,	10, 12, 13, 33, 34, 35, 36, 41, 42, 43, 44,  46,  51,
+	58, 59, 60, 67, 69, 72, 78, 79, 87, 89, 90, 98, 113, 124, 126
+};
 
 uint64_t ks_other_data_bit(uint32_t packet_field)
 {
 	size_t row = 0;
 
-	for (size_t i = 0; i < KS_COUNT(upkeep); i++)
-		if (upkeep[i] == packet_field)
+	for (size_t i = 0; i < KS_COUNT(metadata); i++)
+		if (metadata[i] == packet_field)
 			return 0;
 	for (; row + 1 < KS_COUNT(sources); row++)
 		for (size_t i = 0; i < KS_COUNT(sources[row].fields); i++)

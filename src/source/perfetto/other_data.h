@@ -3,7 +3,7 @@
 
 #include "kstrace/base/buffer.h"
 
-/* A bit for the data source that writes this field of a packet; 0 for the trace's own upkeep. */
+/* A bit for the data source that writes this field of a packet; 0 for metadata. */
 uint64_t ks_other_data_bit(uint32_t packet_field);
 
 /* Appends their names, with commas. */

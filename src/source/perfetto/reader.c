@@ -10,7 +10,7 @@
 #define MAX_LOADED_BYTES (256 << 20)
 #define THREAD_FLAG 0x10000 /* CLONE_THREAD */
 
-struct lane_state {
+struct buffer_state {
 	struct ks_running_task running;
 	const struct ks_name *idle_name;
 	uint64_t last_time;
@@ -27,14 +27,14 @@ struct reader {
 	const struct ks_perfetto_file *file;
 	const struct ks_plan *plan;
 	struct ks_run_cursor *cursors;
-	struct lane_state *lanes;
+	struct buffer_state *buffers;
 	ks_heap heap;
 	struct ks_event_decoder decoder;
 	struct ks_tasks *tasks;
 	struct ks_table threads;
 	struct ks_arena arena;
-	const struct ks_shape *birth; /* of task_newtask; may be NULL */
-	uint64_t last_time;	      /* where reading can stop */
+	const struct ks_shape *new_task; /* may be NULL */
+	uint64_t last_time;		 /* where reading can stop */
 	uint64_t read_bytes;
 	size_t loaded_bytes;
 	uint64_t unplaced; /* compact events whose task is unknown */
@@ -90,7 +90,7 @@ static struct ks_error *follow_export(struct reader *reader, struct thread *thre
 	return NULL;
 }
 
-static struct ks_error *follow_birth(struct reader *reader, const struct ks_record *record)
+static struct ks_error *follow_new_task(struct reader *reader, const struct ks_record *record)
 {
 	const struct ks_field *pid =
 		ks_event_type_field_of_kind(record->type, "pid", KS_FIELD_INTEGER);
@@ -110,8 +110,8 @@ static struct ks_error *follow_birth(struct reader *reader, const struct ks_reco
 static bool is_needed(const struct reader *reader, const struct ks_shape *shape)
 {
 	return reader->plan->wants[shape->type->index] ||
-	       (!shape->format &&
-		(shape == reader->birth || ks_tasks_learn_from(reader->tasks, shape->type->index)));
+	       (!shape->format && (shape == reader->new_task ||
+				   ks_tasks_learn_from(reader->tasks, shape->type->index)));
 }
 
 static struct ks_error *add_gap(struct reader *reader, struct ks_run_cursor *cursor,
@@ -123,7 +123,7 @@ static struct ks_error *add_gap(struct reader *reader, struct ks_run_cursor *cur
 						     : ks_tasks_name(reader->tasks, next->tid);
 	cursor->has_gap = false;
 	return ks_batch_add_gap(batch, next, cursor->lost_count,
-				reader->lanes[cursor->run->lane->index].last_time);
+				reader->buffers[cursor->run->buffer->index].last_time);
 }
 
 /* A record without its content. */
@@ -133,8 +133,8 @@ static struct ks_record locate(const struct reader *reader, const struct ks_run_
 	return (struct ks_record){
 		.ts = time,
 		.key = ks_record_key(reader->file->input->index, cursor->position + offset),
-		.cpu = cursor->run->lane->cpu,
-		.instance = cursor->run->lane->instance,
+		.cpu = cursor->run->buffer->cpu,
+		.instance = cursor->run->buffer->instance,
 	};
 }
 
@@ -151,8 +151,8 @@ static struct ks_error *deliver(struct reader *reader, const struct ks_shape *sh
 		KS_TRY(ks_tasks_follow(reader->tasks, record->type,
 				       (struct ks_bytes){ record->payload, record->size },
 				       record->tid, &record->comm));
-	if (shape == reader->birth)
-		KS_TRY(follow_birth(reader, record));
+	if (shape == reader->new_task)
+		KS_TRY(follow_new_task(reader, record));
 	if (reader->plan->wants[record->type->index])
 		*ks_batch_add(batch) = *record;
 	return NULL;
@@ -227,18 +227,18 @@ static struct ks_error *take_plain(struct reader *reader, struct ks_run_cursor *
 	return deliver(reader, shape, thread, record, batch);
 }
 
-static struct ks_error *switch_task(struct reader *reader, struct lane_state *lane,
+static struct ks_error *switch_task(struct reader *reader, struct buffer_state *buffer,
 				    const struct ks_bundle_item *event)
 {
-	const struct ks_name *idle = lane->idle_name;
+	const struct ks_name *idle = buffer->idle_name;
 	struct ks_bytes name = event->bytes;
 
-	lane->running = (struct ks_running_task){ true, event->tid, .priority = event->priority };
+	buffer->running = (struct ks_running_task){ true, event->tid, .priority = event->priority };
 	if (event->tid)
 		return ks_tasks_set_name(reader->tasks, event->tid, name);
 	if (!idle || idle->size != name.size || memcmp(idle->text, name.data, name.size) != 0)
-		KS_TRY_ALLOC(lane->idle_name = ks_names_intern(&reader->file->catalog->names,
-							       name.data, name.size));
+		KS_TRY_ALLOC(buffer->idle_name = ks_names_intern(&reader->file->catalog->names,
+								 name.data, name.size));
 	return NULL;
 }
 
@@ -248,15 +248,15 @@ static struct ks_error *take_compact(struct reader *reader, struct ks_run_cursor
 {
 	const struct ks_bundle_item *event = cursor->item;
 	const struct ks_shape *shape = ks_table_find(&reader->file->shapes.by_key, event->number);
-	struct lane_state *lane = &reader->lanes[cursor->run->lane->index];
-	struct ks_running_task running = lane->running;
+	struct buffer_state *buffer = &reader->buffers[cursor->run->buffer->index];
+	struct ks_running_task running = buffer->running;
 	struct thread *thread;
 
 	if (KS_UNLIKELY(cursor->has_gap))
 		KS_TRY(add_gap(reader, cursor, record, batch));
-	running.name = running.tid ? ks_tasks_name(reader->tasks, running.tid) : lane->idle_name;
+	running.name = running.tid ? ks_tasks_name(reader->tasks, running.tid) : buffer->idle_name;
 	if (cursor->list == KS_ITEMS_SWITCH)
-		KS_TRY(switch_task(reader, lane, event));
+		KS_TRY(switch_task(reader, buffer, event));
 	reader->unplaced += !running.is_known;
 	if (!running.is_known || !shape || !shape->type)
 		return NULL;
@@ -270,20 +270,20 @@ static struct ks_error *take_compact(struct reader *reader, struct ks_run_cursor
 static struct ks_error *take_event(struct reader *reader, struct ks_run_cursor *cursor,
 				   struct ks_batch *batch)
 {
-	struct lane_state *lane = &reader->lanes[cursor->run->lane->index];
+	struct buffer_state *buffer = &reader->buffers[cursor->run->buffer->index];
 	struct ks_record record = locate(reader, cursor, cursor->item->time, cursor->item->offset);
 	const struct ks_input *input = reader->file->input;
 	struct ks_error *error;
 
 	if (KS_UNLIKELY(cursor->has_gap))
-		lane->running.is_known = false;
-	if (cursor->run->lane->has_samples)
+		buffer->running.is_known = false;
+	if (cursor->run->buffer->has_samples)
 		error = take_sample(reader, cursor->item, &record, batch);
 	else if (cursor->list == KS_ITEMS_PLAIN)
 		error = take_plain(reader, cursor, &record, batch);
 	else
 		error = take_compact(reader, cursor, &record, batch);
-	lane->last_time = record.ts;
+	buffer->last_time = record.ts;
 	ks_run_cursor_advance(cursor);
 	if (KS_LIKELY(!error))
 		return NULL;
@@ -386,16 +386,16 @@ static struct ks_error *prepare(struct reader *reader)
 {
 	const struct ks_perfetto_file *file = reader->file;
 
-	KS_TRY_ALLOC(reader->lanes = ks_arena_zalloc(&reader->arena,
-						     file->lane_count * sizeof(*reader->lanes)));
+	KS_TRY_ALLOC(reader->buffers = ks_arena_zalloc(
+			     &reader->arena, file->buffer_count * sizeof(*reader->buffers)));
 	KS_TRY_ALLOC(reader->cursors = ks_arena_zalloc(
 			     &reader->arena, file->runs.count * sizeof(*reader->cursors)));
 	for (size_t i = 0; i < file->runs.count; i++) {
 		const struct ks_run *run = &file->runs.items[i];
 		struct ks_heap_entry entry = {
 			.time = run->has_events ? run->span.first : file->span.first,
-			.rank = (uint64_t)(run->lane->cpu + 1) << 48 |
-				(uint64_t)run->lane->instance << 32 | i,
+			.rank = (uint64_t)(run->buffer->cpu + 1) << 48 |
+				(uint64_t)run->buffer->instance << 32 | i,
 			.sequence = &reader->cursors[i],
 		};
 
@@ -419,7 +419,7 @@ struct ks_error *ks_perfetto_start(struct ks_source *source, const struct ks_pla
 		.file = file,
 		.plan = plan,
 		.decoder.symbols = &file->symbols,
-		.birth = ks_table_find(&file->shapes.by_key, PF_EVENT_NEW_TASK),
+		.new_task = ks_table_find(&file->shapes.by_key, PF_EVENT_NEW_TASK),
 		/* A gap that ends after the window may begin in it. */
 		.last_time = file->has_gaps ? UINT64_MAX : ks_window_last(&plan->window),
 	};

@@ -234,7 +234,8 @@ struct ks_error *ks_sample_unpack(const struct ks_sample_tables *tables, struct 
 }
 
 static struct ks_error *add_sample(struct ks_sample_survey *survey, const struct writer *writer,
-				   const struct ks_table *ids, const struct ks_envelope *packet)
+				   const struct ks_table *ids,
+				   const struct ks_packet_fields *packet)
 {
 	struct sample_fields fields = { 0 };
 	const struct ks_protobuf_field *standard = fields.standard;
@@ -264,7 +265,7 @@ static struct ks_error *add_sample(struct ks_sample_survey *survey, const struct
 }
 
 struct ks_error *ks_sample_survey_add(struct ks_sample_survey *survey,
-				      const struct ks_envelope *packet, uint64_t losses)
+				      const struct ks_packet_fields *packet, uint64_t losses)
 {
 	struct writer *writer = ks_table_find(&survey->writers, packet->sequence);
 	struct ks_callstacks *callstacks = &survey->tables->callstacks;

@@ -10,7 +10,7 @@
 #include "source/perfetto/clocks.h"
 
 /* What a packet says about its content. */
-struct ks_envelope {
+struct ks_packet_fields {
 	uint32_t sequence;
 	uint32_t clock; /* 0 for its sequence's */
 	struct ks_protobuf_field timestamp;
@@ -70,7 +70,7 @@ void ks_sample_survey_deinit(struct ks_sample_survey *survey);
 
 /* For every packet. `losses` counts the places where the file was damaged so far. */
 struct ks_error *ks_sample_survey_add(struct ks_sample_survey *survey,
-				      const struct ks_envelope *packet, uint64_t losses);
+				      const struct ks_packet_fields *packet, uint64_t losses);
 
 /* Adds the last bundles, and notes what was skipped. */
 struct ks_error *ks_sample_survey_finish(struct ks_sample_survey *survey);

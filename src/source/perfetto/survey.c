@@ -24,7 +24,7 @@ struct survey {
 	struct ks_packet_walk walk;
 	struct ks_perfetto_file *file;
 	struct ks_table sequences;
-	struct ks_table lanes;
+	struct ks_table buffers;
 	struct ks_table instances; /* by the hash of their names */
 	struct ks_parsed_bundle bundle;
 	struct ks_sample_survey samples;
@@ -39,7 +39,7 @@ struct survey {
 static void survey_deinit(struct survey *survey)
 {
 	ks_table_deinit(&survey->sequences);
-	ks_table_deinit(&survey->lanes);
+	ks_table_deinit(&survey->buffers);
 	ks_table_deinit(&survey->instances);
 	ks_sample_survey_deinit(&survey->samples);
 	ks_parsed_bundle_deinit(&survey->bundle);
@@ -62,18 +62,18 @@ static struct ks_error *find_instance(struct survey *survey, struct ks_bytes nam
 	return NULL;
 }
 
-static struct ks_error *begin_run(struct ks_perfetto_file *file, struct ks_lane *lane)
+static struct ks_error *begin_run(struct ks_perfetto_file *file, struct ks_perfetto_buffer *buffer)
 {
 	if (file->runs.count == MAX_RUNS)
 		return ks_error_usage("its events come in more than %d sorted pieces, the limit",
 				      MAX_RUNS);
-	KS_TRY_ALLOC(KS_PUSH(&file->runs, (struct ks_run){ .lane = lane }));
-	lane->run = file->runs.count - 1;
+	KS_TRY_ALLOC(KS_PUSH(&file->runs, (struct ks_run){ .buffer = buffer }));
+	buffer->run = file->runs.count - 1;
 	return NULL;
 }
 
-static struct ks_error *find_lane(struct survey *survey, const struct sequence *sequence,
-				  struct ks_lane **lane)
+static struct ks_error *find_buffer(struct survey *survey, const struct sequence *sequence,
+				    struct ks_perfetto_buffer **buffer)
 {
 	const struct ks_bundle_head *head = &survey->bundle.head;
 	struct ks_perfetto_file *file = survey->file;
@@ -83,15 +83,16 @@ static struct ks_error *find_lane(struct survey *survey, const struct sequence *
 	KS_TRY(find_instance(survey, head->instance, &instance));
 	key = (uint64_t)sequence->index << 32 | (uint32_t)instance->index << 16 |
 	      (uint16_t)head->cpu;
-	*lane = ks_table_find(&survey->lanes, key);
-	if (*lane)
+	*buffer = ks_table_find(&survey->buffers, key);
+	if (*buffer)
 		return NULL;
-	KS_TRY_ALLOC(*lane = ks_arena_alloc(&file->arena, sizeof(**lane)));
-	**lane = (struct ks_lane){ file->lane_count++, head->cpu, .instance = instance->index,
-				   .has_samples = sequence->has_samples };
-	KS_TRY_ALLOC(ks_table_set(&survey->lanes, key, *lane));
+	KS_TRY_ALLOC(*buffer = ks_arena_alloc(&file->arena, sizeof(**buffer)));
+	**buffer = (struct ks_perfetto_buffer){ file->buffer_count++, head->cpu,
+						.instance = instance->index,
+						.has_samples = sequence->has_samples };
+	KS_TRY_ALLOC(ks_table_set(&survey->buffers, key, *buffer));
 	file->input->cpus = KS_MAX(file->input->cpus, (uint32_t)(head->cpu + 1));
-	return begin_run(file, *lane);
+	return begin_run(file, *buffer);
 }
 
 static struct ks_error *learn_shapes(struct ks_perfetto_file *file,
@@ -130,11 +131,11 @@ static enum ks_recorded_flags recorded_flags(const struct survey *survey)
 	return survey->has_flags[KS_ITEMS_PLAIN] ? KS_FLAGS_ALONE : KS_FLAGS_NONE;
 }
 
-static struct ks_error *extend_run(struct ks_perfetto_file *file, struct ks_lane *lane,
+static struct ks_error *extend_run(struct ks_perfetto_file *file, struct ks_perfetto_buffer *buffer,
 				   const struct ks_parsed_bundle *bundle)
 {
 	struct ks_time_span span = { UINT64_MAX, 0 };
-	struct ks_run *run = &file->runs.items[lane->run];
+	struct ks_run *run = &file->runs.items[buffer->run];
 
 	for (const ks_bundle_items *list = bundle->lists; list < bundle->lists + KS_ITEM_LISTS;
 	     list++) {
@@ -146,8 +147,8 @@ static struct ks_error *extend_run(struct ks_perfetto_file *file, struct ks_lane
 	if (span.first > span.last)
 		return NULL;
 	if (run->has_events && span.first < run->span.last) {
-		KS_TRY(begin_run(file, lane));
-		run = &file->runs.items[lane->run];
+		KS_TRY(begin_run(file, buffer));
+		run = &file->runs.items[buffer->run];
 	}
 	run->span =
 		(struct ks_time_span){ run->has_events ? run->span.first : span.first, span.last };
@@ -174,7 +175,7 @@ static struct ks_error *add_bundle(struct survey *survey, struct sequence *seque
 	const struct ks_bundle_head *head = &survey->bundle.head;
 	uint64_t losses = sequence->has_samples ? 0 : survey->walk.losses + sequence->losses;
 	struct ks_buffer *list;
-	struct ks_lane *lane;
+	struct ks_perfetto_buffer *buffer;
 
 	KS_TRY(ks_bundle_parse(&survey->bundle, bytes));
 	if (head->is_derived)
@@ -185,17 +186,17 @@ static struct ks_error *add_bundle(struct survey *survey, struct sequence *seque
 	if (!sequence->has_samples)
 		KS_TRY(learn_shapes(file, &survey->bundle));
 	note_flags(survey);
-	KS_TRY(find_lane(survey, sequence, &lane));
-	KS_TRY(extend_run(file, lane, &survey->bundle));
+	KS_TRY(find_buffer(survey, sequence, &buffer));
+	KS_TRY(extend_run(file, buffer, &survey->bundle));
 	if (position == KS_NOT_IN_FILE)
 		KS_TRY(spool(file, bytes, &position));
-	list = &file->runs.items[lane->run].bundles;
+	list = &file->runs.items[buffer->run].bundles;
 	ks_protobuf_varint(list, position);
 	ks_protobuf_varint(list, bytes.size);
-	ks_protobuf_varint(list, 2 * (uint64_t)sequence->generation + (lane->losses != losses));
-	file->has_gaps |= head->follows_loss || head->has_errors || lane->losses != losses;
+	ks_protobuf_varint(list, 2 * (uint64_t)sequence->generation + (buffer->losses != losses));
+	file->has_gaps |= head->follows_loss || head->has_errors || buffer->losses != losses;
 	file->bundle_bytes += bytes.size;
-	lane->losses = losses + head->has_errors;
+	buffer->losses = losses + head->has_errors;
 	sequence->has_bundles = true;
 	if (head->clock)
 		survey->clock = head->clock;
@@ -211,14 +212,15 @@ static struct ks_error *add_samples(struct ks_sample_survey *samples, uint32_t w
 			  KS_NOT_IN_FILE);
 }
 
-static struct ks_error *follow_sequence(struct survey *survey, const struct ks_envelope *envelope,
+static struct ks_error *follow_sequence(struct survey *survey,
+					const struct ks_packet_fields *fields,
 					struct sequence **found)
 {
-	struct sequence *sequence = ks_table_find(&survey->sequences, envelope->sequence);
+	struct sequence *sequence = ks_table_find(&survey->sequences, fields->sequence);
 
 	*found = sequence;
-	if (!sequence && !envelope->bundle.data &&
-	    !ks_protobuf_find(envelope->interned, PF_INTERNED_KERNEL_SYMBOL).number)
+	if (!sequence && !fields->bundle.data &&
+	    !ks_protobuf_find(fields->interned, PF_INTERNED_KERNEL_SYMBOL).number)
 		return NULL;
 	if (!sequence) {
 		if (survey->sequences.count == MAX_SEQUENCES)
@@ -226,46 +228,46 @@ static struct ks_error *follow_sequence(struct survey *survey, const struct ks_e
 					      MAX_SEQUENCES);
 		KS_TRY_ALLOC(sequence = ks_arena_zalloc(&survey->file->arena, sizeof(*sequence)));
 		sequence->index = (uint32_t)survey->sequences.count;
-		KS_TRY_ALLOC(ks_table_set(&survey->sequences, envelope->sequence, sequence));
+		KS_TRY_ALLOC(ks_table_set(&survey->sequences, fields->sequence, sequence));
 	}
-	if (!*found || envelope->clears_state)
+	if (!*found || fields->clears_state)
 		sequence->generation = ++survey->generations;
 	/* A sequence's first packet always claims to follow a loss. */
-	sequence->losses += envelope->follows_loss && sequence->has_bundles;
+	sequence->losses += fields->follows_loss && sequence->has_bundles;
 	*found = sequence;
 	return NULL;
 }
 
-static struct ks_envelope open_envelope(struct ks_bytes packet)
+static struct ks_packet_fields read_packet_fields(struct ks_bytes packet)
 {
 	struct ks_protobuf_reader reader = ks_protobuf_read(packet);
-	struct ks_envelope envelope = { 0 };
+	struct ks_packet_fields fields = { 0 };
 	struct ks_protobuf_field field;
 
 	while (ks_protobuf_next(&reader, &field)) {
 		if (field.number == PF_PACKET_SEQUENCE)
-			envelope.sequence = (uint32_t)field.value;
+			fields.sequence = (uint32_t)field.value;
 		else if (field.number == PF_PACKET_SEQUENCE_FLAGS ||
 			 field.number == PF_PACKET_STATE_CLEARED)
-			envelope.clears_state |= field.value & PF_SEQUENCE_STATE_CLEARED;
+			fields.clears_state |= field.value & PF_SEQUENCE_STATE_CLEARED;
 		else if (field.number == PF_PACKET_PREVIOUS_DROPPED)
-			envelope.follows_loss = field.value;
+			fields.follows_loss = field.value;
 		else if (field.number == PF_PACKET_MACHINE)
-			envelope.is_remote = field.value;
+			fields.is_remote = field.value;
 		else if (field.number == PF_PACKET_INTERNED)
-			envelope.interned = field.bytes;
+			fields.interned = field.bytes;
 		else if (field.number == PF_PACKET_BUNDLE)
-			envelope.bundle = field.bytes;
+			fields.bundle = field.bytes;
 		else if (field.number == PF_PACKET_SAMPLE)
-			envelope.sample = field.bytes;
+			fields.sample = field.bytes;
 		else if (field.number == PF_PACKET_DEFAULTS)
-			envelope.defaults = field.bytes;
+			fields.defaults = field.bytes;
 		else if (field.number == PF_PACKET_TIMESTAMP)
-			envelope.timestamp = field;
+			fields.timestamp = field;
 		else if (field.number == PF_PACKET_CLOCK)
-			envelope.clock = (uint32_t)field.value;
+			fields.clock = (uint32_t)field.value;
 	}
-	return envelope;
+	return fields;
 }
 
 static struct ks_error *read_content(struct survey *survey, const struct ks_protobuf_field *field)
@@ -298,26 +300,26 @@ static struct ks_error *visit(struct ks_packet_walk *walk, struct ks_bytes packe
 {
 	struct survey *survey = KS_CONTAINER_OF(walk, struct survey, walk);
 	struct ks_protobuf_reader reader = ks_protobuf_read(packet);
-	struct ks_envelope envelope = open_envelope(packet);
+	struct ks_packet_fields fields = read_packet_fields(packet);
 	struct ks_protobuf_field field;
 	struct sequence *sequence;
 
-	survey->has_other_machines |= envelope.is_remote;
-	if (envelope.is_remote)
+	survey->has_other_machines |= fields.is_remote;
+	if (fields.is_remote)
 		return NULL;
 	while (ks_protobuf_next(&reader, &field))
 		KS_TRY(read_content(survey, &field));
-	KS_TRY(ks_sample_survey_add(&survey->samples, &envelope, walk->losses));
-	KS_TRY(follow_sequence(survey, &envelope, &sequence));
+	KS_TRY(ks_sample_survey_add(&survey->samples, &fields, walk->losses));
+	KS_TRY(follow_sequence(survey, &fields, &sequence));
 	if (!sequence)
 		return NULL;
 	KS_TRY(ks_perfetto_symbols_add(&survey->file->symbols, sequence->generation,
-				       envelope.interned));
-	if (!envelope.bundle.data)
+				       fields.interned));
+	if (!fields.bundle.data)
 		return NULL;
 	if (offset != KS_NOT_IN_FILE)
-		offset += (uint64_t)(envelope.bundle.data - packet.data);
-	return add_bundle(survey, sequence, envelope.bundle, offset);
+		offset += (uint64_t)(fields.bundle.data - packet.data);
+	return add_bundle(survey, sequence, fields.bundle, offset);
 }
 
 static struct ks_error *report_other_data(struct survey *survey)
