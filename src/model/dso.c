@@ -66,8 +66,7 @@ static uint64_t end_of_last_symbol(uint64_t start)
 	return end > start ? end : UINT64_MAX;
 }
 
-/* Of several zero-size symbols for one address only the last gets a size, and so wins, as in perf.
- */
+/* Of several zero-size symbols at one address, the last gets a size and so wins, as in perf. */
 static void extend_sizeless_symbols(struct ks_symbol *symbols, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -116,8 +115,7 @@ static void measure_symbols(struct ks_dso *dso)
 	}
 }
 
-/* A recording from another machine lacks hundreds of files, which must leave room for other notes.
- */
+/* A recording from elsewhere lacks hundreds of files, which must leave room for other notes. */
 static void note_failure(const struct ks_dso *dso, const struct ks_error *error)
 {
 	if (dso->is_kernel || !ks_notes_get(dso->notes, KS_NOTE_WARNING, KS_NOTES_PER_KIND * 3 / 4))

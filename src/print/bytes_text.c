@@ -45,8 +45,7 @@ void ks_put_hex_dump(struct ks_bytes bytes, const struct ks_hex_dump *dump, bool
 	for (size_t at = 0; at < bytes.size; at += dump->row_size) {
 		struct ks_bytes row = { bytes.data + at, KS_MIN(bytes.size - at, dump->row_size) };
 
-		/* A real prefix is a word or two; this keeps the rows from multiplying a huge one.
-		 */
+		/* A real prefix is a word or two. The rows must not multiply a huge one. */
 		ks_buffer_printf(out, "%.256s", dump->prefix);
 		if (dump->shows_offsets)
 			ks_buffer_printf(out, "%08zx: ", at);

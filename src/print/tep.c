@@ -3,7 +3,7 @@
 #include <event-parse.h>
 #include <pthread.h>
 
-/* The core's one global, and it guards the library's. */
+/* It guards the globals of the library's parser. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct tep_handle *ks_tep_create(const struct ks_input *input)

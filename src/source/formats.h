@@ -9,5 +9,5 @@ const struct ks_input_format *ks_format_to_try(struct ks_bytes head); /* or by `
 const struct ks_input_format *ks_format_reading_pipe(struct ks_bytes head);
 const struct ks_input_format *ks_format_of_directory(int fd);
 
-/* Appends "trace.dat or perf.data". */
+/* Appends the names of all formats, as "a, b or c". */
 void ks_formats_list(struct ks_buffer *out);

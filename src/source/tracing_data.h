@@ -51,7 +51,7 @@ enum ks_tracing_part {
 	KS_TRACING_PARTS,
 };
 
-/* "the event formats" */
+/* For messages: "the list of event formats". */
 const char *ks_tracing_part_name(enum ks_tracing_part part);
 struct ks_error *ks_tracing_data_parse_part(struct ks_tracing_data *data, enum ks_tracing_part part,
 					    struct ks_cursor *cursor);

@@ -1,5 +1,4 @@
-/* A file or directory that appears complete or not at all: it is written elsewhere, then renamed.
- */
+/* A file or directory that appears whole or not at all: it is written elsewhere, then renamed. */
 #pragma once
 
 #include <stdbool.h>

@@ -19,8 +19,7 @@ enum ks_stack_kind {
 struct ks_event_type {
 	uint32_t index; /* in the catalog, so dense over all inputs */
 	uint32_t id;	/* the kernel's id of a tracepoint, or KS_NO_KERNEL_ID */
-	int32_t number; /* one for each name: the kernel's id if that is free, else above them all
-			 */
+	int32_t number; /* one for each name: the kernel's id if free, else above them all */
 	bool is_tracepoint;
 	bool is_span; /* derived from other events, and only when asked for by name */
 	bool has_dynamic_fields;
@@ -55,8 +54,7 @@ uint64_t ks_format_id(const char *format_text);
 struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char *system,
 					 const char *name, struct ks_arena *arena);
 
-/* Looks among the event's own fields, the common ones and those of flags.h; NULL if there is none.
- */
+/* Looks among the event's own fields, the common ones and those of flags.h. It may give NULL. */
 const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name);
 
 /* The same, but NULL too if the field is of another kind. */

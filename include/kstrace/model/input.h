@@ -21,7 +21,7 @@ enum ks_recorded_flags {
 struct ks_input {
 	uint32_t index;
 	const char *path;   /* as the user gave it */
-	const char *format; /* "trace.dat", "perf.data" or "live" */
+	const char *format; /* "trace.dat", "perf.data", "Perfetto", "text" or "live" */
 	uint32_t version;
 	const char *compression;
 

@@ -19,8 +19,7 @@ enum ks_sideband_topic {
 	KS_SIDEBAND_CGROUPS,
 	KS_SIDEBAND_BPF,
 	KS_SIDEBAND_TEXT_POKES,
-	KS_SIDEBAND_ROUNDS, /* with these, all records come in the file's order, not in time order
-			     */
+	KS_SIDEBAND_ROUNDS, /* with these, all records come in the file's order */
 	KS_SIDEBAND_TOPICS,
 };
 

@@ -1,5 +1,4 @@
-/* The lists of __print_flags() and __print_symbolic(), as perf's flag_str and symbol_str use them.
- */
+/* The lists of __print_flags() and __print_symbolic(), for perf's flag_str and symbol_str. */
 #pragma once
 
 #include "kstrace/model/event_type.h"
@@ -9,8 +8,7 @@ struct ks_label_set {
 	const struct ks_field *field; /* NULL after the last set */
 	bool are_flags;
 	const char *delimiter; /* between flags */
-	/* Their values are as ks_field_integer() gives them, so a signed field's may be negative.
-	 */
+	/* Values are as ks_field_integer() gives them, so a signed field's may be negative. */
 	const struct ks_label *labels;
 	size_t count;
 };

@@ -1,4 +1,4 @@
-/* The one interface in front of trace.dat, perf.data and a running kernel. */
+/* The one interface in front of every input format and a running kernel. */
 #pragma once
 
 #include "kstrace/base/buffer.h"
@@ -76,8 +76,7 @@ struct ks_source {
 	 * alone if that is unknown, and may be NULL.
 	 */
 	struct ks_error *(*find_kernel_address)(struct ks_source *source, uint64_t *address);
-	/* Appends the recorder's own account of the input, as lines that begin with "#"; or NULL.
-	 */
+	/* Appends the recorder's account of the input, as lines that begin with "#"; or NULL. */
 	struct ks_error *(*describe_header)(struct ks_source *source, struct ks_buffer *out);
 	const struct ks_recorded_event *recorded_events; /* NULL unless the input lists them */
 	size_t recorded_event_count;

@@ -21,8 +21,7 @@ struct ks_time_span {
 /* A zeroed window is the whole trace. */
 struct ks_window {
 	bool has_span;
-	/* The hull of the accepted times. It ends before it begins if filters exclude each other.
-	 */
+	/* From the first accepted time to the last; reversed if filters exclude each other. */
 	struct ks_time_span span;
 	const bool *cpus;      /* KS_MAX_CPUS flags; NULL for all */
 	const bool *instances; /* by instance index; NULL for all */

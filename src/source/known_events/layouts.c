@@ -213,8 +213,7 @@ static const struct ks_layout_row rows[] = {
 	  "<-- %ps (%d) (start: %llx  end: %llx) over: %d",
 	  "$func, $depth, $calltime, $rettime, $depth" },
 
-	/* The kernel prints the latency tracers' events with code of its own, not by their formats.
-	 */
+	/* The kernel does not print the latency tracers' events by their formats. */
 	{ "timerlat", "seqnum:u32 context:s32 timer_latency:u64",
 	  "seq:%u\\tcontext:%d\\ttimer_latency:%llu\\n", NULL },
 	{ "timerlat", NULL, "#%u context %s timer_latency %llu ns",

@@ -7,8 +7,7 @@
 /* One way in which an event is printed. */
 struct ks_layout_row {
 	const char *names; /* patterns for fnmatch(), with spaces between them */
-	/* "name:type ...", in the kernel's order. NULL if a tool only prints the event differently.
-	 */
+	/* "name:type ...", in the kernel's order. NULL for a tool's way to print the event. */
 	const char *fields;
 	const char *text;
 	/* Separated by commas, with "$name" for a field. NULL stands for the fields in order. */

@@ -98,9 +98,7 @@ struct ks_error *ks_cpu_pipe_settle(struct ks_cpu_pipe *cpu_pipe, uint64_t time)
 {
 	struct ks_cpu_reader *cpu_reader = &cpu_pipe->cpu_reader;
 
-	/* A later event may be just about to get its stack, so ks_cpu_reader_flush() would do too
-	 * much.
-	 */
+	/* Not ks_cpu_reader_flush(): a later event may be just about to get its stack. */
 	for (unsigned level = 0; level < KS_INTERRUPT_LEVELS; level++) {
 		ptrdiff_t queue_index = cpu_reader->open[level].queue_index;
 

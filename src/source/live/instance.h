@@ -1,5 +1,4 @@
-/* Creates and removes our tracing instance, "kstrace-PID-N", and the descriptors that keep it busy.
- */
+/* Our tracing instance, "kstrace-PID-N", and the descriptors that keep it busy. */
 #pragma once
 
 #include <stdatomic.h>

@@ -40,8 +40,7 @@ struct ks_perfetto_file {
 	struct ks_input *input;
 	int fd;
 	uint64_t size;
-	/* A temporary file of the bundles that were compressed, and of samples. Their positions
-	 * begin at `size`. */
+	/* A temporary file of decompressed bundles and samples. Its positions begin at `size`. */
 	int spool;
 	uint64_t spool_size;
 
