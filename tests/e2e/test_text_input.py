@@ -327,6 +327,20 @@ def test_a_dump_at_the_end_of_a_long_kernel_log():
         assert "2000 lines are not events" in read.stderr
 
 
+@pytest.mark.parametrize("modifiers", [":k", ":ppp"])
+def test_a_tracepoint_that_perf_recorded_with_modifiers(modifiers):
+    Path("a.txt").write_text(
+        f"sh 7 [001] 5.000001: irq:irq_handler_entry{modifiers}: irq=3 name=a\n"
+    )
+    assert run_script("def irq__irq_handler_entry(irq): print(irq)", "a.txt").lines == ["3"]
+
+
+@pytest.mark.parametrize("name", ["cycles:u:pp", "mem:0x1000:u", "cpu/event=0x3c/:k"])
+def test_a_counter_may_have_several_colons(name):
+    (call,) = calls_of_text(f"sh 7 [001] 5.000001: 250 {name}: 1234 work+0x4 (/bin/sh)\n")
+    assert (call.name, call.fields["period"]) == (name, 250)
+
+
 def test_perf_callchains():
     (call,) = calls_of_text(
         "my app  7 [001]  5.000001:     250 cycles:u: \n"

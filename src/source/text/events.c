@@ -62,6 +62,26 @@ void ks_read_sample(struct ks_text_item *item, struct ks_frame_text *at, struct 
 		ks_slice_take_digits(&body, 10, &item->period) && ks_parse_perf_frame(body, at);
 }
 
+static bool are_modifiers(const char *text)
+{
+	return !text[strspn(text, PERF_MODIFIERS)];
+}
+
+/* perf keeps them in a tracepoint's name: "sched:sched_switch:k". "mem:0x10:k" is a breakpoint. */
+static void drop_tracepoint_modifiers(char *name)
+{
+	struct ks_slice rest = ks_slice_of(name);
+	struct ks_slice system = ks_slice_take_name(&rest);
+	struct ks_slice event;
+
+	if (ks_slice_is(system, "mem") || !ks_slice_take(&rest, ":"))
+		return;
+	event = ks_slice_take_name(&rest);
+	if (ks_slice_take(&rest, ":") && are_modifiers(rest.start) &&
+	    strspn(event.start, PERF_MODIFIERS) < ks_slice_size(event))
+		name[event.end - name] = '\0';
+}
+
 /* perf's "cycles:u" is a counter, and its "sched:sched_switch" a tracepoint. */
 static bool is_sample(struct ks_text_item item, const char *name)
 {
@@ -69,7 +89,7 @@ static bool is_sample(struct ks_text_item item, const char *name)
 	struct ks_frame_text at, data;
 
 	if (item.heading.is_perf)
-		return !colon || !colon[1 + strspn(colon + 1, PERF_MODIFIERS)];
+		return !colon || are_modifiers(colon + 1);
 	ks_read_sample(&item, &at, &data);
 	return at.has_address && !ks_slice_is_empty(at.dso) && strchr("[/", *at.dso.start);
 }
@@ -88,6 +108,8 @@ static struct ks_error *set_names(struct ks_text_event *event, const struct ks_t
 	ks_text_append(&name, item->name.start, size, KS_TEXT_TERMINAL);
 	KS_TRY(ks_buffer_check(&name));
 	KS_TRY_ALLOC(event->name = copy = ks_arena_string(arena, name.data, name.size));
+	if (item->heading.is_perf)
+		drop_tracepoint_modifiers(copy);
 	if (item->style == KS_NAME_PLAIN && is_sample(*item, copy)) {
 		event->decoding = KS_DECODE_SAMPLE;
 	} else if ((colon = strchr(copy, ':')) && colon > copy && colon[1]) {
