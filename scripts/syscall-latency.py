@@ -8,16 +8,22 @@ or syscalls:sys_enter_* and syscalls:sys_exit_*.
 
 from __future__ import annotations
 
-import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 
-import kstrace
 from kstrace.analysis import Analysis, Column, Durations, Row, largest_first
 from kstrace.analysis.errors import MAX_ERRNO, error_name
 from kstrace.analysis.sorting import RUN_ITEMS, ExternalSort
-from kstrace.analysis.spans import Unmatched, complete_spans, warn_of_kernel_filters
+from kstrace.analysis.spans import (
+    Unmatched,
+    by_thread,
+    complete_spans,
+    in_trace_order,
+    latest,
+    warn_of_kernel_filters,
+)
 
 analysis = Analysis(__doc__, keys=["syscall", "task"])
 options = analysis.parse_options()
@@ -35,9 +41,9 @@ class Totals:
 
     __slots__ = ("durations", "errors", "total")
 
-    def __init__(self) -> None:
-        self.durations = Durations()
-        self.total = 0
+    def __init__(self, durations: Durations, total: int = 0) -> None:
+        self.durations = durations
+        self.total = total
         self.errors: dict[int, int] = {}
 
     def update(self, other: Totals) -> None:
@@ -55,28 +61,27 @@ class Totals:
         }
 
 
-def pid_of(group: kstrace.Group) -> int:
-    return int(group.key[0])
-
-
-def calls_by_task() -> Iterator[tuple[int, Row, Totals]]:
-    """With the place of each in the trace. A task has the name that it had in its last call."""
-    for pid, groups in itertools.groupby(heapq.merge(times, failures, key=pid_of), pid_of):
-        calls: dict[str, tuple[int, Totals]] = {}
-        task, latest = "", -1
-        for group in sorted(groups, key=lambda group: group.first):
-            _, call, detail = group.key
-            _, totals = calls.setdefault(call, (group.first, Totals()))
-            if isinstance(detail, str):
-                totals.durations.update(group.durations)
-                totals.total += group.total
-                if group.last > latest:
-                    task, latest = detail, group.last
-            # sigreturn's "result" is a register of the code that the signal interrupted.
-            elif not call.endswith("sigreturn"):
-                totals.errors[-detail] = group.count
-        for call, (first, totals) in calls.items():
-            yield first, {"task": task, "pid": pid, "syscall": call}, totals
+def calls_by_task() -> Iterator[tuple[int, str, int, str, Totals]]:
+    """The place in the trace of a task's first such call; the task, its pid and the call."""
+    failures_by_task = by_thread(failures)
+    failed = next(failures_by_task, None)
+    for groups in by_thread(times):
+        pid, _, task = latest(groups).key
+        calls: dict[str, tuple[int, str, int, str, Totals]] = {}
+        for group in in_trace_order(groups):
+            call, totals = group.key[1], Totals(group.durations, group.total)
+            if call in calls:  # under another of the task's names
+                calls[call][-1].update(totals)
+            else:
+                calls[call] = group.first, task, pid, call, totals
+        if failed and failed[0].key[0] == pid:
+            for group in in_trace_order(failed):
+                _, call, result = group.key
+                # sigreturn's "result" is a register of the code that the signal interrupted.
+                if not call.endswith("sigreturn"):
+                    calls[call][-1].errors[-result] = group.count
+            failed = next(failures_by_task, None)
+        yield from calls.values()
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
@@ -84,28 +89,28 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
 
 
 def trace_end() -> None:
-    by_call: defaultdict[str, Totals] = defaultdict(Totals)
+    by_call: defaultdict[str, Totals] = defaultdict(lambda: Totals(Durations()))
     by_task: ExternalSort[Row] = ExternalSort(lambda row: -row["total_ns"], analysis.row_limit)
     calls = calls_by_task()
     while some := list(itertools.islice(calls, RUN_ITEMS // 10)):
-        for _, row, totals in some:
+        for _, task, pid, call, totals in some:
             if not by_task.skips(-totals.total):
-                by_task.add({**row, **totals.summary()})
-        for _, row, totals in sorted(some, key=lambda each: each[0]):
-            by_call[row["syscall"]].update(totals)
+                by_task.add({"task": task, "pid": pid, "syscall": call, **totals.summary()})
+        for _, _, _, call, totals in sorted(some, key=itemgetter(0)):
+            by_call[call].update(totals)
     if not by_call:
         analysis.fail_for_lack_of_events("raw_syscalls:sys_enter", "raw_syscalls:sys_exit")
     warn_of_kernel_filters(analysis, cpus=True)
     by_name = largest_first({"syscall": call, **each.summary()} for call, each in by_call.items())
 
     if options.json:
-        whole = Totals()
+        whole = Totals(Durations())
         for totals in by_call.values():
             whole.update(totals)
         analysis.print_json({**whole.summary(), "syscalls": by_name, "tasks": by_task}, unmatched)
         return
-    task = [Column("task", "task"), Column("pid", "pid")]
+    who = [Column("task", "task"), Column("pid", "pid")]
     columns = [Column("syscall", "syscall"), *analysis.STATISTICS, Column("errors", "errors")]
     analysis.print_table("By system call", columns, by_name)
-    analysis.print_table("By task", task + columns, by_task)
+    analysis.print_table("By task", who + columns, by_task)
     analysis.print_caveats(unmatched)

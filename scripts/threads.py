@@ -11,18 +11,17 @@ callchains.
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
+from collections.abc import Callable
+from itertools import accumulate
 
 import kstrace
 from kstrace.analysis import Analysis, Column, Row
 from kstrace.analysis.sorting import ExternalSort
-from kstrace.analysis.spans import SpansInWindow, warn_of_kernel_filters
-from kstrace.analysis.woken import ASLEEP
+from kstrace.analysis.spans import SpansInWindow, by_thread, latest, warn_of_kernel_filters
 
 STATES = ("running", "runnable", "preempted", "sleeping", "uninterruptible", "idle", "stopped")
 WAITING = ("runnable", "preempted")
+ASLEEP = 'state != "running" && state != "runnable" && state != "preempted"'
 MEASURES = {
     "running": "running_ns",
     "waiting": "waiting_ns",
@@ -66,6 +65,7 @@ class Times:
     def __init__(self) -> None:
         self.aggregations: list[kstrace.Aggregation] = []
         self.states = self._by("state", "has_end")
+        self.guesses = self._by("state", "has_end", filter="is_guess == 1")
         self.places = self._by("state", "blocked_in", filter='blocked_in != ""')
         self.wakers = self._by(
             "waker_context", "waker_pid", "waker_comm", filter=f"waker_pid >= 0 && {ASLEEP}"
@@ -109,32 +109,32 @@ def with_whole_lives(times: Times) -> Times:
     return lives
 
 
-def by_thread(times: SpansInWindow) -> Iterator[list[kstrace.Group]]:
-    return (list(own) for _, own in itertools.groupby(times, lambda group: int(group.key[0])))
-
-
 def identify(groups: list[kstrace.Group]) -> Row:
-    """A thread has the last of its names."""
-    key = (max(groups, key=attrgetter("last")) if len(groups) > 1 else groups[0]).key
+    key = latest(groups).key
     return {"task": key[1], "pid": key[0]}
 
 
-def find_missing_events(times: Times) -> tuple[list[tuple[str, str]], bool]:
-    """What the trace lacks, with advice; and whether any state is a guess."""
-    counts, totals = [0, 0], [0, 0]  # of what is certain, and of guesses
-    has_sleeps, has_wakeups = False, any(times.wakers)
+def lacks_switches(times: Times) -> bool:
+    """Whether guesses outweigh the rest. Each gap makes long guesses, so then they are counted."""
+    gaps = analysis.lost["gaps"]
+    weight = sum(group.count if gaps else 10 * group.total for group in times.guesses)
+    if weight <= 10 * gaps:
+        return False
+    certain = (group for group in times.states if not group.key[-1])
+    sums = accumulate(group.count if gaps else group.total for group in certain)
+    return all(so_far < weight for so_far in sums)
+
+
+def lacks_wakeups(times: Times) -> bool:
+    if any(times.wakers):
+        return False
+    has_sleeps = False
     for group in times.states:
         _, _, state, _, complete, is_guess = group.key
-        counts[is_guess] += group.count
-        totals[is_guess] += group.total
+        if state == "runnable":
+            return False
         has_sleeps |= state not in ("running", *WAITING) and bool(complete or is_guess)
-        has_wakeups |= state == "runnable"
-    if analysis.lost["gaps"]:  # each of which makes guesses too
-        lacks_switches = counts[1] > max(counts[0], 10 * analysis.lost["gaps"])
-    else:
-        lacks_switches = 10 * totals[1] > totals[0]
-    lacks = [LACKS_SWITCHES] * lacks_switches + [LACKS_WAKEUPS] * (has_sleeps and not has_wakeups)
-    return lacks, counts[1] > 0
+    return has_sleeps
 
 
 def as_note(lack: str, advice: str) -> str:
@@ -144,8 +144,8 @@ def as_note(lack: str, advice: str) -> str:
 
 
 def is_certain(group: kstrace.Group, trusts_edges: bool) -> bool:
-    complete, is_guess = group.key[-2:]
-    return bool(complete or (trusts_edges and not is_guess))
+    key = group.key  # it ends in `complete` and `is_guess`
+    return bool(key[-2] or (trusts_edges and not key[-1]))
 
 
 def describe_thread(groups: list[kstrace.Group], trusts_edges: bool) -> Row:
@@ -173,11 +173,11 @@ def describe_thread(groups: list[kstrace.Group], trusts_edges: bool) -> Row:
     }
 
 
-def describe_sleeps(
+def rank_sleeps(
     times: SpansInWindow, describe: Callable[..., Row], trusts_edges: bool
-) -> Iterator[Row]:
+) -> ExternalSort[Row]:
+    ranked: ExternalSort[Row] = ExternalSort(lambda row: -row["total_ns"], analysis.row_limit)
     for groups in by_thread(times):
-        thread = identify(groups)
         rows: dict[tuple[object, ...], Row] = {}
         for group in groups:
             if is_certain(group, trusts_edges):
@@ -188,9 +188,12 @@ def describe_sleeps(
                     row["total_ns"] += group.total
                     row["max_ns"] = max(row["max_ns"], group.max)
                 else:
-                    figures = {"count": group.count, "total_ns": group.total, "max_ns": group.max}
-                    rows[key] = {**thread, **about, **figures}
-        yield from rows.values()
+                    about.update(count=group.count, total_ns=group.total, max_ns=group.max)
+                    rows[key] = about
+        for row in rows.values():
+            if not ranked.skips(-row["total_ns"]):
+                ranked.add({**identify(groups), **row})
+    return ranked
 
 
 def describe_place(state: str, function: str) -> Row:
@@ -222,13 +225,6 @@ def rank_threads(times: SpansInWindow, trusts_edges: bool) -> ExternalSort[Row]:
     return ranked
 
 
-def largest_first(rows: Iterable[Row]) -> ExternalSort[Row]:
-    ranked: ExternalSort[Row] = ExternalSort(lambda row: -row["total_ns"], analysis.row_limit)
-    for row in rows:
-        ranked.add(row)
-    return ranked
-
-
 def print_report(report: Row, has_unknown: bool) -> None:
     columns = [*TASK, Column("runs", "count"), *(Column(*each) for each in MEASURES.items())]
     columns += UNSURE * has_unknown
@@ -252,15 +248,13 @@ def trace_end() -> None:
         analysis.fail("several instances have scheduler events; choose one with --instance")
     warn_of_kernel_filters(analysis, cpus=True, tasks=True)
     times = with_whole_lives(selected)
-    lacks, has_guesses = find_missing_events(times)
+    lacks = [LACKS_SWITCHES] * lacks_switches(times) + [LACKS_WAKEUPS] * lacks_wakeups(times)
     # A span that the trace's start cuts can end before any switch is found to be missing.
     trusts_edges = LACKS_SWITCHES not in lacks
-    places = describe_sleeps(times.places, describe_place, trusts_edges)
-    wakers = describe_sleeps(times.wakers, describe_waker, trusts_edges)
     report: Row = {
         "threads": rank_threads(times.states, trusts_edges),
-        "blocked": largest_first(places),
-        "wakers": largest_first(wakers),
+        "blocked": rank_sleeps(times.places, describe_place, trusts_edges),
+        "wakers": rank_sleeps(times.wakers, describe_waker, trusts_edges),
         "notes": [as_note(*lack) for lack in lacks],
     }
     if options.plot:
@@ -270,4 +264,4 @@ def trace_end() -> None:
     if options.json:
         analysis.print_json(report)
     else:
-        print_report(report, has_guesses)
+        print_report(report, has_unknown=any(times.guesses))

@@ -16,10 +16,8 @@ from typing import Any
 import kstrace
 from kstrace.analysis import Analysis, Column, Row, counted, printable
 from kstrace.analysis.report import count_argument
-from kstrace.analysis.waits import Wait, explain_spans
-from kstrace.analysis.woken import WokenTasks
-
-WAKING, WAKEUP, SWITCH = "sched:sched_waking", "sched:sched_wakeup", "sched:sched_switch"
+from kstrace.analysis.waits import SWITCH, Wait, explain_spans
+from kstrace.analysis.woken import WAKEUP, WAKING, WokenTasks
 
 analysis = Analysis(__doc__, top=10, keys=["task"])
 analysis.parser.add_argument(
@@ -41,12 +39,8 @@ options = analysis.parse_options()
 trace = kstrace.current()
 explained = max(options.worst, bool(options.plot or options.session))
 row_limit = None if options.plot else analysis.row_limit
-candidates = [
-    WokenTasks(event, options.task or (), explained, trace=trace, limit=row_limit)
-    for event in (WAKING, WAKEUP)
-]
-for candidate in candidates:
-    trace.attach(*candidate.aggregations)
+wakeups = WokenTasks(options.task or (), explained, trace=trace, limit=row_limit)
+trace.attach(*wakeups.aggregations)
 
 
 def trace_header(info: dict[str, Any]) -> None:
@@ -70,10 +64,11 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     analysis.trace_lost(count)
 
 
-def find_wakeups() -> WokenTasks:
-    for wakeups in candidates:
-        if wakeups.summarize(analysis.lost["gaps"] > 0):
-            return wakeups
+def summarize_wakeups() -> str:
+    """Returns the event that the waits are measured from."""
+    for event in WAKING, WAKEUP:
+        if wakeups.summarize(event, analysis.lost["gaps"] > 0):
+            return event
         if wakeups.has_other_tasks:
             analysis.fail(f"no task {printable(' or '.join(options.task))} was woken and then ran")
     analysis.fail_for_lack_of_events(WAKING, SWITCH, "sched:sched_migrate_task")
@@ -146,16 +141,16 @@ def print_report(report: Row) -> None:
 def trace_end() -> None:
     if analysis.status in ("interrupted", "failed"):
         return
-    wakeups = find_wakeups()
+    event = summarize_wakeups()
     summary = wakeups.durations.summary()
     if wakeups.unmatched_entries > summary["count"]:
         analysis.say("warning: most wakeups have no switch-in; were only some tasks recorded?")
     with analysis.failing_in_one_line():  # a pipe cannot be read again
-        waits = explain_spans(trace, wakeups.event, wakeups.worst)
+        waits = explain_spans(trace, event, wakeups.worst)
     losses = trace.losses if analysis.lost["gaps"] and waits else []
     report: Row = {
         **summary,
-        "event": wakeups.event,
+        "event": event,
         "tasks": wakeups.tasks,
         "histogram": wakeups.durations.histogram(),
         "worst": [wait.describe(losses) for wait in waits[: options.worst]],
@@ -164,7 +159,7 @@ def trace_end() -> None:
         from kstrace.analysis.wakeup_plot import render
         from kstrace.analysis.wakeups import Wakeups
 
-        points = Wakeups(trace, wakeups.event, options.task)
+        points = Wakeups(trace, event, options.task)
         analysis.write(options.plot, render(points, report, waits[0], analysis.clock))
     if options.session:
         save_session(session_on(waits[0]))

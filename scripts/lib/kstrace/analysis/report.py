@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import contextlib
+import gc
 import itertools
 import os
 import stat
@@ -125,6 +127,8 @@ class Analysis:
         self._held: list[tuple[str, Output]] | None = None
         self.options = argparse.Namespace()
         is_command = command_name() == self.name
+        if is_command:  # it leaves nothing open, so Python need not collect garbage as it exits
+            atexit.register(gc.freeze)
         self.parser = argparse.ArgumentParser(
             prog=f"kstrace {self.name}"
             if is_command

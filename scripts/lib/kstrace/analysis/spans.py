@@ -9,6 +9,8 @@ from typing import Any
 import kstrace
 from kstrace.analysis.report import Analysis
 
+_FIRST, _LAST = attrgetter("first"), attrgetter("last")
+
 
 def complete_spans(
     span: str, by: list[str], value: str | None = "duration", *, filter: str = "", **more: Any
@@ -38,17 +40,40 @@ class SpansInWindow:
 
     def __iter__(self) -> Iterator[kstrace.Group]:
         whole, *clipped = (iter(each) for each in self.aggregations)
-        if not clipped:
-            yield from whole
-            return
-        for inside in clipped[0]:
-            group = next(each for each in whole if each.key == inside.key)
-            group.total = inside.total
-            yield group
+        return _with_totals_of(clipped[0], whole) if clipped else whole
+
+
+def _with_totals_of(
+    clipped: Iterator[kstrace.Group], whole: Iterator[kstrace.Group]
+) -> Iterator[kstrace.Group]:
+    for inside in clipped:
+        group = next(each for each in whole if each.key == inside.key)
+        group.total = inside.total
+        yield group
+
+
+def by_thread(groups: Iterable[kstrace.Group]) -> Iterator[list[kstrace.Group]]:
+    """For keys that begin with a pid. With a million threads, itertools.groupby is much slower."""
+    own: list[kstrace.Group] = []
+    pid = None
+    for group in groups:
+        if group.key[0] == pid:
+            own.append(group)
+            continue
+        if own:
+            yield own
+        own, pid = [group], group.key[0]
+    if own:
+        yield own
+
+
+def latest(groups: list[kstrace.Group]) -> kstrace.Group:
+    """The one with the last event, whose key has a thread's last name."""
+    return max(groups, key=_LAST) if len(groups) > 1 else groups[0]
 
 
 def in_trace_order(groups: Iterable[kstrace.Group]) -> list[kstrace.Group]:
-    return sorted(groups, key=attrgetter("first"))
+    return sorted(groups, key=_FIRST)
 
 
 class Unmatched:

@@ -59,9 +59,9 @@ class Wakeups:
 
     @functools.cached_property
     def _counts(self) -> WokenTasks:
-        counts = WokenTasks(self.event, self._tasks, trace=self._trace)
+        counts = WokenTasks(self._tasks, trace=self._trace)
         self._trace.aggregate(*counts.aggregations)
-        counts.summarize(bool(self._trace.losses))
+        counts.summarize(self.event, bool(self._trace.losses))
         return counts
 
     @property

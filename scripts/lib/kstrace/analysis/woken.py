@@ -7,17 +7,17 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Any
 
 import kstrace
 from kstrace.analysis.sorting import ExternalSort
+from kstrace.analysis.spans import by_thread, latest
 
+WAKING, WAKEUP = "sched:sched_waking", "sched:sched_wakeup"
 NAME_BYTES = 15  # the kernel truncates a task's name to this
 TASK = ["common_pid", "common_comm"]
 CASE = [*TASK, "common_cpu", "common_offset", "start"]
-
-ASLEEP = 'state != "running" && state != "runnable" && state != "preempted"'
 
 
 def waits_after(event: str) -> str:
@@ -38,74 +38,71 @@ class TaskChoice:
         return not self.names or pid in self.pids or name in self.names
 
 
+def _spans(by: list[str], filter: str, **more: Any) -> kstrace.Aggregation:
+    return kstrace.Aggregation("span:thread", by, filter=filter, clip=True, **more)
+
+
+def _wakeups(event: str, by_task: bool, trace: Any) -> kstrace.Aggregation:
+    # These filters would select a wakeup's event by its waker, and its span by the woken task.
+    if any(map(trace.is_filtered_by, ["cpu", "pid", "tid", "comm", "filter"])):
+        name = event.partition(":")[2]
+        began = f'wakeup_event == "{name}" && has_start == 1 && state == "runnable"'
+        return _spans(TASK if by_task else [], began)
+    woken = ["pid", "comm"] if by_task else []
+    return kstrace.Aggregation(event, woken, filter="pid != 0", optional=True)
+
+
 class WokenTasks:
-    """The waits that `event` began. Fill its `aggregations`, and then call summarize().
+    """The waits that WAKING or WAKEUP began. Fill its `aggregations`, and then call summarize().
 
     An unmatched entry is a wakeup without a wait, as of a task that was still running. An
     unmatched exit is the switch-in of a task whose wakeup is missing. `limit` is that of `tasks`.
     """
 
     def __init__(
-        self,
-        event: str,
-        tasks: Sequence[str] = (),
-        worst: int = 0,
-        *,
-        trace: Any,
-        limit: int | None = None,
+        self, tasks: Sequence[str] = (), worst: int = 0, *, trace: Any, limit: int | None = None
     ) -> None:
-        self.event = event
         self.durations = kstrace.Durations()
         self.tasks: ExternalSort[dict[str, Any]] = ExternalSort(lambda row: -row["max_ns"], limit)
         self.worst: list[dict[str, Any]] = []  # with `duration` and the columns of CASE
         self.has_other_tasks = False
         self.unmatched_entries = self.unmatched_exits = 0
         self._choice, self._worst_count = TaskChoice(tasks), worst
-
-        def spans(by: list[str], filter: str, **more: Any) -> kstrace.Aggregation:
-            return kstrace.Aggregation("span:thread", by, filter=filter, clip=True, **more)
-
-        name, task = event.partition(":")[2], TASK if tasks else []
-        self._waits = spans(TASK, waits_after(event), value="duration", worst=worst, keep=CASE)
-        other = "sched_wakeup" if name == "sched_waking" else "sched_waking"
-        unwoken = f'wakeup_event == "" && {ASLEEP}'
-        woken_otherwise = f'wakeup_event == "{other}" && state == "runnable"'
-        self._exits = spans(task, f"complete == 1 && (({woken_otherwise}) || ({unwoken}))")
-        self._after_gaps = spans(
-            task, 'has_start == 0 && has_end == 1 && state == "runnable" && wakeup_event == ""'
+        self._waits = {
+            event: _spans(TASK, waits_after(event), value="duration", worst=worst, keep=CASE)
+            for event in (WAKING, WAKEUP)
+        }
+        self._wakeups = {event: _wakeups(event, bool(tasks), trace) for event in self._waits}
+        self._unwoken = _spans(
+            [*(TASK if tasks else []), "state", "has_start"],
+            'wakeup_event == "" && state != "running" && state != "preempted" && has_end == 1',
         )
-        # These filters would select a wakeup's event by its waker, and its span by the woken task.
-        if any(map(trace.is_filtered_by, ["cpu", "pid", "tid", "comm", "filter"])):
-            self._entries = spans(
-                task, f'wakeup_event == "{name}" && has_start == 1 && state == "runnable"'
-            )
-        else:
-            woken = ["pid", "comm"] if tasks else []
-            self._entries = kstrace.Aggregation(event, woken, filter="pid != 0", optional=True)
-        self.aggregations = [self._waits, self._entries, self._exits, self._after_gaps]
+        self.aggregations = [*self._waits.values(), *self._wakeups.values(), self._unwoken]
 
     def _count(self, events: kstrace.Aggregation) -> int:
         return sum(group.count for group in events if self._choice.has(*group.key))
 
-    def _chosen_by_task(self) -> Iterator[list[kstrace.Group]]:
+    def _count_unwoken(self, has_gaps: bool) -> int:
+        """The sleeps that a switch-in ended, and the waits whose wakeups a gap may hide."""
+        count = 0
+        for group in self._unwoken:
+            *task, state, has_start = group.key
+            is_missing = (has_gaps and not has_start) if state == "runnable" else has_start
+            if is_missing and self._choice.has(*task):
+                count += group.count
+        return count
+
+    def _chosen_waits(self, event: str) -> Iterator[kstrace.Group]:
         """Also keeps the worst cases. This loop may run for a million tasks."""
-        own: list[kstrace.Group] = []
-        own_pid, has_choice = None, bool(self._choice.names)
+        has_choice = bool(self._choice.names)
         mildest = -1 if self._worst_count else math.inf
-        for group in self._waits:
-            pid, name = group.key
-            if has_choice and not self._choice.has(pid, name):
+        for group in self._waits[event]:
+            if has_choice and not self._choice.has(*group.key):
                 self.has_other_tasks = True
                 continue
             if group.max > mildest:
                 mildest = self._keep_worst(group)
-            if pid != own_pid and own:
-                yield own
-                own = []
-            own_pid = pid
-            own.append(group)
-        if own:
-            yield own
+            yield group
 
     def _keep_worst(self, group: kstrace.Group) -> int:
         """Returns the duration that a further case must exceed."""
@@ -113,21 +110,24 @@ class WokenTasks:
         self.worst = list(itertools.islice(cases, self._worst_count))
         return int(self.worst[-1]["duration"]) if len(self.worst) == self._worst_count else -1
 
-    def summarize(self, has_gaps: bool) -> int:
-        """Returns the number of waits. A task has the name that it had when it was last woken."""
+    def summarize(self, event: str, has_gaps: bool) -> int:
+        """Returns the number of waits that `event` began. If it is 0, the other may be tried.
+
+        A task has the name that it had when it was last woken.
+        """
         add_to_whole, skips = self.durations.update, self.tasks.skips
-        for groups in self._chosen_by_task():
+        for groups in by_thread(self._chosen_waits(event)):
             if len(groups) == 1:
-                latest = longest = groups[0]
-                durations = latest.durations
+                durations, longest = groups[0].durations, groups[0].max
             else:
-                latest, longest = (max(groups, key=attrgetter(key)) for key in ("last", "max"))
                 durations = kstrace.Durations.merge(group.durations for group in groups)
+                longest = max(group.max for group in groups)
             add_to_whole(durations)
-            if not skips(-longest.max):
-                pid, name = latest.key
+            if not skips(-longest):
+                pid, name = latest(groups).key
                 self.tasks.add({"task": name, "pid": pid, **durations.summary()})
         count: int = self.durations.summary()["count"]
-        self.unmatched_entries = self._count(self._entries) - count
-        self.unmatched_exits = self._count(self._exits) + has_gaps * self._count(self._after_gaps)
+        woken_otherwise = self._waits[WAKEUP if event == WAKING else WAKING]
+        self.unmatched_entries = self._count(self._wakeups[event]) - count
+        self.unmatched_exits = self._count(woken_otherwise) + self._count_unwoken(has_gaps)
         return count
