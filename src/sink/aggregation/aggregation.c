@@ -7,7 +7,7 @@
 #include "sink/aggregation/groups.h"
 
 #define GROUPS_IN_MEMORY 10000
-#define RECENT_BITS 12
+#define RECENT_BITS 11
 
 struct binding {
 	bool is_made;
@@ -21,6 +21,7 @@ struct ks_aggregation {
 	struct ks_expression *filter;
 	struct ks_arena arena;
 	struct binding *bindings; /* by type index */
+	size_t taken_types;	  /* among those that are bound */
 	bool reads_callers;
 	uint64_t position;
 	struct ks_buffer clipped;
@@ -29,7 +30,7 @@ struct ks_aggregation {
 	struct ks_cell_reader reader;
 	struct ks_arena group_arena;
 	struct ks_table group_by_hash;
-	struct ks_group *recent[1 << RECENT_BITS]; /* by hash; sparser than the table */
+	struct ks_table_slot recent[1 << RECENT_BITS]; /* by hash; sparser than the table */
 	KS_VECTOR(struct ks_group *) groups;
 	struct ks_group_runs earlier_groups;
 };
@@ -81,6 +82,7 @@ static struct ks_error *bind(struct ks_aggregation *self, const struct ks_event_
 			sources = NULL;
 	}
 	self->bindings[type->index] = (struct binding){ true, sources };
+	self->taken_types += sources != NULL;
 	return NULL;
 }
 
@@ -245,20 +247,21 @@ static bool has_key(const struct ks_group *group, const struct ks_cell *key, siz
 static struct ks_group *group_for(struct ks_aggregation *self, const struct ks_cell *key)
 {
 	size_t count = self->request.key_count;
-	struct ks_group **recent;
+	struct ks_table_slot *recent;
 	struct ks_group *group;
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < count; i++)
 		hash = (hash << 23 | hash >> 41) + key[i].number * 0xc2b2ae3d27d4eb4fULL;
 	recent = &self->recent[hash >> (64 - RECENT_BITS)];
-	if (KS_LIKELY(*recent && has_key(*recent, key, count)))
-		return *recent;
+	if (KS_LIKELY(recent->key == hash && recent->value && has_key(recent->value, key, count)))
+		return recent->value;
+	recent->key = hash;
 	/* Groups with the same hash take the following keys. */
 	for (; (group = ks_table_find(&self->group_by_hash, hash)); hash++)
 		if (has_key(group, key, count))
-			return *recent = group;
-	return *recent = add_group(self, key, hash);
+			return recent->value = group;
+	return recent->value = add_group(self, key, hash);
 }
 
 /* The kept events are a heap, with the mildest on top. */
@@ -378,6 +381,28 @@ static bool may_take(const struct ks_aggregation *self, const struct ks_record *
 	return binding && (binding->sources || !binding->is_made);
 }
 
+/* Finds the event at `*position` and later ones of its type, and moves past them. */
+static size_t gather(const struct ks_aggregation *self, const struct ks_batch *batch,
+		     size_t *position, const struct ks_record **events)
+{
+	const struct ks_record *record = &batch->records[*position];
+	const struct ks_record *end = &batch->records[batch->count];
+	const struct ks_event_type *type = record->type;
+	bool takes_others = self->taken_types > 1 || self->catalog->grows;
+	size_t count = 0;
+
+	for (; record < end && count < KS_MAX_SELECTED; record++) {
+		bool is_like = (record->type == type) & (record->kind == KS_RECORD_EVENT);
+
+		if (KS_UNLIKELY(takes_others) && !is_like && may_take(self, record))
+			break;
+		events[count] = record;
+		count += is_like;
+	}
+	*position = (size_t)(record - batch->records);
+	return count;
+}
+
 /* Adds the record at `start` and later ones like it. `end` is where it has stopped. */
 static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_batch *batch,
 				 size_t start, size_t *end)
@@ -386,8 +411,6 @@ static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_ba
 	const struct ks_record *first = &batch->records[start];
 	const struct ks_event_type *type = first->type;
 	const struct ks_cell_source *sources;
-	size_t count = 0;
-	size_t i = start;
 
 	*end = start + 1;
 	if (!may_take(self, first))
@@ -398,16 +421,8 @@ static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_ba
 		return NULL;
 	if (self->request.window_count && type->is_span)
 		return add_clipped(self, sources, first);
-	for (; i < batch->count && count < KS_MAX_SELECTED; i++) {
-		const struct ks_record *record = &batch->records[i];
-
-		if (record->type == type && record->kind == KS_RECORD_EVENT)
-			events[count++] = record;
-		else if (may_take(self, record))
-			break;
-	}
-	*end = i;
-	return add_events(self, sources, first, events, count);
+	*end = start;
+	return add_events(self, sources, first, events, gather(self, batch, end, events));
 }
 
 struct ks_error *ks_aggregation_add(struct ks_aggregation *self, const struct ks_batch *batch)

@@ -96,6 +96,19 @@ KS_ALWAYS_INLINE void read_integers(struct ks_field field, uint32_t size,
 		*cells = number_cell(ks_field_integer(&field, events[i]->payload), field.is_signed);
 }
 
+static bool read_texts(struct ks_cell_reader *reader, struct ks_field field,
+		       const struct ks_record *const *events, size_t count, struct ks_cell *cells,
+		       size_t stride)
+{
+	for (size_t i = 0; i < count; i++, cells += stride) {
+		*cells = text_cell(
+			ks_name_cache_intern(&reader->recent, &reader->texts, &field, events[i]));
+		if (KS_UNLIKELY(!cells->text))
+			return false;
+	}
+	return true;
+}
+
 bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *source,
 		   const struct ks_record *const *events, size_t count, struct ks_cell *cells,
 		   size_t stride)
@@ -103,6 +116,8 @@ bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *s
 	enum ks_cell_origin origin = source->origin;
 	const struct ks_field *field = source->field;
 
+	if (origin == KS_CELL_FROM_TEXT)
+		return read_texts(reader, *field, events, count, cells, stride);
 	if (origin == KS_CELL_FROM_INTEGER) {
 		if (field->element_size == 1)
 			read_integers(*field, 1, events, count, cells, stride);
@@ -117,11 +132,7 @@ bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *s
 			*cells = text_cell(events[i]->comm);
 	} else {
 		for (size_t i = 0; i < count; i++, cells += stride) {
-			*cells = origin == KS_CELL_FROM_TEXT
-					 ? text_cell(ks_name_cache_intern(&reader->recent,
-									  &reader->texts, field,
-									  events[i]))
-					 : common_cell(reader, origin, events[i]);
+			*cells = common_cell(reader, origin, events[i]);
 			if (KS_UNLIKELY(cells->kind == KS_CELL_TEXT && !cells->text))
 				return false;
 		}

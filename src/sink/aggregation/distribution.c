@@ -4,6 +4,8 @@
 #include <string.h>
 
 #define KEPT_BITS 11
+#define COARSE_BITS 5
+#define COARSE_BUCKETS ((64 - COARSE_BITS + 2) << (COARSE_BITS - 1))
 #define DIGIT_BITS 8
 
 static unsigned bit_length(uint64_t value)
@@ -12,18 +14,24 @@ static unsigned bit_length(uint64_t value)
 }
 
 /* Small values have a bucket each. After them, each power of two has the same number of buckets. */
-static size_t bucket_of(uint64_t value)
+static size_t bucket_of(uint64_t value, unsigned kept_bits)
 {
-	unsigned excess = bit_length(value >> KEPT_BITS);
+	unsigned excess = bit_length(value >> kept_bits);
 
-	return ((size_t)excess << (KEPT_BITS - 1)) + (size_t)(value >> excess);
+	return ((size_t)excess << (kept_bits - 1)) + (size_t)(value >> excess);
 }
 
-static uint64_t least_in(size_t bucket)
+/* In so many low bits the values of the bucket differ. */
+static unsigned dropped_bits(size_t bucket, unsigned kept_bits)
 {
-	size_t excess = bucket >> KEPT_BITS ? (bucket >> (KEPT_BITS - 1)) - 1 : 0;
+	return bucket >> kept_bits ? (unsigned)(bucket >> (kept_bits - 1)) - 1 : 0;
+}
 
-	return (uint64_t)(bucket - (excess << (KEPT_BITS - 1))) << excess;
+static uint64_t least_in(size_t bucket, unsigned kept_bits)
+{
+	size_t excess = dropped_bits(bucket, kept_bits);
+
+	return (uint64_t)(bucket - (excess << (kept_bits - 1))) << excess;
 }
 
 void ks_distribution_deinit(struct ks_distribution *self)
@@ -43,9 +51,9 @@ static struct ks_error *provide_buckets(struct ks_distribution *self, size_t cou
 
 struct ks_error *ks_distribution_round(struct ks_distribution *self)
 {
-	KS_TRY(provide_buckets(self, bucket_of(self->totals.greatest) + 1));
-	for (size_t i = 0; i < self->recent.count; i++)
-		self->rounded.items[bucket_of(self->recent.items[i])]++;
+	KS_TRY(provide_buckets(self, bucket_of(self->totals.greatest, KEPT_BITS) + 1));
+	for (size_t i = 0, count = self->recent.count; i < count; i++)
+		self->rounded.items[bucket_of(self->recent.items[i], KEPT_BITS)]++;
 	self->recent.count = 0;
 	return NULL;
 }
@@ -63,8 +71,10 @@ struct ks_error *ks_distribution_update(struct ks_distribution *self,
 	KS_TRY_ALLOC(KS_RESERVE(&self->recent, self->recent.count + count));
 	for (size_t i = 0; i < other->rounded.count; i++)
 		self->rounded.items[i] += other->rounded.items[i];
-	for (size_t i = 0; i < count; i++)
-		self->recent.items[self->recent.count++] = other->recent.items[i];
+	if (count)
+		memcpy(self->recent.items + self->recent.count, other->recent.items,
+		       count * sizeof(uint64_t));
+	self->recent.count += count;
 	totals->least = totals->count ? KS_MIN(totals->least, more.least) : more.least;
 	totals->greatest = KS_MAX(totals->greatest, more.greatest);
 	totals->count += more.count;
@@ -73,14 +83,39 @@ struct ks_error *ks_distribution_update(struct ks_distribution *self,
 	return ks_distribution_compact(self);
 }
 
-/* Finds the value digit by digit, from the highest, which needs no sorting. */
+/* The index of the count in which the rank falls. Those before it are taken off the rank. */
+static size_t locate_rank(const uint64_t *counts, size_t size, uint64_t *rank)
+{
+	size_t index = 0;
+
+	while (index + 1 < size && counts[index] < *rank)
+		*rank -= counts[index++];
+	return index;
+}
+
+static size_t find_coarse_bucket(const struct ks_distribution *self, uint64_t *rank)
+{
+	uint64_t counts[COARSE_BUCKETS] = { 0 };
+
+	for (size_t i = 0; i < self->recent.count; i++)
+		counts[bucket_of(self->recent.items[i], COARSE_BITS)]++;
+	for (size_t i = 0; i < self->rounded.count; i++)
+		counts[bucket_of(least_in(i, KEPT_BITS), COARSE_BITS)] += self->rounded.items[i];
+	return locate_rank(counts, bucket_of(self->totals.greatest, COARSE_BITS) + 1, rank);
+}
+
+/* Finds the value's leading bits, and then the rest digit by digit, which needs no sorting. */
 uint64_t ks_distribution_at_rank(const struct ks_distribution *self, uint64_t rank)
 {
-	unsigned shift = bit_length(self->totals.greatest);
-	uint64_t found = 0;
+	uint64_t found;
+	unsigned shift;
+	size_t bucket;
 
 	if (self->totals.count == 1)
 		return self->totals.greatest;
+	bucket = find_coarse_bucket(self, &rank);
+	found = least_in(bucket, COARSE_BITS);
+	shift = dropped_bits(bucket, COARSE_BITS);
 	while (shift) {
 		unsigned width = KS_MIN(shift, DIGIT_BITS);
 		uint64_t counts[1 << DIGIT_BITS] = { 0 };
@@ -91,11 +126,9 @@ uint64_t ks_distribution_at_rank(const struct ks_distribution *self, uint64_t ra
 			if (!((digit = (self->recent.items[i] ^ found) >> shift) >> width))
 				counts[digit]++;
 		for (size_t i = 0; i < self->rounded.count; i++)
-			if (!((digit = (least_in(i) ^ found) >> shift) >> width))
+			if (!((digit = (least_in(i, KEPT_BITS) ^ found) >> shift) >> width))
 				counts[digit] += self->rounded.items[i];
-		for (digit = 0; digit + 1 < 1U << width && counts[digit] < rank; digit++)
-			rank -= counts[digit];
-		found |= digit << shift;
+		found |= (uint64_t)locate_rank(counts, 1U << width, &rank) << shift;
 	}
 	return found;
 }
@@ -106,5 +139,5 @@ void ks_distribution_count_bits(const struct ks_distribution *self, uint64_t cou
 	for (size_t i = 0; i < self->recent.count; i++)
 		counts[bit_length(self->recent.items[i])]++;
 	for (size_t i = 0; i < self->rounded.count; i++)
-		counts[bit_length(least_in(i))] += self->rounded.items[i];
+		counts[bit_length(least_in(i, KEPT_BITS))] += self->rounded.items[i];
 }

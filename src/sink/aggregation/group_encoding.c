@@ -44,8 +44,23 @@ void ks_cells_decode(struct ks_protobuf_reader *in, struct ks_cell *cells, size_
 
 static void encode_numbers(struct ks_buffer *out, const uint64_t *numbers, size_t count)
 {
+	char *at;
+
+	if (!count || !ks_buffer_reserve(out, count * KS_PROTOBUF_MAX_VARINT))
+		return;
+	at = out->data + out->size;
 	for (size_t i = 0; i < count; i++)
-		ks_protobuf_varint(out, numbers[i]);
+		at = ks_protobuf_put_varint(at, numbers[i]);
+	out->size = (size_t)(at - out->data);
+}
+
+static void decode_numbers(struct ks_protobuf_reader *in, uint64_t *numbers, size_t count)
+{
+	struct ks_protobuf_reader rest = *in; /* which stays in registers */
+
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = ks_protobuf_take_varint(&rest);
+	*in = rest;
 }
 
 static void encode_sum(struct ks_buffer *out, struct ks_sum sum)
@@ -85,10 +100,8 @@ static struct ks_error *decode_values(struct ks_protobuf_reader *in, struct ks_d
 	recent = ks_protobuf_take_varint(in);
 	rounded = ks_protobuf_take_varint(in);
 	KS_TRY_ALLOC(KS_RESERVE(&values->recent, recent) && KS_RESERVE(&values->rounded, rounded));
-	while (values->recent.count < recent)
-		values->recent.items[values->recent.count++] = ks_protobuf_take_varint(in);
-	while (values->rounded.count < rounded)
-		values->rounded.items[values->rounded.count++] = ks_protobuf_take_varint(in);
+	decode_numbers(in, values->recent.items, values->recent.count = recent);
+	decode_numbers(in, values->rounded.items, values->rounded.count = rounded);
 	return NULL;
 }
 
