@@ -1,5 +1,6 @@
 #include "stream/span_stage.h"
 
+#include "kstrace/model/flags.h"
 #include "kstrace/stream/spans/callers.h"
 #include "stream/spans/types.h"
 
@@ -14,11 +15,13 @@ struct use {
 struct route {
 	const struct use *uses;
 	bool is_bound;
+	bool has_flags;
 };
 
 struct made_type {
 	const struct ks_event_type *type;
 	const struct ks_span_kind *kind;
+	struct ks_span_layout layout;
 };
 
 /* The times of an input's first and last event, which bound its spans. */
@@ -96,6 +99,7 @@ static struct ks_error *bind_route(struct ks_span_stage *stage, const struct ks_
 	uint8_t want = stage->sink_plan->wants[type->index];
 
 	route->is_bound = true;
+	route->has_flags = ks_has_flags(type->common_fields, type->common_field_count);
 	for (size_t i = stage->made_count; i--;) {
 		const struct made_type *made = &stage->made[i];
 		const struct ks_ingredient *ingredient =
@@ -188,10 +192,14 @@ struct ks_error *ks_span_stage_create(struct ks_trace *trace, const struct ks_pl
 	stage->filters = filters;
 	for (size_t i = 0; i < catalog->types.count; i++) {
 		const struct ks_event_type *type = catalog->types.items[i];
+		struct made_type *made;
 
-		if (type->is_span && plan->wants[i])
-			stage->made[stage->made_count++] =
-				(struct made_type){ type, ks_span_kind_of(type) };
+		if (!type->is_span || !plan->wants[i])
+			continue;
+		made = &stage->made[stage->made_count++];
+		made->type = type;
+		made->kind = ks_span_kind_of(type);
+		ks_span_layout_init(&made->layout, type);
 	}
 	if (!stage->made_count)
 		return NULL;
@@ -216,7 +224,7 @@ static struct ks_pairer *create_pairer(struct ks_span_stage *stage, const struct
 	if (pairer)
 		*pairer = (struct ks_pairer){
 			.kind = made->kind,
-			.type = made->type,
+			.layout = &made->layout,
 			.instance = instance,
 			.catalog = stage->catalog,
 			.output = &stage->output,
@@ -239,8 +247,8 @@ static enum ks_verdict judge(const struct ks_span_stage *stage, const struct ks_
 }
 
 /* The one for the record's instance, at the record's time. NULL when memory runs out. */
-static struct ks_pairer *pairer_for(struct ks_span_stage *stage, size_t made,
-				    const struct ks_record *record)
+KS_ALWAYS_INLINE struct ks_pairer *pairer_for(struct ks_span_stage *stage, size_t made,
+					      const struct ks_record *record)
 {
 	struct ks_pairer **pairer = &stage->pairers[record->instance][made];
 
@@ -297,6 +305,8 @@ static struct ks_error *follow_event(struct ks_span_stage *stage, const struct k
 		struct ks_pairer *pairer = pairer_for(stage, use->made, event);
 
 		KS_TRY_ALLOC(pairer);
+		pairer->flags =
+			route->has_flags ? ks_load16(event->payload + KS_FLAGS_OFFSET, false) : 0;
 		KS_TRY(use->follow(pairer, (struct ks_span_event){ event, use->fields }));
 	}
 	return NULL;
@@ -323,6 +333,7 @@ static struct ks_error *follow_other(struct ks_span_stage *stage, const struct k
 		if (!is_gap && !(kind->other_kinds & bit))
 			continue;
 		KS_TRY_ALLOC(pairer = pairer_for(stage, i, record));
+		pairer->flags = 0;
 		KS_TRY(is_gap ? cut(pairer, record) : kind->follow_other(pairer, record));
 	}
 	return NULL;

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support.events import TICK
+from support.events import SYS_ENTER, SYS_EXIT, TICK
 from support.pftrace import bundle, compact_sched, write
 from support.recordings import shared
 from support.runner import kstrace, python, run_script
@@ -70,6 +70,17 @@ def test_in_a_filter(path):
         "2",
         "4",
     ]
+
+
+@pytest.mark.parametrize("byte_order", ["little", "big"])
+def test_a_span_has_those_of_the_event_that_began_it(byte_order):
+    trace = Trace(byte_order=byte_order)
+    for n, (flags, preempt_count, _) in enumerate(CASES):
+        trace.add(SYS_ENTER(id=0), 1000 + 10 * n, pid=7, flags=flags, preempt_count=preempt_count)
+        trace.add(SYS_EXIT(id=0), 1005 + 10 * n, pid=7, flags=0x0D, preempt_count=0x77)
+    trace.add(SYS_EXIT(id=0), 2000, pid=8, flags=0x0D, preempt_count=0x77)
+    lines = run_script(f"def span__syscall({LIST}): print({LIST})", trace.write()).lines
+    assert lines == [*EXPECTED, "0 0 0 0 0 0 0"]
 
 
 LINE = "  sh-7  [001] {}  1.000001: sched_waking: comm=cat pid=8 prio=120 target_cpu=000\n"

@@ -117,7 +117,11 @@ struct ks_open_span *ks_open_spans_add(struct ks_open_spans *set, uint64_t key)
 		set->unused = span->newer;
 	else if (!(span = ks_arena_alloc(&set->arena, sizeof(*span))))
 		return NULL;
-	*span = (struct ks_open_span){ 0 };
+	/* In parts, since compilers clear one large structure with a slow string instruction. */
+	memset(&span->start, 0,
+	       offsetof(struct ks_open_span, values) - offsetof(struct ks_open_span, start));
+	for (size_t i = 0; i < KS_SPAN_VALUES; i++)
+		span->values[i].number = 0;
 	if (!nest(set, span, key))
 		return NULL;
 	ks_open_spans_unpark(set, span);

@@ -36,6 +36,7 @@ struct ks_open_span {
 	bool lacks_end;
 	bool is_parked;
 	uint8_t verdict; /* an enum ks_verdict, on the event that began it */
+	uint16_t flags;	 /* that event's common_flags and common_preempt_count, as two bytes */
 	/* The type's own fields, in order. Any after those are the pairer's to use. */
 	union ks_span_value values[KS_SPAN_VALUES];
 };

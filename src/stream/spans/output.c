@@ -1,5 +1,7 @@
 #include "stream/spans/output.h"
 
+#include "kstrace/model/flags.h"
+
 void ks_span_output_deinit(struct ks_span_output *output)
 {
 	for (size_t i = output->drained; i < output->overflow.count; i++)
@@ -63,9 +65,17 @@ find_short(struct ks_span_output *output, const struct ks_open_span *span, const
 	return known->size < KS_SHORT_TEXT ? known : NULL;
 }
 
+static inline size_t measure_text(struct ks_span_output *output, const struct ks_open_span *span,
+				  const char *text)
+{
+	const struct ks_short_text *known = find_short(output, span, text);
+
+	return KS_LIKELY(known) ? known->size : strnlen(text, KS_MAX_SPAN_TEXT);
+}
+
 /* Returns how many bytes it has copied. It may write KS_SHORT_TEXT zeros after them. */
-static inline size_t copy_text(struct ks_span_output *output, const struct ks_open_span *span,
-			       const char *text, uint8_t *place, size_t most)
+KS_ALWAYS_INLINE size_t copy_text(struct ks_span_output *output, const struct ks_open_span *span,
+				  const char *text, uint8_t *place, size_t most)
 {
 	const struct ks_short_text *known = find_short(output, span, text);
 	size_t size;
@@ -79,14 +89,36 @@ static inline size_t copy_text(struct ks_span_output *output, const struct ks_op
 	return size;
 }
 
-static inline void fill_common_fields(uint8_t *payload, const struct ks_event_type *type,
-				      const struct ks_open_span *span, uint64_t end)
+static struct ks_span_slots *slots_for(struct ks_span_layout *layout, const struct ks_field *field)
+{
+	if (field->kind == KS_FIELD_INTEGER)
+		return &layout->integers[__builtin_ctz(field->element_size)];
+	return field->place == KS_PLACE_FIXED ? &layout->texts : &layout->dynamic_texts;
+}
+
+void ks_span_layout_init(struct ks_span_layout *layout, const struct ks_event_type *type)
+{
+	*layout = (struct ks_span_layout){ .type = type };
+	for (size_t i = KS_SPAN_COMMON_FIELDS; i < type->field_count; i++) {
+		const struct ks_field *field = &type->fields[i];
+		struct ks_span_slots *slots = slots_for(layout, field);
+
+		slots->items[slots->count++] =
+			(struct ks_span_slot){ (uint16_t)field->offset, (uint8_t)field->size,
+					       (uint8_t)(i - KS_SPAN_COMMON_FIELDS) };
+	}
+}
+
+KS_ALWAYS_INLINE void fill_common_fields(uint8_t *restrict payload,
+					 const struct ks_event_type *type,
+					 const struct ks_open_span *span, uint64_t end, bool swap)
 {
 	const struct ks_field *fields = type->fields;
 	uint64_t start = KS_MIN(span->start, end); /* a trace's clock can step back */
-	bool swap = fields->swap;
 
 	ks_store(payload + type->common_fields[0].offset, type->id, sizeof(uint16_t), swap);
+	if (!span->lacks_start)
+		memcpy(payload + KS_FLAGS_OFFSET, &span->flags, sizeof(span->flags));
 	ks_store(payload + type->common_pid->offset, (uint64_t)span->owner.common_pid,
 		 sizeof(int32_t), swap);
 	ks_store(payload + fields[KS_SPAN_START].offset, start, sizeof(start), swap);
@@ -96,63 +128,89 @@ static inline void fill_common_fields(uint8_t *payload, const struct ks_event_ty
 	payload[fields[KS_SPAN_HAS_END].offset] = !span->lacks_end;
 }
 
+KS_ALWAYS_INLINE void fill_integers(uint8_t *restrict payload, const struct ks_span_layout *layout,
+				    const struct ks_open_span *span, size_t size, bool swap)
+{
+	const struct ks_span_slots *slots = &layout->integers[__builtin_ctz(size)];
+
+	for (size_t i = 0; i < slots->count; i++)
+		ks_store(payload + slots->items[i].offset,
+			 (uint64_t)span->values[slots->items[i].value].number, size, swap);
+}
+
 /*
  * A pairer's values fit their fields, so this needs none of the payload builder's costly checks.
- * Everything is written in the order of its offsets. Returns the payload's size.
+ * The fixed texts come first, because their padding can reach into the fields after them.
  */
-static inline size_t fill_own_fields(struct ks_span_output *output, uint8_t *restrict payload,
-				     const struct ks_event_type *type,
-				     const struct ks_open_span *span)
+KS_ALWAYS_INLINE void fill_payload(struct ks_span_output *output, uint8_t *restrict payload,
+				   const struct ks_span_layout *layout,
+				   const struct ks_open_span *span, uint64_t end, bool swap)
 {
-	const struct ks_field *fields = type->fields + KS_SPAN_COMMON_FIELDS;
-	size_t count = type->field_count - KS_SPAN_COMMON_FIELDS;
-	size_t used = type->least_size;
-	unsigned dynamic = 0; /* a bit for each such text */
+	size_t used = layout->type->least_size;
 
-	for (size_t i = 0; i < count; i++) {
-		union ks_span_value value = span->values[i];
+	memset(payload, 0, used);
+	for (size_t i = 0; i < layout->texts.count; i++) {
+		struct ks_span_slot slot = layout->texts.items[i];
+		const char *text = span->values[slot.value].text;
 
-		if (fields[i].kind == KS_FIELD_INTEGER)
-			ks_field_store(&fields[i], payload, (uint64_t)value.number);
-		else if (value.text && fields[i].place == KS_PLACE_FIXED)
-			copy_text(output, span, value.text, payload + fields[i].offset,
-				  fields[i].size);
-		else if (value.text)
-			dynamic |= 1U << i;
+		if (text)
+			copy_text(output, span, text, payload + slot.offset, slot.size);
 	}
-	for (; dynamic; dynamic &= dynamic - 1) {
-		int i = __builtin_ctz(dynamic);
-		size_t size = copy_text(output, span, span->values[i].text, payload + used,
-					KS_MAX_SPAN_TEXT);
+	for (size_t i = 0; i < layout->dynamic_texts.count; i++) {
+		struct ks_span_slot slot = layout->dynamic_texts.items[i];
+		const char *text = span->values[slot.value].text;
+		size_t size;
 
+		if (!text)
+			continue;
+		size = copy_text(output, span, text, payload + used, KS_MAX_SPAN_TEXT);
 		payload[used + size++] = '\0';
-		ks_store(payload + fields[i].offset, size << 16 | used, sizeof(uint32_t),
-			 fields[i].swap);
+		ks_store(payload + slot.offset, size << 16 | used, sizeof(uint32_t), swap);
 		used += size;
 	}
-	return used;
+	fill_integers(payload, layout, span, 1, swap);
+	fill_integers(payload, layout, span, 2, swap);
+	fill_integers(payload, layout, span, 4, swap);
+	fill_integers(payload, layout, span, 8, swap);
+	fill_common_fields(payload, layout->type, span, end, swap);
+}
+
+static inline size_t measure_payload(struct ks_span_output *output,
+				     const struct ks_span_layout *layout,
+				     const struct ks_open_span *span)
+{
+	size_t size = layout->type->least_size;
+
+	for (size_t i = 0; i < layout->dynamic_texts.count; i++) {
+		const char *text = span->values[layout->dynamic_texts.items[i].value].text;
+
+		if (text)
+			size += measure_text(output, span, text) + 1;
+	}
+	return size;
 }
 
 struct ks_error *ks_span_output_add_span(struct ks_span_output *output,
-					 const struct ks_event_type *type, uint16_t instance,
+					 const struct ks_span_layout *layout, uint16_t instance,
 					 const struct ks_open_span *span, uint64_t end)
 {
 	struct ks_batch *batch = batch_with_room(output);
 	const struct ks_callchain *callchain = NULL;
-	const uint8_t *payload;
-	size_t size;
+	size_t size = measure_payload(output, layout, span);
+	uint8_t *payload;
 
 	KS_TRY_ALLOC(batch);
-	memset(output->draft, 0, type->least_size);
-	fill_common_fields(output->draft, type, span, end);
-	size = fill_own_fields(output, output->draft, type, span);
-	KS_TRY_ALLOC(payload = ks_arena_copy(&batch->arena, output->draft, size));
+	KS_TRY_ALLOC(payload = ks_arena_alloc(&batch->arena, size + KS_SHORT_TEXT));
+	if (KS_UNLIKELY(layout->type->fields->swap))
+		fill_payload(output, payload, layout, span, end, true);
+	else
+		fill_payload(output, payload, layout, span, end, false);
 	if (span->callchain)
 		KS_TRY_ALLOC(callchain = ks_arena_copy(&batch->arena, span->callchain,
 						       ks_callchain_size(span->callchain)));
 	*ks_batch_add(batch) = (struct ks_record){ .ts = end,
 						   .key = span->record_key,
-						   .type = type,
+						   .type = layout->type,
 						   .comm = span->owner.comm,
 						   .payload = payload,
 						   .callchain = callchain,

@@ -8,6 +8,7 @@ struct ks_error *ks_pairer_restart(const struct ks_pairer *pairer, struct ks_ope
 	span->start = record->ts;
 	span->record_key = record->key;
 	span->verdict = pairer->verdict;
+	span->flags = pairer->flags;
 	span->lacks_start = span->lacks_end = false;
 	if (span->callchain)
 		free(KS_STEAL(span->callchain));

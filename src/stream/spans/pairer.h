@@ -56,12 +56,13 @@ struct ks_span_kind {
 
 struct ks_pairer {
 	const struct ks_span_kind *kind;
-	const struct ks_event_type *type;
+	const struct ks_span_layout *layout;
 	const struct ks_instance *instance;
 	struct ks_catalog *catalog;
 	struct ks_span_output *output;
 	bool keeps_callchains;
 	enum ks_verdict verdict; /* on the record that is being followed */
+	uint16_t flags;		 /* of that record, as in a span */
 	uint64_t now;
 	uint64_t known_since; /* the start of the trace, or the end of the last gap */
 	struct ks_open_spans open;
@@ -106,7 +107,7 @@ static inline uint64_t ks_span_cpu_key(const struct ks_record *event, int64_t nu
 	return (uint64_t)(uint32_t)event->cpu << 32 | (uint32_t)number;
 }
 
-/* Makes the record the span's beginning: its time, its offset and its callchain. */
+/* Makes the record the span's beginning: its time, offset, flags and callchain. */
 struct ks_error *ks_pairer_restart(const struct ks_pairer *pairer, struct ks_open_span *span,
 				   const struct ks_record *record);
 
@@ -134,8 +135,8 @@ static inline struct ks_error *ks_pairer_emit(struct ks_pairer *pairer,
 	if (KS_UNLIKELY(span->verdict != KS_ACCEPTED) &&
 	    (span->verdict == KS_REJECTED || span->lacks_end || pairer->verdict != KS_ACCEPTED))
 		return NULL;
-	return ks_span_output_add_span(pairer->output, pairer->type, pairer->instance->index, span,
-				       pairer->now);
+	return ks_span_output_add_span(pairer->output, pairer->layout, pairer->instance->index,
+				       span, pairer->now);
 }
 
 /* These deliver the span and remove it. The second says that its end was not recorded. */

@@ -27,19 +27,18 @@ struct syscalls {
 	struct ks_arena names;
 	bool has_raw_events;
 	bool has_named_events;
+	bool shows_exits;
+	size_t checked_types; /* for that */
 };
 
-static struct ks_error *name_call(struct syscalls *self, struct ks_open_span *call, int64_t number)
+static struct ks_error *look_up_name(struct syscalls *self, struct ks_open_span *call,
+				     int64_t number)
 {
-	char *name = ks_table_find(&self->name_by_number, (uint64_t)number);
 	KS_AUTOFREE char *known = NULL;
 	char unknown[sizeof("syscall()") + 20];
 	const char *text;
+	char *name;
 
-	call->values[NUMBER].number = number;
-	call->values[NAME].text = name;
-	if (name)
-		return NULL;
 	known = ks_syscall_name(self->pairer.instance->input->architecture, number);
 	snprintf(unknown, sizeof(unknown), "syscall(%" PRId64 ")", number);
 	text = known ? known : unknown;
@@ -52,16 +51,26 @@ static struct ks_error *name_call(struct syscalls *self, struct ks_open_span *ca
 	return NULL;
 }
 
-static bool shows_exits(const struct ks_pairer *pairer)
+static inline struct ks_error *name_call(struct syscalls *self, struct ks_open_span *call,
+					 int64_t number)
 {
-	const struct ks_type_list *types = &pairer->catalog->types;
+	call->values[NUMBER].number = number;
+	call->values[NAME].text = ks_table_find(&self->name_by_number, (uint64_t)number);
+	return KS_LIKELY(call->values[NAME].text) ? NULL : look_up_name(self, call, number);
+}
 
-	for (size_t i = 0; i < types->count; i++)
-		if (types->items[i]->input == pairer->instance->input &&
-		    (types->items[i]->attr.size ||
-		     strcmp(types->items[i]->full_name, "sched:sched_process_exit") == 0))
-			return true;
-	return false;
+static bool shows_exits(struct syscalls *self)
+{
+	const struct ks_type_list *types = &self->pairer.catalog->types;
+
+	while (!self->shows_exits && self->checked_types < types->count) {
+		const struct ks_event_type *type = types->items[self->checked_types++];
+
+		self->shows_exits = type->input == self->pairer.instance->input &&
+				    (type->attr.size ||
+				     strcmp(type->full_name, "sched:sched_process_exit") == 0);
+	}
+	return self->shows_exits;
 }
 
 /* exit never returns. Unless the thread's end will show, it would last as long as the trace. */
@@ -69,7 +78,8 @@ static struct ks_error *check_for_exit(struct ks_pairer *pairer, struct ks_open_
 {
 	const char *name = call->values[NAME].text;
 
-	if (name[0] != 'e' || !ks_text_starts_with(name, "exit") || shows_exits(pairer))
+	if (name[0] != 'e' || !ks_text_starts_with(name, "exit") ||
+	    shows_exits((struct syscalls *)pairer))
 		return NULL;
 	call->lacks_end = true;
 	KS_TRY(ks_pairer_emit(pairer, call));
