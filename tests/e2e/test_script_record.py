@@ -82,6 +82,27 @@ def test_every_analysis_says_what_to_record(name):
     assert re.match(r"(perf|trace-cmd) record .*(-e \S|-p function_graph|-F 999)", line)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "'''Mine.\n\nRecord: a:x, b:y.\n'''\nimport sys\n\n",
+        '"""Mine.\n\n    Record:  a:x, b:y.\n"""\n',
+        '"""Mine.\n\nRecord:\n    a:x,\n    b:y\n"""\n',
+        '"""Record: a:x, b:y."""\n',
+    ],
+    ids=["single quotes", "spacing", "list", "one line"],
+)
+def test_the_paragraph_as_people_type_it(source):
+    Path("mine.py").write_text(source)
+    result = record("mine.py", events=["a:x", "b:y"])
+    assert result.lines == shlex.split("trace-cmd record -e a:x -e b:y")
+
+
+def test_an_empty_paragraph_names_no_events():
+    Path("mine.py").write_text('"""Mine.\n\nRecord: \n"""\n')
+    assert 'no "Record:" paragraph' in record("mine.py", status=2).stderr
+
+
 def test_a_script_of_ones_own_and_events_that_the_kernel_lacks():
     Path("mine.py").write_text('"""Mine.\n\nRecord: a:x,\nb:y_*, c:z.\n"""\n', newline="\r\n")
     result = record("mine.py", events=["a:x", "b:y_1"])

@@ -19,16 +19,17 @@ FEATURES: dict[str, tuple[list[str] | None, list[str] | None]] = {
     MARKERS: (None, []),
     FUNCTION_GRAPH: (None, ["-p", "function_graph"]),
 }
+_QUOTES = "['\"]{3}"  # around a docstring
 
 
 def alternatives(source: str) -> list[list[str]]:
     """The words of a script's paragraph "Record: a, b, or c.", or else of its "Needs:"."""
     for heading in "Record", "Needs":
-        if found := re.search(
-            rf"^{heading}: (.*?)(\n\s*\n|\"\"\")", source, re.MULTILINE | re.DOTALL
-        ):
+        pattern = rf"(?:^|{_QUOTES})[ \t]*{heading}:(.*?)(?:\n\s*\n|{_QUOTES})"
+        if found := re.search(pattern, source, re.MULTILINE | re.DOTALL):
             choices = re.split(r"(?<=[\s,])or\s", found[1].strip().removesuffix("."))
-            return [[w for w in re.findall(r"[^\s,]+", each) if w != "and"] for each in choices]
+            words = ([w for w in re.findall(r"[^\s,]+", each) if w != "and"] for each in choices)
+            return list(filter(None, words))
     return []
 
 
