@@ -106,8 +106,7 @@ static bool is_as_given(const struct copy *copy)
 				  ks_py_dict_version(copy->symbol) == copy->symbol_version));
 }
 
-/* Adds the copy if the one whose turn it is is in use, else swaps the two. The caller releases what
- * is left. */
+/* Adds the copy if the next in turn is in use, else swaps the two. The caller releases the rest. */
 static void keep_copy(struct ks_frame_cache *cache, struct cached_frame *slot, struct copy *copy)
 {
 	bool is_needed =
@@ -128,8 +127,7 @@ static void keep_copy(struct ks_frame_cache *cache, struct cached_frame *slot, s
 	}
 }
 
-/* Making or releasing a dict may collect garbage, and so run code that gives the slot to another
- * frame. */
+/* Making or releasing a dict may run finalizers, which may give the slot to another frame. */
 static PyObject *copy_frame(struct ks_frame_cache *cache, struct cached_frame *slot,
 			    struct ks_frame frame)
 {

@@ -18,10 +18,10 @@ struct ks_py_calls {
 	PyObject *paths; /* by id: a tuple of callchain nodes, the outermost first */
 };
 
-/* Leaves the pairing with Python's exception still set. */
+/* Ends the pairing. Python's exception stays set, and is the one that the script sees. */
 static struct ks_error *failed_in_python(void)
 {
-	return ks_error_create(KS_ERROR_INTERRUPTED, "interrupted");
+	return ks_error_create(KS_ERROR_CALLBACK, "the script failed");
 }
 
 static bool add_path(struct ks_py_calls *self, uint64_t parent_id, struct ks_frame function)

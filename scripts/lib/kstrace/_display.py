@@ -22,10 +22,10 @@ def _cell(column: Column, row: int) -> str:
 def _grid(columns: list[Column]) -> list[list[str]]:
     """Two lines of headings, then the rows."""
     count = columns[0].rows if columns else 0
-    is_cut = count > 2 * _EDGE_ROWS
-    rows = [*range(_EDGE_ROWS), *range(count - _EDGE_ROWS, count)] if is_cut else range(count)
+    is_truncated = count > 2 * _EDGE_ROWS
+    rows = [*range(_EDGE_ROWS), *range(count - _EDGE_ROWS, count)] if is_truncated else range(count)
     lines = [[str(row), *(_cell(column, row) for column in columns)] for row in rows]
-    if is_cut:
+    if is_truncated:
         lines.insert(_EDGE_ROWS, ["..."] * (len(columns) + 1))
     names = ["", *(printable(column.name) for column in columns)]
     return [names, ["", *(column.type_name for column in columns)], *lines]

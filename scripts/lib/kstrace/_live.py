@@ -45,7 +45,7 @@ def live(
         raise UsageError(f"a duration cannot be {duration!r} seconds")
     if buffer_kb is not None and not 1 <= buffer_kb <= _MAX_BUFFER_KB:
         raise UsageError(f"a buffer cannot have {buffer_kb!r} KiB")
-    _catch_deadly_signals()
+    _catch_fatal_signals()
     core = _kstrace.open_live(
         ",".join(_query.names(event)) or None,
         _number_list(cpus),
@@ -65,19 +65,19 @@ def _number_list(given: Numbers | None) -> str | None:
     return None if given is None else ",".join(map(str, _query.numbers(given)))
 
 
-def _die(number: int, _frame: object) -> None:
+def _on_fatal_signal(number: int, _frame: object) -> None:
     for session in list(_sessions):
         _kstrace.abandon_live(session._core)
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
 
-def _catch_deadly_signals() -> None:
+def _catch_fatal_signals() -> None:
     """They still end the program, but not before the instances are removed."""
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_DFL:
             with contextlib.suppress(ValueError):  # only the main thread may
-                signal.signal(number, _die)
+                signal.signal(number, _on_fatal_signal)
 
 
 class Live:
@@ -85,7 +85,7 @@ class Live:
 
     def __init__(self, core: _kstrace.Trace) -> None:
         self._core = core
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
         self._knows_losses = False
         self._final_losses: list[Loss] = []
         self._is_closed = False
@@ -147,6 +147,6 @@ class Live:
 
     def _report(self, messages: list[str]) -> None:
         for message in messages:
-            if message not in self._said:
-                self._said.add(message)
+            if message not in self._reported:
+                self._reported.add(message)
                 warn(message)

@@ -36,7 +36,7 @@ class Reader:
         self._known_types = core.types(0)
         self._known_names = [name for name, _ in self._known_types]
         self._time_span: tuple[int, int] | None = None
-        self._said: set[str] = set()
+        self._reported: set[str] = set()
 
     @property
     def core(self) -> _kstrace.Trace:
@@ -115,9 +115,9 @@ class Reader:
         if lost:
             messages.append(f"{self.paths[0]}: the recording lost {lost}; see trace.losses")
         for message in messages:
-            if message not in self._said:
+            if message not in self._reported:
                 warn(message)
-                self._said.add(message)
+                self._reported.add(message)
 
     def _warn_of_seconds(self, spans: list[Span]) -> None:
         """Only small numbers are suspect, because the trace's own times can take a pass."""

@@ -1,4 +1,4 @@
-"""kstrace script record, and kstrace script report. Each ends by becoming another command."""
+"""kstrace script record, and kstrace script report. Each ends by executing another command."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _say(message: str) -> None:
     print(f"kstrace: {message}", file=sys.stderr, flush=True)
 
 
-def _become(command: list[str]) -> NoReturn:
+def _exec(command: list[str]) -> NoReturn:
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
     os.execvp(command[0], command)
@@ -183,16 +183,16 @@ def _record(script: Script, words: list[str]) -> None:
     _say(shlex.join(command))
     if "perf.data" in command and os.path.exists("trace.dat"):
         _say("there is a trace.dat here too, so read this recording with -i perf.data")
-    _become(command)
+    _exec(command)
 
 
 def _report(script: Script, words: list[str]) -> None:
     if script.is_ready_made:
-        _become([str(_program()), script.path.stem, *words])
+        _exec([str(_program()), script.path.stem, *words])
     given, last = _split(words)
     first = list(itertools.takewhile(lambda word: not word.startswith("-"), given))
     options = given[len(first) :]
-    _become([str(_program()), "script", "-s", str(script.path), *options, "--", *first, *last])
+    _exec([str(_program()), "script", "-s", str(script.path), *options, "--", *first, *last])
 
 
 def main(verb: str, name: str = "", *words: str) -> None:

@@ -1,12 +1,10 @@
-"""Cuts a trace into slices of time that can be read apart."""
+"""Divides a trace into slices of time that can be read apart."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._query import Span, merged
-
-_END = (1 << 64) - 1
+from ._query import ALL_TIME, Span, merged
 
 
 @dataclass(frozen=True)
@@ -15,13 +13,14 @@ class Slice:
     next_start: int | None  # of the slice after it
 
 
-def cut(wanted: list[Span] | None, whole: tuple[int, int], count: int) -> list[Slice]:
-    """Cuts the wanted spans wherever one of `count` equal parts of the whole trace begins."""
+def split(wanted: list[Span] | None, whole: tuple[int, int], count: int) -> list[Slice]:
+    """Splits the wanted spans wherever one of `count` equal parts of the whole trace begins."""
     first, last = whole
-    cuts = sorted({first + (last - first) * n // count for n in range(1, count)} - {first})
+    borders = sorted({first + (last - first) * n // count for n in range(1, count)} - {first})
     spans = []
-    for start, end in merged((a or 0, _END if b is None else b) for a, b in wanted or [(0, None)]):
-        starts = [start, *(time for time in cuts if start < time <= end)]
+    closed = ((a or 0, ALL_TIME[1] if b is None else b) for a, b in wanted or [ALL_TIME])
+    for start, end in merged(closed):
+        starts = [start, *(time for time in borders if start < time <= end)]
         spans += list(zip(starts, [*(time - 1 for time in starts[1:]), end]))
     next_starts = [*(start for start, _ in spans[1:]), None]
     return [Slice(span, next_start) for span, next_start in zip(spans, next_starts)]

@@ -15,7 +15,7 @@ from . import _query, _trace
 from ._column import numpy
 from ._optional import require
 from ._query import Names, Numbers, Query, Time
-from ._slices import Slice, cut
+from ._slices import Slice, split
 from ._table import COMMON, Table
 
 __all__ = ["map", "read"]
@@ -91,7 +91,7 @@ class _Request:
             fields = [name for name in self.fields if trace._core.has_column(index, name)]
             loader = trace._loader
             table = loader.table(*loader.start(query, self.event, fields).read(0)[0])
-            slices = self._cut(trace, path)
+            slices = self._slices(trace, path)
         types = {
             name: column.dtype if column.kind == "integer" else "object"
             for name, column in _by_long_names(table).items()
@@ -99,9 +99,11 @@ class _Request:
         clashes = [short for short, name in zip(COMMON, table) if name == f"common_{short}"]
         return _Outline(fields, types, clashes, slices)
 
-    def _cut(self, trace: _trace.Trace, path: str) -> list[Slice]:
+    def _slices(self, trace: _trace.Trace, path: str) -> list[Slice]:
         count = -(-_size_of(path) // self.blocksize) if self.blocksize else 1
-        return cut(trace._reader.spans(self.time), trace.time_span if count > 1 else (0, 0), count)
+        return split(
+            trace._reader.spans(self.time), trace.time_span if count > 1 else (0, 0), count
+        )
 
     def load(self, trace: _trace.Trace, fields: list[str], part: Slice) -> Table:
         table = trace.load(self.event, fields=fields, time=part.span, **self.choice)
@@ -135,12 +137,12 @@ def _by_long_names(table: Table) -> dict[str, Any]:
     return {**common, **{column.name: column for column in columns[count:]}}
 
 
-def _united_type(types: list[str | None]) -> str:
+def _common_type(types: list[str | None]) -> str:
     """A type for all the values: one that can be null if a kernel lacks the field."""
-    united = numpy().result_type(*filter(None, types))
-    if united.kind not in "iu":
+    common = numpy().result_type(*filter(None, types))
+    if common.kind not in "iu":
         return "object"
-    name = str(united.name)
+    name = str(common.name)
     return name.replace("uint", "UInt").replace("int", "Int") if None in types else name
 
 
@@ -153,7 +155,7 @@ class _Frame:
         short = {f"common_{name}": name for name in COMMON if name not in taken}
         self.trace_column = "common_trace" if "trace" in taken else "trace"
         self.columns = [
-            (name, short.get(name, name), _united_type([item.types.get(name) for item in outlines]))
+            (name, short.get(name, name), _common_type([item.types.get(name) for item in outlines]))
             for name in long_names
         ]
 

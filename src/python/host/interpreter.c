@@ -33,8 +33,7 @@ static struct ks_error *initialize(const char *program, const struct ks_python_r
 	/* Importing _kstrace would turn it on too, but with a warning. */
 	config.enable_gil = 1;
 #endif
-	/* The standard library must be that of the Python we were built with, whatever is on PATH.
-	 */
+	/* The standard library must be that of the build's Python, whatever is on PATH. */
 	status = PyConfig_SetBytesString(&config, &config.program_name, KS_PYTHON_PROGRAM);
 	if (!PyStatus_Exception(status))
 		status = PyConfig_SetBytesArgv(&config, (Py_ssize_t)request->argument_count + 1,

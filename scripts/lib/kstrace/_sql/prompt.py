@@ -100,7 +100,7 @@ def _read_line(prompt: str) -> str:
 
 def run_prompt(shell: Shell, core: _kstrace.Trace) -> None:
     save_history = _enable_editing(shell)
-    damage_said = 0
+    damage_reported = 0
     print("End a statement with a semicolon. Try .tables, .schema or .help.", file=sys.stderr)
     while not shell.has_quit:
         try:
@@ -111,9 +111,9 @@ def run_prompt(shell: Shell, core: _kstrace.Trace) -> None:
                 line, shell.has_quit = ";", True
             save_history()
             shell.take_line(line)
-            for note in core.damage()[damage_said:]:
+            for note in core.damage()[damage_reported:]:
                 say(f"damaged trace: {note}")
-                damage_said += 1
+                damage_reported += 1
         except KeyboardInterrupt:
             shell.pending = ""
             sys.stdout.flush()

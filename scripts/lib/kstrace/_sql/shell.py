@@ -39,7 +39,7 @@ class Shell:
         self.has_quit = False
         self._format = format
         self._shows_statistics = shows_statistics
-        self._losses_said: str | None = None
+        self._losses_reported: str | None = None
 
     def take_line(self, line: str) -> None:
         if "\0" in line or re.search("[\ud800-\udfff]", line):
@@ -73,9 +73,9 @@ class Shell:
         sys.stdout.flush()
         if self._shows_statistics:
             say(", ".join(f"{name}: {n}" for name, n in self.database.statistics().items()))
-        if (losses := self.database.describe_losses()) != self._losses_said:
+        if (losses := self.database.describe_losses()) != self._losses_reported:
             say(f"warning: the recording lost {losses}")
-            self._losses_said = losses
+            self._losses_reported = losses
 
     def _run_command(self, name: str, *words: str) -> None:
         name, argument = name.lower(), " ".join(words).strip("'\"")
