@@ -149,3 +149,11 @@ def test_the_schedulers_statistics_weigh_their_time_in_a_trace_dat_too(event, fi
     found = evaluate('show(trace.stacks(), "samples", "period")', story.write())
 
     assert found == [("main;work", 2, 4300)]
+
+
+def test_a_negative_weight_is_refused():
+    story = Story()
+    story.add(1, SYS_EXIT(ret=-2), pid=7, stack="main")
+    script = "import kstrace\ndef trace_end(): kstrace.current().stacks(weight='ret')"
+
+    assert "has a negative ret" in run_script(script, *story.write(), status=1).stderr

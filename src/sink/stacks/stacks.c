@@ -191,6 +191,10 @@ struct ks_error *ks_stacks_add(struct ks_stacks *self, const struct ks_record *r
 		KS_TRY(find_weight(self, record->type));
 	period = self->weight ? ks_field_integer(self->weight, record->payload)
 			      : ks_record_sample(record, &neutral)->period;
+	if (self->weight && self->weight->is_signed && (int64_t)period < 0)
+		return ks_error_usage(
+			"%s has a negative %s, which cannot be a weight; filter it out",
+			record->type->full_name, self->weight->name);
 	KS_TRY(ks_stacks_find(self, record, &index));
 	self->sums.items[index].count++;
 	self->sums.items[index].period += period;
