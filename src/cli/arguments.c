@@ -78,8 +78,7 @@ static const char shared_help[] =
 	"      --no-inline        add them to none\n"
 	"      --srcline          add each frame's source file and line\n"
 	"      --kallsyms FILE    take kernel symbols from this copy of /proc/kallsyms\n"
-	"  -k, --vmlinux FILE     take a perf.data's kernel symbols and source lines from this "
-	"file\n"
+	"  -k, --vmlinux FILE     take a perf.data's kernel symbols and lines from this file\n"
 	"      --symfs DIR        look for binaries under this directory\n"
 	"      --formats PATH     for text: a trace.dat of its kernel, or tracefs's events\n";
 

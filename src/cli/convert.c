@@ -117,9 +117,7 @@ static struct ks_error *write_file(struct convert_command *command)
 	ks_monitor_catch_interrupts();
 	if (strcmp(command->path, "-") == 0)
 		return command->format->write_file(trace, STDOUT_FILENO, observer);
-	for (size_t i = 0; i < trace->catalog.inputs.count; i++)
-		KS_TRY(ks_replacing_spare_input(command->path,
-						trace->catalog.inputs.items[i]->path));
+	KS_TRY(ks_replacing_spare_inputs(command->path, &trace->catalog));
 	KS_TRY(ks_output_create(command->path, false, command->replaces, &output));
 	KS_TRY(ks_error_wrap(command->format->write_file(trace, output->fd, observer),
 			     "%s was not written", output->path));

@@ -43,8 +43,8 @@ struct ks_error *ks_generate_script(struct ks_monitor *monitor, const char *path
 	}
 	if (!path)
 		path = DEFAULT_PATH;
-	for (size_t i = 0; !ks_live_of(monitor->trace) && i < catalog->inputs.count; i++)
-		KS_TRY(ks_replacing_spare_input(path, catalog->inputs.items[i]->path));
+	if (!ks_live_of(monitor->trace))
+		KS_TRY(ks_replacing_spare_inputs(path, catalog));
 	KS_TRY(ks_output_create(path, false, replace, &output));
 	KS_TRY(compose(monitor, &script));
 	KS_TRY(ks_error_wrap(ks_file_write(output->fd, script.data, script.size), "%s",

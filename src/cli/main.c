@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 
 	if (error)
 		return ks_console_fail(NULL, error);
-	/* A closed pipe and a file that grows too large are errors of a write, not our end. */
+	/* So that a closed pipe or a file size limit fails the write, and does not kill us. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	ks_progress_start();

@@ -67,14 +67,20 @@ struct ks_error *ks_replacing_check_directory(const char *path, const char *form
 	return NULL;
 }
 
-struct ks_error *ks_replacing_spare_input(const char *path, const char *input)
+struct ks_error *ks_replacing_spare_inputs(const char *path, const struct ks_catalog *catalog)
 {
 	struct stat target;
 	struct stat source;
 
-	if (stat(path, &target) < 0 ||
-	    (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source) : stat(input, &source)) < 0 ||
-	    target.st_dev != source.st_dev || target.st_ino != source.st_ino)
+	if (stat(path, &target) < 0)
 		return NULL;
-	return ks_error_usage("%s is the trace itself; name another file", path);
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
+		const char *input = catalog->inputs.items[i]->path;
+		int status = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source)
+						     : stat(input, &source);
+
+		if (status == 0 && target.st_dev == source.st_dev && target.st_ino == source.st_ino)
+			return ks_error_usage("%s is the trace itself; name another file", path);
+	}
+	return NULL;
 }

@@ -1,9 +1,8 @@
-/* What --force may replace. A slip such as `-o ~ --force` must cost nothing but an earlier output.
- */
+/* What --force may replace: only an earlier output, even after a slip such as `-o ~ --force`. */
 #pragma once
 
 #include "kstrace/base/bytes.h"
-#include "kstrace/base/error.h"
+#include "kstrace/model/catalog.h"
 
 /* Tells a format's own files by their names and their first or last MiB. */
 struct ks_file_test {
@@ -15,5 +14,5 @@ struct ks_file_test {
 struct ks_error *ks_replacing_check_directory(const char *path, const char *format,
 					      struct ks_file_test test);
 
-/* Fails if `path` is the file that was opened as `input`. */
-struct ks_error *ks_replacing_spare_input(const char *path, const char *input);
+/* Fails if `path` is one of the files that are being read. */
+struct ks_error *ks_replacing_spare_inputs(const char *path, const struct ks_catalog *catalog);

@@ -59,7 +59,7 @@ static const struct ks_command_syntax syntax = {
 	.take = take,
 };
 
-/* One that is no file can still be a misspelt path. */
+/* A word that names no file may be a misspelt path, so a query must also look like one. */
 static bool is_query(const char *operand)
 {
 	bool is_dot_command = operand[0] == '.' && isalpha((unsigned char)operand[1]);

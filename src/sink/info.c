@@ -29,16 +29,20 @@ static int compare_counts(const void *left, const void *right)
 static struct ks_error *list_counts(const struct ks_catalog *catalog, const uint64_t *by_type,
 				    event_counts *counts)
 {
+	KS_CLEANUP(ks_table_deinit) struct ks_table places = { 0 }; /* by number, plus one */
+
 	for (size_t i = 0; i < catalog->types.count; i++) {
-		struct event_count entry = { catalog->types.items[i]->full_name, 0 };
-		size_t place = 0;
+		const struct ks_event_type *type = catalog->types.items[i];
+		uintptr_t place = (uintptr_t)ks_table_find(&places, (uint32_t)type->number);
 
 		if (!by_type[i])
 			continue;
-		while (place < counts->count && strcmp(counts->items[place].name, entry.name) != 0)
-			place++;
-		KS_TRY_ALLOC(place < counts->count || KS_PUSH(counts, entry));
-		counts->items[place].count += by_type[i];
+		if (!place) {
+			KS_TRY_ALLOC(KS_PUSH(counts, (struct event_count){ type->full_name, 0 }));
+			place = counts->count;
+			KS_TRY_ALLOC(ks_table_set(&places, (uint32_t)type->number, (void *)place));
+		}
+		counts->items[place - 1].count += by_type[i];
 	}
 	if (counts->count)
 		qsort(counts->items, counts->count, sizeof(*counts->items), compare_counts);

@@ -1,5 +1,4 @@
-/* One stream file: packets of events whose times never decrease. metadata.c describes their layout.
- */
+/* One stream file: packets of events in time order. metadata.c describes their layout. */
 #pragma once
 
 #include "kstrace/base/buffer.h"

@@ -1,5 +1,7 @@
 #include "sink/perfetto/encoding.h"
 
+#include "kstrace/base/digits.h"
+
 /* Perfetto 47's last. A viewer drops the typed messages that it does not know. */
 #define LAST_WIDELY_KNOWN_MESSAGE 537
 #define MAX_NAMED_ADDRESSES (1 << 18)
@@ -128,37 +130,24 @@ static void put_typed(struct ks_buffer *out, const struct ks_field_encoding *enc
 	}
 }
 
-static void put_number_text(struct ks_buffer *out, uint64_t value, bool is_signed)
-{
-	char digits[24];
-	size_t at = sizeof(digits);
-	bool is_negative = is_signed && (int64_t)value < 0;
-
-	if (is_negative)
-		value = -value;
-	do
-		digits[--at] = (char)('0' + value % 10);
-	while (value /= 10);
-	if (is_negative)
-		digits[--at] = '-';
-	ks_buffer_append(out, digits + at, sizeof(digits) - at);
-}
-
 /* A generic field has no arrays, so the viewer gets "1,2,3". */
 static void put_list_text(struct ks_buffer *out, const struct ks_field *field,
 			  const struct ks_record *record)
 {
 	struct ks_bytes bytes = ks_field_bytes(field, record->payload, record->size);
 	size_t start = ks_protobuf_begin(out, PF_FIELD_TEXT);
+	bool is_array = field->kind == KS_FIELD_ARRAY;
 
 	for (size_t at = 0; at < bytes.size; at += field->element_size) {
+		uint64_t value =
+			is_array ? ks_field_element(field, bytes.data + at) : bytes.data[at];
+
 		if (at)
 			ks_buffer_putc(out, ',');
-		if (field->kind == KS_FIELD_ARRAY)
-			put_number_text(out, ks_field_element(field, bytes.data + at),
-					field->is_signed);
+		if (is_array && field->is_signed)
+			ks_buffer_put_signed(out, (int64_t)value);
 		else
-			put_number_text(out, bytes.data[at], false);
+			ks_buffer_put_number(out, value, 10, 0, ' ');
 	}
 	ks_protobuf_end(out, start);
 }

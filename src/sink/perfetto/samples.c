@@ -138,7 +138,6 @@ static void restart(struct interning self, const struct ks_event_type *type)
 	ks_protobuf_end(out, defaults);
 	ks_protobuf_end(out, packet);
 	ks_table_deinit(&self.samples->ids);
-	self.samples->ids = (struct ks_table){ 0 };
 	self.samples->has_begun = true;
 }
 

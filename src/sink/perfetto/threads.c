@@ -1,8 +1,9 @@
 #include "sink/perfetto/threads.h"
 
+#include "kstrace/base/slice.h"
+
 #define THREAD_FLAG 0x10000 /* CLONE_THREAD */
 #define UNKNOWN_NAME "<...>"
-#define MAX_PID_DIGITS 9
 
 static void destroy_thread(struct ks_perfetto_thread *thread)
 {
@@ -27,8 +28,7 @@ static void put_tree(struct ks_buffer *out, const struct ks_perfetto_thread *thr
 
 	ks_protobuf_integer(out, PF_PACKET_TIMESTAMP, thread->last_time);
 	tree = ks_protobuf_begin(out, PF_PACKET_PROCESS_TREE);
-	/* If Perfetto saw its birth, it would take an entry without the parent for a new process.
-	 */
+	/* After a fork, Perfetto would take an entry without the parent for a new process. */
 	if (name && thread->pid == thread->tid && !thread->is_born_in_trace) {
 		entry = ks_protobuf_begin(out, PF_TREE_PROCESS);
 		ks_protobuf_integer(out, PF_PROCESS_PID, (uint32_t)thread->pid);
@@ -142,16 +142,13 @@ bool ks_thread_clues_find(const struct ks_event_type *type, struct ks_thread_clu
 /* Perfetto takes the thread's process from "B|PID|NAME". 0 for any other text. */
 static int32_t marker_pid(struct ks_bytes text)
 {
-	int32_t pid = 0;
-	size_t at = 2;
+	struct ks_slice rest = { (const char *)text.data, (const char *)text.data + text.size };
+	uint64_t pid;
 
-	if (text.size < at || memcmp(text.data, "B|", at) != 0)
+	if (!ks_slice_take(&rest, "B|") || !ks_slice_take_digits(&rest, 10, &pid) ||
+	    !ks_slice_take(&rest, "|"))
 		return 0;
-	for (; at < KS_MIN(text.size, 2 + MAX_PID_DIGITS) && text.data[at] >= '0' &&
-	       text.data[at] <= '9';
-	     at++)
-		pid = pid * 10 + text.data[at] - '0';
-	return at < text.size && text.data[at] == '|' ? pid : 0;
+	return pid <= INT32_MAX ? (int32_t)pid : 0;
 }
 
 /* The id may have been another thread's before. */

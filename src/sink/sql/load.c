@@ -156,7 +156,7 @@ static struct ks_error *create_filter(const struct ks_catalog *catalog,
 	return ks_filter_create(catalog, conditions, count, filter);
 }
 
-/* Or a count of 0 would seem to say that the event never happened. */
+/* Otherwise a count of 0 would seem to say that the event never happened. */
 static void warn_if_unrecorded(const struct ks_sql_table *table, struct ks_notes *notes)
 {
 	if (table->rows || table->kind != KS_SQL_OF_TYPE)

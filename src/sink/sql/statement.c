@@ -88,8 +88,7 @@ static bool can_write_out(const struct ks_sql_query *query)
 	return query->parameter_count;
 }
 
-/* A table's planner sees only literals, so it is shown the statement with its values written out.
- */
+/* A table's planner sees only literals, so it gets the statement with its values expanded. */
 static struct ks_error *find_bounds_in_parameters(struct ks_sql_statement *statement,
 						  const struct ks_sql_query *query)
 {

@@ -42,7 +42,6 @@ static void forget_woken(struct ks_off_cpu *self)
 	for (size_t i = 0; i < self->woken_by_pid.capacity; i++)
 		free(self->woken_by_pid.slots[i].value);
 	ks_table_deinit(&self->woken_by_pid);
-	self->woken_by_pid = (struct ks_table){ 0 };
 }
 
 void ks_off_cpu_destroy(struct ks_off_cpu *self)

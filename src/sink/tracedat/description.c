@@ -136,8 +136,7 @@ void ks_dat_describe_recording(const struct ks_dat_contents *contents, struct ks
 		put_text_option(encoder, options, KS_OPTION_UNAME, "Linux %s %s %s",
 				input->host ? input->host : "unknown",
 				input->kernel ? input->kernel : "unknown", input->architecture);
-	/* Readers add the date to every timestamp, so it can only say that they are dates already.
-	 */
+	/* Readers add this option to every timestamp, so any value but 0 would move them. */
 	if (input->has_wall_clock && !input->wall_clock_offset)
 		put_text_option(encoder, options, KS_OPTION_DATE, "0x0");
 }

@@ -50,6 +50,12 @@ static inline uint8_t ks_ftrace_preempt_count(const struct ks_ftrace_event *even
 	return event->type->has_flags ? event->record->payload[KS_PREEMPT_COUNT_OFFSET] : 0;
 }
 
+/* Stands for the record's CPU in its instance. */
+static inline uint64_t ks_ftrace_cpu_key(const struct ks_record *record)
+{
+	return (uint64_t)record->instance << 32 | (uint32_t)record->cpu;
+}
+
 /* The kernel's code at the address in a field. */
 static inline struct ks_frame ks_ftrace_frame(const struct ks_ftrace_event *event,
 					      const struct ks_field *field)
@@ -60,7 +66,7 @@ static inline struct ks_frame ks_ftrace_frame(const struct ks_ftrace_event *even
 	};
 }
 
-/* Of a call or a return. No kernel's is negative or beyond the limit of this. */
+/* Of a call or a return, clamped so that a corrupt one cannot make a huge indent. */
 unsigned ks_ftrace_depth(const struct ks_ftrace_event *event);
 
 typedef KS_VECTOR(struct ks_frame) ks_ftrace_frames;

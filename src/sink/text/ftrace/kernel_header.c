@@ -41,7 +41,7 @@ static struct ks_error *add_batch(void *context, const struct ks_batch *batch)
 
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct ks_record *record = &batch->records[i];
-		uint64_t key = ks_kernel_cpu_key(record);
+		uint64_t key = ks_ftrace_cpu_key(record);
 		bool has_started = ks_table_find(&surveyor->started_cpus, key);
 
 		if (record->kind == KS_RECORD_GAP && !has_started && record->gap->count > 0)

@@ -10,7 +10,7 @@
 static struct ks_error *find_cpu(struct ks_kernel_text *text, const struct ks_record *record,
 				 struct ks_kernel_cpu **cpu)
 {
-	uint64_t key = ks_kernel_cpu_key(record);
+	uint64_t key = ks_ftrace_cpu_key(record);
 
 	if ((*cpu = ks_table_find(&text->cpus, key)))
 		return NULL;

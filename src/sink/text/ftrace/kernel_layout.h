@@ -18,7 +18,7 @@ struct ks_kernel_cpu {
 
 /* What the header says. It takes a pass of its own. */
 struct ks_kernel_survey {
-	bool is_done; /* it is not for a live trace */
+	bool is_done; /* false for a live trace */
 	bool has_functions;
 	bool has_graph;
 	bool has_processes; /* some thread's id is not its process's */
@@ -44,11 +44,6 @@ void ks_kernel_append_header(struct ks_kernel_text *text);
 static inline bool ks_kernel_counts_overwritten(const struct ks_kernel_survey *survey)
 {
 	return survey->starts_with_loss && !survey->has_graph && !survey->has_several_instances;
-}
-
-static inline uint64_t ks_kernel_cpu_key(const struct ks_record *record)
-{
-	return (uint64_t)record->instance << 32 | (uint32_t)record->cpu;
 }
 
 /* The kernel has a file for each instance. Here they get trace-cmd's prefix if they are mixed. */

@@ -21,8 +21,7 @@ void ks_leaf_queue_deinit(struct ks_leaf_queue *queue)
 
 static uint64_t key_of(const struct ks_leaf_queue *queue, const struct ks_record *record)
 {
-	return (uint64_t)record->instance << 32 |
-	       (queue->looks_per_cpu ? (uint32_t)record->cpu : 0);
+	return queue->looks_per_cpu ? ks_ftrace_cpu_key(record) : record->instance;
 }
 
 static bool is_return_of(const struct ks_ftrace_event *event, const struct ks_ftrace_event *entry)

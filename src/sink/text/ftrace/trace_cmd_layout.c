@@ -83,13 +83,11 @@ static void append_time(struct state *state, const struct ks_record *record)
 		state->origin = record->ts;
 	state->has_origin = true;
 	time = record->ts - KS_MIN(state->origin, record->ts);
-	if (is_time) {
-		ks_buffer_putc(out, ' ');
+	ks_buffer_putc(out, ' ');
+	if (is_time)
 		ks_ftrace_append_seconds(out, time, options->has_nanoseconds);
-	} else {
-		ks_buffer_putc(out, ' ');
+	else
 		ks_buffer_put_number(out, time, 10, 11, ' ');
-	}
 	ks_buffer_putc(out, ':');
 	if (options->has_time_deltas)
 		append_delta(state, is_time && !options->has_nanoseconds
@@ -146,14 +144,12 @@ static struct ks_error *append_function(struct state *state, const struct ks_ftr
 	struct ks_frame function = ks_ftrace_frame(event, event->type->function);
 	struct ks_frame parent = ks_ftrace_frame(event, event->type->parent);
 	const struct ks_symbol *caller = ks_frame_symbol(parent);
-	const struct ks_record *record = event->record;
 	struct ks_buffer *out = &state->walk.sink->out;
 	size_t depth = 0;
 
 	if (caller && state->walk.switches & KS_SHOWS_INDENT)
-		KS_TRY(ks_call_depths_follow(
-			&state->depths, (uint64_t)record->instance << 32 | (uint32_t)record->cpu,
-			caller, ks_frame_symbol(function), &depth));
+		KS_TRY(ks_call_depths_follow(&state->depths, ks_ftrace_cpu_key(event->record),
+					     caller, ks_frame_symbol(function), &depth));
 	ks_buffer_fill(out, ' ', depth * FUNCTION_INDENT);
 	append_code(state, function);
 	if (state->walk.switches & KS_SHOWS_PARENT) {

@@ -16,6 +16,7 @@
 #define NO_GUESTS "kstrace does not tell a guest's samples apart"
 #define MAX_MISSPELLING 3
 
+/* Those with a bit come first, and loops stop at the first without one. */
 static const struct field {
 	const char *name;
 	uint32_t bit;
