@@ -33,5 +33,5 @@ struct ks_error *ks_ftrace_option_take(struct ks_ftrace_text_options *text,
 	text->has_time_deltas |= option == KS_OPTION_TS_DIFF;
 	text->has_relative_times |= option == KS_OPTION_ALIGN_TS;
 	arguments->options.has_relative_times |= option == KS_OPTION_ALIGN_TS;
-	return option == 'O' ? ks_ftrace_text_switch(text, value) : NULL;
+	return option == 'O' ? ks_ftrace_text_set_options(text, value) : NULL;
 }

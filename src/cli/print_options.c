@@ -22,7 +22,7 @@ struct ks_error *ks_print_settings_take(struct ks_print_settings *settings,
 		settings->option = ks_ftrace_option_name(option);
 		settings->implied_format = TRACE_CMD;
 	}
-	settings->has_switches |= option == 'O';
+	settings->has_trace_options |= option == 'O';
 	return ks_ftrace_option_take(&settings->options.ftrace, arguments, option, value);
 }
 
@@ -33,8 +33,9 @@ static bool names_format(const struct ks_print_settings *settings, const char *n
 
 bool ks_print_settings_take_l(struct ks_print_settings *settings)
 {
-	bool is_trace_cmds = settings->format ? names_format(settings, TRACE_CMD)
-					      : settings->implied_format || settings->has_switches;
+	bool is_trace_cmds = settings->format
+				     ? names_format(settings, TRACE_CMD)
+				     : settings->implied_format || settings->has_trace_options;
 
 	settings->options.ftrace.has_latency_format |= is_trace_cmds;
 	return is_trace_cmds;
@@ -69,7 +70,7 @@ struct ks_error *ks_print_settings_apply(struct ks_print_settings *settings,
 {
 	const char *format;
 
-	if (settings->has_switches && !settings->option && !names_format(settings, "ftrace")) {
+	if (settings->has_trace_options && !settings->option && !names_format(settings, "ftrace")) {
 		settings->option = "-O";
 		settings->implied_format = TRACE_CMD;
 	}

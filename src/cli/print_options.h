@@ -30,7 +30,7 @@ struct ks_print_settings {
 	const char *format;	    /* as --format names it */
 	const char *implied_format; /* the only one that has `option` */
 	const char *option;	    /* one that was given */
-	bool has_switches;	    /* -O, which two formats have */
+	bool has_trace_options;	    /* -O, which two formats have */
 	char perf_option[32];	    /* one that was given, and that only the perf format has */
 	struct ks_text_options options;
 };

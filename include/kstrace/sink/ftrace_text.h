@@ -16,11 +16,12 @@ struct ks_ftrace_text_options {
 	bool has_time_deltas;
 	bool has_relative_times;
 
-	uint32_t switched_on; /* by -O */
-	uint32_t switched_off;
+	uint32_t enabled; /* by -O */
+	uint32_t disabled;
 
 	bool is_live; /* so there is only one pass */
 };
 
 /* `list` is a value of -O: "fgraph:tailprint", "indent=0" or "record-tgid,noirq-info". */
-struct ks_error *ks_ftrace_text_switch(struct ks_ftrace_text_options *options, const char *list);
+struct ks_error *ks_ftrace_text_set_options(struct ks_ftrace_text_options *options,
+					    const char *list);

@@ -118,25 +118,25 @@ struct ks_error *ks_perfetto_threads_meet(struct ks_perfetto_threads *threads,
 	return NULL;
 }
 
-bool ks_thread_clues_find(const struct ks_event_type *type, struct ks_thread_clues *clues)
+bool ks_thread_fields_find(const struct ks_event_type *type, struct ks_thread_fields *fields)
 {
 	const struct ks_field *pid = ks_event_type_field_of_kind(type, "pid", KS_FIELD_INTEGER);
 	const char *name = type->full_name;
 
-	*clues = (struct ks_thread_clues){ 0 };
+	*fields = (struct ks_thread_fields){ 0 };
 	if (strcmp(name, "sched:sched_switch") == 0) {
-		clues->named[0] = ks_event_type_field_of_kind(type, "prev_pid", KS_FIELD_INTEGER);
-		clues->named[1] = ks_event_type_field_of_kind(type, "next_pid", KS_FIELD_INTEGER);
+		fields->named[0] = ks_event_type_field_of_kind(type, "prev_pid", KS_FIELD_INTEGER);
+		fields->named[1] = ks_event_type_field_of_kind(type, "next_pid", KS_FIELD_INTEGER);
 	} else if (strcmp(name, "task:task_newtask") == 0 && pid) {
-		clues->named[0] = pid;
-		clues->clone_flags =
+		fields->named[0] = pid;
+		fields->clone_flags =
 			ks_event_type_field_of_kind(type, "clone_flags", KS_FIELD_INTEGER);
 	} else if (strcmp(name, "sched:sched_process_free") == 0) {
-		clues->freed = pid;
+		fields->freed = pid;
 	} else if (strcmp(name, "ftrace:print") == 0) {
-		clues->marker = ks_event_type_field_of_kind(type, "buf", KS_FIELD_TEXT);
+		fields->marker = ks_event_type_field_of_kind(type, "buf", KS_FIELD_TEXT);
 	}
-	return clues->named[0] || clues->freed || clues->marker;
+	return fields->named[0] || fields->freed || fields->marker;
 }
 
 /* Perfetto takes the thread's process from "B|PID|NAME". 0 for any other text. */
@@ -153,12 +153,12 @@ static int32_t marker_pid(struct ks_bytes text)
 
 /* The id may have been another thread's before. */
 static struct ks_error *follow_birth(struct ks_perfetto_threads *threads,
-				     const struct ks_thread_clues *clues,
+				     const struct ks_thread_fields *fields,
 				     const struct ks_record *record,
 				     const struct ks_perfetto_thread *parent)
 {
-	int32_t tid = (int32_t)ks_field_integer(clues->named[0], record->payload);
-	bool is_thread = ks_field_integer(clues->clone_flags, record->payload) & THREAD_FLAG;
+	int32_t tid = (int32_t)ks_field_integer(fields->named[0], record->payload);
+	bool is_thread = ks_field_integer(fields->clone_flags, record->payload) & THREAD_FLAG;
 	struct ks_perfetto_thread *child;
 
 	if (tid == parent->tid)
@@ -172,23 +172,23 @@ static struct ks_error *follow_birth(struct ks_perfetto_threads *threads,
 }
 
 struct ks_error *ks_perfetto_threads_learn(struct ks_perfetto_threads *threads,
-					   const struct ks_thread_clues *clues,
+					   const struct ks_thread_fields *fields,
 					   const struct ks_record *record,
 					   struct ks_perfetto_thread *own)
 {
-	if (clues->marker) {
+	if (fields->marker) {
 		int32_t pid =
-			marker_pid(ks_field_text(clues->marker, record->payload, record->size));
+			marker_pid(ks_field_text(fields->marker, record->payload, record->size));
 
 		return pid ? set_process(threads, own, pid) : NULL;
 	}
-	if (clues->freed)
+	if (fields->freed)
 		return end_thread(threads,
-				  (int32_t)ks_field_integer(clues->freed, record->payload));
-	if (clues->clone_flags)
-		KS_TRY(follow_birth(threads, clues, record, own));
-	for (size_t i = 0; i < KS_COUNT(clues->named) && clues->named[i]; i++) {
-		int32_t tid = (int32_t)ks_field_integer(clues->named[i], record->payload);
+				  (int32_t)ks_field_integer(fields->freed, record->payload));
+	if (fields->clone_flags)
+		KS_TRY(follow_birth(threads, fields, record, own));
+	for (size_t i = 0; i < KS_COUNT(fields->named) && fields->named[i]; i++) {
+		int32_t tid = (int32_t)ks_field_integer(fields->named[i], record->payload);
 		struct ks_perfetto_thread *named = find(threads, tid, record->ts);
 
 		KS_TRY_ALLOC(named);

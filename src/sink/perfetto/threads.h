@@ -30,7 +30,7 @@ struct ks_perfetto_threads {
 };
 
 /* What one type of event tells about threads besides its own. */
-struct ks_thread_clues {
+struct ks_thread_fields {
 	const struct ks_field *named[2]; /* the threads that Perfetto names by it */
 	const struct ks_field *clone_flags;
 	const struct ks_field *freed;
@@ -44,10 +44,10 @@ struct ks_error *ks_perfetto_threads_meet(struct ks_perfetto_threads *threads,
 					  const struct ks_record *record,
 					  struct ks_perfetto_thread **thread);
 
-/* False if the type has no clues. */
-bool ks_thread_clues_find(const struct ks_event_type *type, struct ks_thread_clues *clues);
+/* False if the type has none of them. */
+bool ks_thread_fields_find(const struct ks_event_type *type, struct ks_thread_fields *fields);
 struct ks_error *ks_perfetto_threads_learn(struct ks_perfetto_threads *threads,
-					   const struct ks_thread_clues *clues,
+					   const struct ks_thread_fields *fields,
 					   const struct ks_record *record,
 					   struct ks_perfetto_thread *own);
 

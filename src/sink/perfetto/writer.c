@@ -12,8 +12,8 @@
 struct route {
 	struct ks_event_encoding encoding;
 	struct ks_event_encoding free_text_encoding; /* of markers */
-	struct ks_thread_clues clues;
-	bool has_clues;
+	struct ks_thread_fields thread_fields;
+	bool has_thread_fields;
 	struct ks_switch_fields switch_fields;
 	bool is_switch;
 	struct ks_slice_style style;
@@ -58,8 +58,8 @@ static struct ks_error *add_route(struct writer *writer, const struct ks_event_t
 	if (type->is_span || !type->format_text)
 		return NULL;
 	route->is_switch = ks_switch_fields_find(type, &route->switch_fields);
-	route->has_clues = ks_thread_clues_find(type, &route->clues);
-	if (route->clues.marker)
+	route->has_thread_fields = ks_thread_fields_find(type, &route->thread_fields);
+	if (route->thread_fields.marker)
 		KS_TRY(ks_event_encoding_init(&route->free_text_encoding, type, true,
 					      &writer->arena, &writer->packets.out));
 	return ks_event_encoding_init(&route->encoding, type, false, &writer->arena,
@@ -72,9 +72,9 @@ static const struct ks_event_encoding *encoding_for(const struct route *route,
 {
 	struct ks_bytes text;
 
-	if (!route->clues.marker)
+	if (!route->thread_fields.marker)
 		return &route->encoding;
-	text = ks_field_text(route->clues.marker, record->payload, record->size);
+	text = ks_field_text(route->thread_fields.marker, record->payload, record->size);
 	if (text.size > 1 && text.data[1] == '|' && strchr("BCEFGHINST", *text.data))
 		return &route->encoding;
 	if (text.size && *text.data == 'E' && (text.size == 1 || text.data[1] == '\n'))
@@ -101,8 +101,9 @@ static struct ks_error *write_ftrace_event(struct writer *writer, const struct r
 	if (route->is_switch)
 		writer->broken_chains += ks_cpu_track_follow(&bundle->track, &route->switch_fields,
 							     record, &bundle->derived_events);
-	if (route->has_clues)
-		KS_TRY(ks_perfetto_threads_learn(&writer->threads, &route->clues, record, thread));
+	if (route->has_thread_fields)
+		KS_TRY(ks_perfetto_threads_learn(&writer->threads, &route->thread_fields, record,
+						 thread));
 	return ks_bundles_flush_if_full(&writer->bundles, bundle);
 }
 

@@ -2,7 +2,7 @@
 #include "kstrace/base/file.h"
 #include "kstrace/sink/tracedat.h"
 #include "sink/tracedat/file.h"
-#include "sink/tracedat/stand_ins.h"
+#include "sink/tracedat/synthetic.h"
 
 /* Whatever the input's pages are, this holds the largest payload that perf can record. */
 #define LEAST_PAGE_SIZE (64U << 10)
@@ -14,9 +14,9 @@ struct route {
 
 struct writer {
 	struct ks_dat_contents contents;
-	struct ks_stand_ins stand_ins;
+	struct ks_synthetic_events synthetic;
 	struct route *routes;		       /* by type index */
-	uint16_t stack_ids[KS_STACK_USER + 1]; /* of the stand-ins */
+	uint16_t stack_ids[KS_STACK_USER + 1]; /* of the synthetic events */
 	size_t *instance_of;		       /* by the catalog's index */
 	bool copies_stacks[KS_MAX_INPUTS];     /* else they are made from callchains */
 };
@@ -40,7 +40,7 @@ static void writer_deinit(struct writer *writer)
 	ks_dat_formats_deinit(&contents->formats);
 	ks_saved_names_deinit(&contents->names);
 	ks_frame_symbols_deinit(&contents->frame_symbols);
-	ks_stand_ins_deinit(&writer->stand_ins);
+	ks_synthetic_events_deinit(&writer->synthetic);
 	free(writer->routes);
 	free(writer->instance_of);
 }
@@ -82,7 +82,7 @@ static struct ks_error *prepare(struct writer *writer, struct ks_catalog *catalo
 
 	contents->formats.catalog = contents->catalog = catalog;
 	contents->spool.encoder = &contents->encoder;
-	writer->stand_ins.input = catalog->inputs.items[0];
+	writer->synthetic.input = catalog->inputs.items[0];
 	KS_TRY(choose_page_format(catalog, &contents->encoder.format));
 	KS_TRY_ALLOC(contents->encoder.zstd = ZSTD_createCCtx());
 	KS_TRY_ALLOC(writer->routes = calloc(catalog->types.limit + 1, sizeof(*writer->routes)));
@@ -145,7 +145,7 @@ static struct ks_error *bind_route(struct writer *writer, const struct ks_event_
 	const struct ks_event_type *written = type;
 
 	if (!type->is_tracepoint)
-		KS_TRY(ks_stand_in_counter_type(&writer->stand_ins, type, &written));
+		KS_TRY(ks_synthesize_counter_type(&writer->synthetic, type, &written));
 	KS_TRY(ks_tasks_add_type(writer->contents.names.learnt, type));
 	KS_TRY(ks_dat_formats_add(&writer->contents.formats, written, &route->id));
 	route->type = written;
@@ -158,7 +158,7 @@ static struct ks_error *put_callchain(struct writer *writer, struct ks_dat_cpu_b
 	for (enum ks_stack_kind kind = KS_STACK_KERNEL; kind <= KS_STACK_USER; kind++) {
 		struct ks_record stack = *event;
 
-		KS_TRY(ks_stand_in_stack(&writer->stand_ins, kind, &stack));
+		KS_TRY(ks_synthesize_stack(&writer->synthetic, kind, &stack));
 		if (!stack.type)
 			continue;
 		if (!writer->stack_ids[kind])
@@ -185,7 +185,7 @@ static struct ks_error *put_event(struct writer *writer, struct ks_dat_cpu_buffe
 	} else {
 		struct ks_record sample = *event;
 
-		KS_TRY(ks_stand_in_sample(&writer->stand_ins, route->type, &sample));
+		KS_TRY(ks_synthesize_sample(&writer->synthetic, route->type, &sample));
 		KS_TRY(put(writer, buffer, route->id, &sample));
 	}
 	if (event->callchain && !type->stack_kind && !writer->copies_stacks[type->input->index])
@@ -197,7 +197,7 @@ static struct ks_error *write_batch(void *sink, const struct ks_batch *batch)
 {
 	struct writer *writer = sink;
 
-	ks_arena_reset(&writer->stand_ins.arena);
+	ks_arena_reset(&writer->synthetic.arena);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct ks_record *record = &batch->records[i];
 		struct ks_dat_cpu_buffer *buffer = buffer_for(writer, record);
@@ -220,7 +220,7 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 	struct ks_stream_options options = { .wants = wants, .warns_of_readings = true };
 	struct ks_dat_contents *contents = &writer.contents;
 
-	ks_catalog_init(&writer.stand_ins.catalog);
+	ks_catalog_init(&writer.synthetic.catalog);
 	KS_TRY_ALLOC(wants);
 	for (size_t i = 0; i < trace->catalog.types.count; i++)
 		if (trace->catalog.types.items[i]->is_tracepoint)

@@ -76,12 +76,12 @@ static void append_columns(struct ks_kernel_text *text, const struct ks_kernel_c
 	size_t start;
 
 	ks_kernel_append_instance(text, record);
-	if (text->walk.switches & KS_SHOWS_GRAPH_TIME) {
+	if (text->walk.shown & KS_SHOWS_GRAPH_TIME) {
 		ks_ftrace_append_seconds(out, record->ts - record->ts % KS_NSEC_PER_USEC, false);
 		ks_buffer_puts(out, " |  ");
 	}
 	append_cpu(text, record->cpu);
-	if (text->walk.switches & KS_SHOWS_GRAPH_TASK) {
+	if (text->walk.shown & KS_SHOWS_GRAPH_TASK) {
 		append_task(out, cpu->comm, cpu->tid);
 		ks_buffer_puts(out, " | ");
 	}
@@ -108,7 +108,7 @@ static struct ks_error *append_call(struct ks_kernel_text *text, struct ks_kerne
 		ks_put_kernel_symbol(function, KS_SYMBOL_MODULE, out);
 		ks_buffer_puts(out, stays_open ? "() {" : "();");
 	} else if (cpu->functions.items[depth] == function.ip &&
-		   !(text->walk.switches & KS_SHOWS_GRAPH_TAIL)) {
+		   !(text->walk.shown & KS_SHOWS_GRAPH_TAIL)) {
 		ks_buffer_putc(out, '}');
 	} else {
 		ks_buffer_puts(out, "} /* ");

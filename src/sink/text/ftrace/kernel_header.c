@@ -75,10 +75,10 @@ struct ks_error *ks_kernel_survey_run(struct ks_kernel_survey *survey, struct ks
 	return NULL;
 }
 
-static void append_graph_columns(struct ks_buffer *out, uint32_t switches)
+static void append_graph_columns(struct ks_buffer *out, uint32_t shown)
 {
-	bool has_time = switches & KS_SHOWS_GRAPH_TIME;
-	bool has_task = switches & KS_SHOWS_GRAPH_TASK;
+	bool has_time = shown & KS_SHOWS_GRAPH_TIME;
+	bool has_task = shown & KS_SHOWS_GRAPH_TASK;
 
 	ks_buffer_printf(out, "#%s CPU%s  DURATION                  FUNCTION CALLS\n",
 			 has_time ? "     TIME       " : "", has_task ? "  TASK/PID       " : "");
@@ -86,15 +86,15 @@ static void append_graph_columns(struct ks_buffer *out, uint32_t switches)
 			 has_time ? "      |         " : "", has_task ? "   |    |        " : "");
 }
 
-static void append_columns(struct ks_buffer *out, uint32_t switches)
+static void append_columns(struct ks_buffer *out, uint32_t shown)
 {
 	static const char *const legend[] = {
 		"  _-----=> irqs-off/BH-disabled", " / _----=> need-resched",
 		"| / _---=> hardirq/softirq",	   "|| / _--=> preempt-depth",
 		"||| / _-=> migrate-disable",	   "|||| /     delay",
 	};
-	bool has_flags = switches & KS_SHOWS_FLAGS;
-	bool has_tgid = switches & KS_SHOWS_TGID;
+	bool has_flags = shown & KS_SHOWS_FLAGS;
+	bool has_tgid = shown & KS_SHOWS_TGID;
 
 	if (!has_flags) {
 		ks_buffer_printf(out, "#           TASK-PID    %s CPU#     TIMESTAMP  FUNCTION\n",
@@ -119,7 +119,7 @@ void ks_kernel_append_header(struct ks_kernel_text *text)
 
 	if (survey->has_graph) {
 		ks_buffer_puts(out, "# tracer: function_graph\n#\n");
-		append_graph_columns(out, text->walk.switches);
+		append_graph_columns(out, text->walk.shown);
 		return;
 	}
 	ks_buffer_printf(out, "# tracer: %s\n#\n", survey->has_functions ? "function" : "nop");
@@ -128,5 +128,5 @@ void ks_kernel_append_header(struct ks_kernel_text *text)
 				 "# entries-in-buffer/entries-written: %" PRIu64 "/%" PRIu64
 				 "   #P:%u\n#\n",
 				 survey->entries, survey->entries + overwritten, survey->cpus);
-	append_columns(out, text->walk.switches);
+	append_columns(out, text->walk.shown);
 }

@@ -53,7 +53,7 @@ static void append_heading(struct ks_kernel_text *text, const struct ks_ftrace_e
 	ks_kernel_append_instance(text, record);
 	ks_ftrace_append_task(out, (struct ks_bytes){ (const uint8_t *)comm->text, comm->size },
 			      COMM_WIDTH, record->tid, TID_WIDTH);
-	if (text->walk.switches & KS_SHOWS_TGID) {
+	if (text->walk.shown & KS_SHOWS_TGID) {
 		if (text->survey.has_processes && !record->type->input->saved_names &&
 		    record->pid > 0)
 			ks_buffer_printf(out, " (%7d)", record->pid);
@@ -61,7 +61,7 @@ static void append_heading(struct ks_kernel_text *text, const struct ks_ftrace_e
 			ks_buffer_puts(out, " (-------)");
 	}
 	ks_ftrace_append_cpu(out, record->cpu);
-	if (text->walk.switches & KS_SHOWS_FLAGS)
+	if (text->walk.shown & KS_SHOWS_FLAGS)
 		append_flags(out, event);
 	else
 		ks_buffer_putc(out, ' ');
@@ -87,9 +87,9 @@ static struct ks_error *begin_line(struct ks_kernel_text *text, const struct ks_
 
 static void append_code(struct ks_kernel_text *text, struct ks_frame frame)
 {
-	ks_put_kernel_symbol(
-		frame, text->walk.switches & KS_SHOWS_OFFSET ? KS_SYMBOL_OFFSET : KS_SYMBOL_NAME,
-		&text->walk.sink->out);
+	ks_put_kernel_symbol(frame,
+			     text->walk.shown & KS_SHOWS_OFFSET ? KS_SYMBOL_OFFSET : KS_SYMBOL_NAME,
+			     &text->walk.sink->out);
 }
 
 static void append_function(struct ks_kernel_text *text, const struct ks_ftrace_event *event)
@@ -97,7 +97,7 @@ static void append_function(struct ks_kernel_text *text, const struct ks_ftrace_
 	struct ks_frame parent = ks_ftrace_frame(event, event->type->parent);
 
 	append_code(text, ks_ftrace_frame(event, event->type->function));
-	if (parent.ip && text->walk.switches & KS_SHOWS_PARENT) {
+	if (parent.ip && text->walk.shown & KS_SHOWS_PARENT) {
 		ks_buffer_puts(&text->walk.sink->out, " <-");
 		append_code(text, parent);
 	}
@@ -180,11 +180,10 @@ static struct ks_error *begin(struct ks_text_sink *sink)
 
 	walk->lines = &lines;
 	walk->leaves.looks_per_cpu = true;
-	walk->switches =
-		KS_SHOWS_FLAGS | KS_SHOWS_PARENT | KS_SHOWS_GRAPH_TIME | KS_SHOWS_GRAPH_TASK;
-	KS_TRY(ks_ftrace_switches_apply(&sink->options->ftrace, ks_kernel_layout.name,
-					~(uint32_t)(KS_SHOWS_INDENT | KS_SHOWS_GRAPH_DEPTH),
-					&walk->switches));
+	walk->shown = KS_SHOWS_FLAGS | KS_SHOWS_PARENT | KS_SHOWS_GRAPH_TIME | KS_SHOWS_GRAPH_TASK;
+	KS_TRY(ks_ftrace_trace_options_apply(&sink->options->ftrace, ks_kernel_layout.name,
+					     ~(uint32_t)(KS_SHOWS_INDENT | KS_SHOWS_GRAPH_DEPTH),
+					     &walk->shown));
 	ks_printer_set_dialect(sink->printer, KS_DIALECT_KERNEL);
 	KS_TRY(ks_ftrace_walk_begin(sink));
 	KS_TRY(ks_kernel_survey_run(&text->survey, sink));

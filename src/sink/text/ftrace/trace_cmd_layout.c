@@ -114,7 +114,7 @@ static void append_heading(struct state *state, const struct ks_ftrace_event *ev
 		ks_ftrace_append_task(out, name, COMM_WIDTH, record->tid, TID_WIDTH);
 		ks_ftrace_append_cpu(out, record->cpu);
 	}
-	if (is_latency || state->walk.switches & KS_SHOWS_FLAGS)
+	if (is_latency || state->walk.shown & KS_SHOWS_FLAGS)
 		append_flags(state, event);
 	append_time(state, record);
 }
@@ -135,7 +135,7 @@ static void append_code(struct state *state, struct ks_frame frame)
 {
 	struct ks_buffer *out = &state->walk.sink->out;
 
-	if (!append_symbol(out, frame, state->walk.switches & KS_SHOWS_OFFSET))
+	if (!append_symbol(out, frame, state->walk.shown & KS_SHOWS_OFFSET))
 		ks_buffer_printf(out, "0x%" PRIx64, frame.ip);
 }
 
@@ -147,12 +147,12 @@ static struct ks_error *append_function(struct state *state, const struct ks_ftr
 	struct ks_buffer *out = &state->walk.sink->out;
 	size_t depth = 0;
 
-	if (caller && state->walk.switches & KS_SHOWS_INDENT)
+	if (caller && state->walk.shown & KS_SHOWS_INDENT)
 		KS_TRY(ks_call_depths_follow(&state->depths, ks_ftrace_cpu_key(event->record),
 					     caller, ks_frame_symbol(function), &depth));
 	ks_buffer_fill(out, ' ', depth * FUNCTION_INDENT);
 	append_code(state, function);
-	if (state->walk.switches & KS_SHOWS_PARENT) {
+	if (state->walk.shown & KS_SHOWS_PARENT) {
 		ks_buffer_puts(out, " <-- ");
 		append_code(state, parent);
 	}
@@ -193,12 +193,12 @@ static void append_call(struct state *state, const struct ks_ftrace_event *event
 		if (!append_symbol(out, function, false))
 			ks_buffer_put_number(out, function.ip, 16, 0, ' ');
 		ks_buffer_puts(out, event->is_leaf ? "();" : "() {");
-	} else if (state->walk.switches & KS_SHOWS_GRAPH_TAIL && ks_frame_symbol(function)) {
+	} else if (state->walk.shown & KS_SHOWS_GRAPH_TAIL && ks_frame_symbol(function)) {
 		ks_buffer_printf(out, "} /* %s */", ks_frame_symbol(function)->name);
 	} else {
 		ks_buffer_putc(out, '}');
 	}
-	if (state->walk.switches & KS_SHOWS_GRAPH_DEPTH)
+	if (state->walk.shown & KS_SHOWS_GRAPH_DEPTH)
 		ks_buffer_printf(out, " (%u)", ks_ftrace_depth(event));
 }
 
@@ -244,7 +244,7 @@ static struct ks_error *append_stack(struct ks_ftrace_walk *walk,
 		bool is_named;
 
 		ks_buffer_puts(out, "=> ");
-		is_named = append_symbol(out, stack.frames[i], walk->switches & KS_SHOWS_OFFSET);
+		is_named = append_symbol(out, stack.frames[i], walk->shown & KS_SHOWS_OFFSET);
 		ks_buffer_puts(out, is_named ? " (" : "");
 		ks_buffer_put_number(out, stack.frames[i].ip, 16, 0, ' ');
 		ks_buffer_puts(out, is_named ? ")\n" : "\n");
@@ -327,11 +327,11 @@ static struct ks_error *begin(struct ks_text_sink *sink)
 
 	walk->lines = &lines;
 	walk->pairs_leaves = uses_plugins(options);
-	walk->switches = KS_SHOWS_INDENT;
-	KS_TRY(ks_ftrace_switches_apply(
+	walk->shown = KS_SHOWS_INDENT;
+	KS_TRY(ks_ftrace_trace_options_apply(
 		options, ks_trace_cmd_layout.name,
 		~(uint32_t)(KS_SHOWS_TGID | KS_SHOWS_GRAPH_TIME | KS_SHOWS_GRAPH_TASK),
-		&walk->switches));
+		&walk->shown));
 	if (options->is_raw || !options->has_no_plugins)
 		ks_printer_set_dialect(sink->printer,
 				       options->is_raw ? KS_DIALECT_RAW : KS_DIALECT_PLUGINS);

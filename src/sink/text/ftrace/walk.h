@@ -3,7 +3,7 @@
 
 #include "kstrace/model/tasks.h"
 #include "sink/text/ftrace/leaves.h"
-#include "sink/text/ftrace/switches.h"
+#include "sink/text/ftrace/trace_options.h"
 #include "sink/text/layout.h"
 
 struct ks_ftrace_walk;
@@ -29,7 +29,7 @@ struct ks_ftrace_lines {
 /* The first member of a layout's state. */
 struct ks_ftrace_walk {
 	const struct ks_ftrace_lines *lines;
-	uint32_t switches;
+	uint32_t shown;
 	bool pairs_leaves;
 	struct ks_leaf_queue leaves;
 

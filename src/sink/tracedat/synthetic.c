@@ -1,4 +1,4 @@
-#include "sink/tracedat/stand_ins.h"
+#include "sink/tracedat/synthetic.h"
 
 #include "kstrace/model/flags.h"
 #include "kstrace/model/type_builder.h"
@@ -7,7 +7,7 @@
 #define DECLARED_FRAMES 8
 #define MAX_FRAMES 4096
 
-void ks_stand_ins_deinit(struct ks_stand_ins *self)
+void ks_synthetic_events_deinit(struct ks_synthetic_events *self)
 {
 	ks_catalog_deinit(&self->catalog);
 	ks_payload_builder_deinit(&self->builder);
@@ -15,9 +15,9 @@ void ks_stand_ins_deinit(struct ks_stand_ins *self)
 	ks_arena_deinit(&self->arena);
 }
 
-struct ks_error *ks_stand_in_counter_type(struct ks_stand_ins *self,
-					  const struct ks_event_type *counter,
-					  const struct ks_event_type **type)
+struct ks_error *ks_synthesize_counter_type(struct ks_synthetic_events *self,
+					    const struct ks_event_type *counter,
+					    const struct ks_event_type **type)
 {
 	static const struct ks_field_description fields[] = {
 		{ "ip", KS_U64, 0 },
@@ -37,8 +37,8 @@ struct ks_error *ks_stand_in_counter_type(struct ks_stand_ins *self,
 	return ks_build_event_type(&self->catalog, &description, type);
 }
 
-struct ks_error *ks_stand_in_sample(struct ks_stand_ins *self, const struct ks_event_type *type,
-				    struct ks_record *record)
+struct ks_error *ks_synthesize_sample(struct ks_synthetic_events *self,
+				      const struct ks_event_type *type, struct ks_record *record)
 {
 	struct ks_sample neutral;
 	const struct ks_sample *sample = ks_record_sample(record, &neutral);
@@ -50,7 +50,7 @@ struct ks_error *ks_stand_in_sample(struct ks_stand_ins *self, const struct ks_e
 	return ks_payload_finish(&self->builder, &self->arena, record);
 }
 
-static struct ks_error *build_stack_type(struct ks_stand_ins *self, enum ks_stack_kind kind)
+static struct ks_error *build_stack_type(struct ks_synthetic_events *self, enum ks_stack_kind kind)
 {
 	bool is_kernel = kind == KS_STACK_KERNEL;
 	const struct ks_field_description fields[] = {
@@ -77,7 +77,7 @@ static struct ks_error *build_stack_type(struct ks_stand_ins *self, enum ks_stac
 	return ks_build_event_type(&self->catalog, &description, &self->stack_types[kind]);
 }
 
-static struct ks_error *collect_addresses(struct ks_stand_ins *self, enum ks_stack_kind kind,
+static struct ks_error *collect_addresses(struct ks_synthetic_events *self, enum ks_stack_kind kind,
 					  const struct ks_callchain *chain)
 {
 	size_t end = kind == KS_STACK_KERNEL ? chain->kernel_depth : chain->depth;
@@ -98,8 +98,8 @@ static uint8_t flags_of(const struct ks_record *event)
 		       : 0;
 }
 
-struct ks_error *ks_stand_in_stack(struct ks_stand_ins *self, enum ks_stack_kind kind,
-				   struct ks_record *record)
+struct ks_error *ks_synthesize_stack(struct ks_synthetic_events *self, enum ks_stack_kind kind,
+				     struct ks_record *record)
 {
 	int32_t tid = ks_record_common_pid(record);
 	uint8_t flags = flags_of(record);

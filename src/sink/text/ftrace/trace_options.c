@@ -1,11 +1,11 @@
-#include "sink/text/ftrace/switches.h"
+#include "sink/text/ftrace/trace_options.h"
 
 #include "kstrace/base/buffer.h"
 #include "kstrace/base/slice.h"
 
 static const struct {
 	const char *name;
-	enum ks_ftrace_switch bit;
+	enum ks_ftrace_trace_option bit;
 } names[] = {
 	{ "irq-info", KS_SHOWS_FLAGS },
 	{ "record-tgid", KS_SHOWS_TGID },
@@ -44,15 +44,16 @@ static struct ks_error *take(struct ks_ftrace_text_options *options, struct ks_s
 		ks_slice_take_suffix(&name, "=true");
 	for (size_t i = 0; i < KS_COUNT(names); i++) {
 		if (ks_slice_is(name, names[i].name)) {
-			*(is_off ? &options->switched_off : &options->switched_on) |= names[i].bit;
-			*(is_off ? &options->switched_on : &options->switched_off) &= ~names[i].bit;
+			*(is_off ? &options->disabled : &options->enabled) |= names[i].bit;
+			*(is_off ? &options->enabled : &options->disabled) &= ~names[i].bit;
 			return NULL;
 		}
 	}
 	return refuse(word);
 }
 
-struct ks_error *ks_ftrace_text_switch(struct ks_ftrace_text_options *options, const char *list)
+struct ks_error *ks_ftrace_text_set_options(struct ks_ftrace_text_options *options,
+					    const char *list)
 {
 	for (const char *end;; list = end + 1) {
 		end = strchrnul(list, ',');
@@ -62,13 +63,14 @@ struct ks_error *ks_ftrace_text_switch(struct ks_ftrace_text_options *options, c
 	}
 }
 
-struct ks_error *ks_ftrace_switches_apply(const struct ks_ftrace_text_options *options,
-					  const char *layout, uint32_t offered, uint32_t *switches)
+struct ks_error *ks_ftrace_trace_options_apply(const struct ks_ftrace_text_options *options,
+					       const char *layout, uint32_t offered,
+					       uint32_t *shown)
 {
 	for (size_t i = 0; i < KS_COUNT(names); i++)
-		if (names[i].bit & (options->switched_on | options->switched_off) & ~offered)
+		if (names[i].bit & (options->enabled | options->disabled) & ~offered)
 			return ks_error_usage("-O %s does not go with --format %s", names[i].name,
 					      layout);
-	*switches = (*switches | options->switched_on) & ~options->switched_off;
+	*shown = (*shown | options->enabled) & ~options->disabled;
 	return NULL;
 }

@@ -5,7 +5,7 @@
 #include "kstrace/model/payload_builder.h"
 
 /* Zero it, initialize `catalog`, and set `input`. */
-struct ks_stand_ins {
+struct ks_synthetic_events {
 	struct ks_catalog catalog;
 	const struct ks_input *input;
 	const struct ks_event_type *stack_types[KS_STACK_USER + 1];
@@ -14,16 +14,16 @@ struct ks_stand_ins {
 	struct ks_arena arena; /* for the payloads; the caller resets it */
 };
 
-void ks_stand_ins_deinit(struct ks_stand_ins *self);
+void ks_synthetic_events_deinit(struct ks_synthetic_events *self);
 
 /* cpu-clock becomes perf:cpu_clock. */
-struct ks_error *ks_stand_in_counter_type(struct ks_stand_ins *self,
-					  const struct ks_event_type *counter,
-					  const struct ks_event_type **type);
+struct ks_error *ks_synthesize_counter_type(struct ks_synthetic_events *self,
+					    const struct ks_event_type *counter,
+					    const struct ks_event_type **type);
 
 /* These set the type and payload of `record`, which begins as a copy of the event. */
-struct ks_error *ks_stand_in_sample(struct ks_stand_ins *self, const struct ks_event_type *type,
-				    struct ks_record *record);
+struct ks_error *ks_synthesize_sample(struct ks_synthetic_events *self,
+				      const struct ks_event_type *type, struct ks_record *record);
 /* The type becomes NULL if the callchain has no frames of that kind. */
-struct ks_error *ks_stand_in_stack(struct ks_stand_ins *self, enum ks_stack_kind kind,
-				   struct ks_record *record);
+struct ks_error *ks_synthesize_stack(struct ks_synthetic_events *self, enum ks_stack_kind kind,
+				     struct ks_record *record);
