@@ -6,6 +6,9 @@ import json
 import os
 import re
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -106,6 +109,12 @@ class Inputs:
         statistics = output_of("perf", "report", "--stats", "--force", "-i", path)
         samples = re.search(r"SAMPLE events:\s*(\d+)", statistics)
         return self._recording(path, int(samples[1]) if samples else 0)
+
+    @contextmanager
+    def temporary_directory(self) -> Iterator[Path]:
+        """For generated inputs. It is in the build directory, since $TMPDIR may be in memory."""
+        with tempfile.TemporaryDirectory(dir=self.build) as directory:
+            yield Path(directory)
 
     @staticmethod
     def small(name: str) -> Path:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,9 +54,8 @@ def written(write: Writer, path: Path, size: int) -> Recording:
 
 @contextmanager
 def generated(inputs: Inputs, write: Writer, size: int) -> Iterator[Traces]:
-    """The traces are made in the build directory, and removed again."""
-    with tempfile.TemporaryDirectory(dir=inputs.build) as directory:
-        least = written(write, Path(directory, "least"), 1)
+    with inputs.temporary_directory() as directory:
+        least = written(write, directory / "least", 1)
         size = max(size, 2 * FACTOR * least.events)
-        tenth = written(write, Path(directory, "tenth"), size // FACTOR)
-        yield Traces(least, tenth, written(write, Path(directory, "whole"), size))
+        tenth = written(write, directory / "tenth", size // FACTOR)
+        yield Traces(least, tenth, written(write, directory / "whole", size))

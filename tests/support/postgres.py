@@ -1,6 +1,6 @@
 """A PostgreSQL server of our own: in a temporary directory, on a Unix socket, and never as root.
 
-The benchmark uses it too, so it imports nothing from the tests.
+The benchmark uses it too, so it does not import pytest.
 """
 
 from __future__ import annotations

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from .analyses import START, TEXT, Story
 from .perfdata import KERNEL, KERNEL_MODE, Part
 
@@ -32,5 +30,4 @@ def sampled(*samples, path="perf.data") -> list:
         ip = story.address(more.pop("at")) + 4 if "at" in more else ips[0]
         parts = {"pid": 7, "ip": ip, "callchain": ips and [KERNEL, *ips], "period": period, **more}
         data.sample(events[parts.pop("event")], START + ts, mode=KERNEL_MODE, **parts)
-    *options, written = story.write()
-    return [*options, Path(written).rename(path)]
+    return story.write(path)

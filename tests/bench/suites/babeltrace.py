@@ -4,9 +4,7 @@ The two tools have no input format in common, so this is the same events but not
 babeltrace2 reads kstrace's CTF export. Making that export is not timed.
 """
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from inputs import Inputs, output_of
 from measure import Comparison, Job
@@ -17,8 +15,8 @@ COUNT = ["--component", "sink.utils.counter", "--params", "step=+0"]
 
 def comparisons(inputs: Inputs) -> Iterator[Comparison]:
     perf = inputs.perf
-    with tempfile.TemporaryDirectory(dir=inputs.build) as directory:
-        ctf = Path(directory, "ctf")
+    with inputs.temporary_directory() as directory:
+        ctf = directory / "ctf"
         output_of(inputs.kstrace, "convert", "--to", "ctf", "-o", ctf, perf.path)
         for work, theirs, ours in ("print", [], "script"), ("count events", COUNT, "info"):
             yield Comparison(

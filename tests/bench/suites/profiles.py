@@ -5,9 +5,7 @@ BENCH_STACKS    the number of distinct stacks for flame (default: 200,000)
 """
 
 import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from inputs import RELEASE, Inputs
 from measure import Comparison, Job, in_child
@@ -31,8 +29,8 @@ def _profile(inputs: Inputs) -> Iterator[Comparison]:
 
 def _flame(inputs: Inputs) -> Iterator[Comparison]:
     stacks = int(os.environ.get("BENCH_STACKS") or 200_000)
-    with tempfile.TemporaryDirectory(dir=inputs.build) as directory:
-        path = Path(directory, "perf.data")
+    with inputs.temporary_directory() as directory:
+        path = directory / "perf.data"
         samples = in_child(write_distinct_stacks, path, stacks)
         for work, options in ("flame, folded", []), ("flame, page", ["-o", "flame.html"]):
             arguments = ["script", "-s", "flame", "--kallsyms", f"{path}.kallsyms", str(path)]

@@ -5,12 +5,18 @@ from collections.abc import Iterator
 from inputs import Inputs
 from measure import Comparison, Job
 
+GOAL = 0.5
 
-def comparisons(inputs: Inputs) -> Iterator[Comparison]:
+
+def beside_ctf(inputs: Inputs, output: str) -> Iterator[Comparison]:
     convert = [str(inputs.kstrace), "convert", "-o", "out", "--to"]
     for trace in inputs.dat, inputs.perf:
         yield Comparison(
-            "convert --to dat",
+            f"convert --to {output}",
             [Job("kstrace to CTF", [*convert, "ctf", trace.path], trace.events)],
-            [Job(trace.path.name, [*convert, "dat", trace.path], trace.events, goal=0.5)],
+            [Job(trace.path.name, [*convert, output, trace.path], trace.events, GOAL)],
         )
+
+
+def comparisons(inputs: Inputs) -> Iterator[Comparison]:
+    return beside_ctf(inputs, "dat")

@@ -1,29 +1,19 @@
 """A window of 1% in the middle of a trace, beside a full pass over the same file.
 
 Both count all the file's events, so a ratio of 20 means that the window takes 5% of the time.
-WINDOW_EVENTS (default: 40 million) is the size of the generated traces. They are kept in the build
-directory's bench/; the perf.data takes 96 bytes an event.
+WINDOW_EVENTS (default: 40 million) is the size of the generated traces;
+the perf.data takes 96 bytes an event.
 """
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from inputs import Inputs, output_of
-from measure import Comparison, Job, in_child
+from measure import Comparison, Job
 from support.bulk import write_perf_data, write_trace
-
-
-def _generated(inputs: Inputs, write: Callable[..., int], suffix: str) -> Path:
-    events = int(os.environ.get("WINDOW_EVENTS") or 40_000_000)
-    path = inputs.build / "bench" / f"windows-{events}{suffix}"
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.partial")
-        in_child(write, partial, events)
-        partial.rename(path)
-    return path
+from tenfold import written
 
 
 def _compare(inputs: Inputs, name: str, path: Path, share: float) -> Iterator[Comparison]:
@@ -42,6 +32,8 @@ def _compare(inputs: Inputs, name: str, path: Path, share: float) -> Iterator[Co
 
 
 def comparisons(inputs: Inputs) -> Iterator[Comparison]:
-    yield from _compare(inputs, "dat", _generated(inputs, write_trace, ".dat"), 0.05)
-    yield from _compare(inputs, "perf", _generated(inputs, write_perf_data, ".perf.data"), 0.35)
+    events = int(os.environ.get("WINDOW_EVENTS") or 40_000_000)
+    for name, write, share in ("dat", write_trace, 0.05), ("perf", write_perf_data, 0.35):
+        with inputs.temporary_directory() as directory:
+            yield from _compare(inputs, name, written(write, directory / name, events).path, share)
     yield from _compare(inputs, "big", inputs.dat.path, 0.2)
