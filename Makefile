@@ -11,7 +11,7 @@ PYTHON ?= /usr/bin/python3
 PYTHON_LINK ?= auto
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g $(if $(SANITIZE),,-flto=auto)
+CFLAGS ?= -O2 -g1 $(if $(SANITIZE),,-flto=auto)
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
