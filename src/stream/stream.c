@@ -7,7 +7,8 @@
 #define QUEUE_SIZE 16
 #define MAX_WAIT (100 * KS_NSEC_PER_MSEC)
 #define MAX_FILTERS 2
-#define CACHED_RECORDS 512 /* so many stay in the processor's cache until the sink has them */
+/* So many stay in the processor's cache until the sink has them. */
+#define CACHED_RECORDS (KS_BATCH_RECORDS / 8)
 
 struct ks_stream {
 	struct ks_catalog *catalog;

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import random
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
+from support.archives import tar, tool, zipped
 from support.events import TICK, kernel_stack
 from support.perfdata import PerfData
 from support.runner import BINARY, kstrace, run_script
@@ -32,28 +32,6 @@ CLUTTER = {
     "bug 17/dmesg.gz": gzip.compress(b"[0.0] Linux\n" * 50)[:-9],
     "__MACOSX/bug 17/._trace.dat": b"\0\5\x16\7\0\2\0\0Mac OS X        ",
 }
-
-
-def tool(*command):
-    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
-
-
-def tar(files, mode="w", **options):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode=mode, **options) as archive:
-        for name, data in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size, entry.type = len(data), b"5" if name.endswith("/") else b"0"
-            archive.addfile(entry, io.BytesIO(data))
-    return out.getvalue()
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", method) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return out.getvalue()
 
 
 ARCHIVES = {

@@ -8,10 +8,18 @@
 #include "kstrace/print/label_lookup.h"
 #include "kstrace/print/label_sets.h"
 #include "kstrace/print/sample_text.h"
-#include "kstrace/stream/trace.h"
 
 /* Compression can make millions of records of a few bytes, which is slow but no fault. */
-#define MAX_BATCHES 4
+#define MAX_BATCHES 100
+
+/* No path under a file exists, so none of this machine's binaries is opened. */
+static const struct ks_source_options without_binaries = { .symfs = "/dev/null" };
+
+void fuzz_fail(const char *reason)
+{
+	fprintf(stderr, "broken promise: %s\n", reason);
+	abort();
+}
 
 bool fuzz_succeeds(struct ks_error *error)
 {
@@ -137,23 +145,45 @@ static void exercise_source(struct ks_catalog *catalog, struct ks_source *source
 	reader->destroy(reader);
 }
 
-void fuzz_exercise_trace(const uint8_t *data, size_t size)
+int fuzz_file(struct ks_bytes content)
+{
+	int fd = memfd_create("input", 0);
+
+	if (!fuzz_succeeds(ks_file_write(fd, content.data, content.size)) || lseek(fd, 0, SEEK_SET))
+		fuzz_fail("cannot write a file");
+	return fd;
+}
+
+void fuzz_exercise_path(const char *path)
 {
 	KS_CLEANUP(ks_catalog_deinit) struct ks_catalog catalog;
-	KS_AUTOCLOSE int fd = memfd_create("trace", 0);
-	/* No path under a file exists, so none of this machine's binaries is opened. */
-	struct ks_source_options options = { .symfs = "/dev/null" };
 	struct ks_source *source;
-	char path[32];
 
 	ks_catalog_init(&catalog);
-	if (!fuzz_succeeds(ks_file_write(fd, data, size)))
-		abort();
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (!fuzz_succeeds(ks_source_open(&catalog, path, &options, &source)))
+	if (!fuzz_succeeds(ks_source_open(&catalog, path, &without_binaries, &source)))
 		return;
 	exercise_source(&catalog, source);
 	source->destroy(source);
+}
+
+void fuzz_exercise_trace(const uint8_t *data, size_t size)
+{
+	KS_AUTOCLOSE int fd = fuzz_file((struct ks_bytes){ data, size });
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	fuzz_exercise_path(path);
+}
+
+struct ks_error *fuzz_open_trace(int fd, struct ks_trace_options options, struct ks_trace **trace)
+{
+	static char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	options.paths = (const char *[]){ path };
+	options.path_count = 1;
+	options.source = without_binaries;
+	return ks_trace_open(&options, trace);
 }
 
 const struct ks_event_type *fuzz_add_format(struct ks_catalog *catalog, struct ks_input machine,

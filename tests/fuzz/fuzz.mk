@@ -2,16 +2,19 @@
 #
 # A finding is left in build-fuzz/findings/; build-fuzz/fuzz-TARGET FILE shows it again.
 
-FUZZ_PACKAGES := clang lld libclang-rt-14-dev python3-pytest python3-zstandard
+FUZZ_PACKAGES := clang lld libclang-rt-14-dev python3-pytest python3-zstandard lz4
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS ?= tracedat perfdata perfetto text format expression unwind
+FUZZ_TARGETS ?= tracedat perfdata perfetto text archive format expression unwind spans sinks sql
 
 # With blocks of no size, each allocation of an arena is one that AddressSanitizer watches.
-FUZZ_BUILD := BUILD=build-fuzz CC=clang CFLAGS='-O1 -g' CPPFLAGS=-DKS_ARENA_BLOCK_SIZE=0 \
+# Small batches are quick to allocate, and small inputs fill them.
+FUZZ_BUILD := BUILD=build-fuzz CC=clang CFLAGS='-O1 -g' \
+	CPPFLAGS='-DKS_ARENA_BLOCK_SIZE=0 -DKS_BATCH_RECORDS=32' \
 	SANITIZE=fuzzer-no-link,address,undefined
-FUZZ_OPTIONS := -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1100 -max_len=16384 \
+FUZZ_OPTIONS := -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1100 -max_len=32768 \
 	-print_final_stats=1
 FUZZ_OBJECTS := $(call objects,tests/fuzz)
+FUZZ_SHARED := $(patsubst %.h,$(BUILD)/objects/%.o,$(wildcard tests/fuzz/*.h))
 
 .PHONY: fuzz fuzz-build
 
@@ -28,7 +31,7 @@ fuzz: fuzz-build
 			build-fuzz/corpus/$$target build-fuzz/seeds/$$target; \
 	done
 
-$(BUILD)/fuzz-%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/objects/tests/fuzz/exercise.o $(CORE_OBJECTS)
+$(BUILD)/fuzz-%: $(BUILD)/objects/tests/fuzz/%.o $(FUZZ_SHARED) $(CORE_OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(KS_CFLAGS) -fsanitize=fuzzer $(KS_LDFLAGS) $^ $(LIBRARY_LIBS) -o $@
 

@@ -81,13 +81,19 @@ class Story:
         else:
             self.file.ring(cpu).lose(count)
 
-    def write(self, *path) -> list:
-        """The arguments that give kstrace this trace."""
+    def name_everything(self) -> dict[int, str]:
+        """Gives a trace.dat its symbols and tasks. Returns the symbols, which perf.data lacks."""
         symbols = {address: name for name, address in self.symbols.items()}
         symbols[TEXT + (1 << 20)] = "_etext"
         if not self.is_perf:
             self.file.symbols.update(symbols)
             self.file.comms.update({pid: name for pid, name in self.names.items() if pid})
+        return symbols
+
+    def write(self, *path) -> list:
+        """The arguments that give kstrace this trace."""
+        symbols = self.name_everything()
+        if not self.is_perf:
             return [self.file.write(*path)]
         Path("kallsyms").write_text("".join(f"{at:x} T {name}\n" for at, name in symbols.items()))
         return ["--kallsyms", "kallsyms", self.file.write(*path)]

@@ -1,6 +1,18 @@
 """Small files with a little of everything, as the start of fuzzing and of damage."""
 
-from .events import BPRINT, SCHED_PROCESS_FORK, SCHED_SWITCH, TICK, kernel_stack, user_stack
+from . import spans
+from .analyses import Story, enter_everything, leave_everything
+from .events import (
+    BPRINT,
+    PRINT,
+    SCHED_PROCESS_FORK,
+    SCHED_SWITCH,
+    SOFTIRQ_ENTRY,
+    TICK,
+    kernel_stack,
+    user_stack,
+)
+from .formats import EventFormat
 from .layouts import ARRAYS
 from .perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData, Read, Type, padded
 from .records import HARDIRQ
@@ -9,6 +21,8 @@ from .tracedat import Trace
 KERNEL_TEXT = 0xC0001000
 _SWITCH = SCHED_SWITCH(prev_comm="ten", prev_pid=10, prev_state=1, next_comm="six", next_pid=6)
 _ARRAYS = ARRAYS(text="t", far="far", near="near", blob=b"\1\2", words=[1, 2], wide=[3])
+_DROP = EventFormat("skb:kfree_skb", "void * location; unsigned short protocol; int reason")
+_FAULT = EventFormat("exceptions:page_fault_user", "u64 address; u64 ip; u64 error_code")
 
 
 def small_trace(rounds=3, **layout) -> Trace:
@@ -80,3 +94,39 @@ def small_perf_stat() -> PerfData:
         data.add(Type.STAT, data.pack("QII3Q", clock.id, cpu, 0, 5, 6, 7))
     data.add(Type.STAT_ROUND, data.words(0, 1000))
     return data
+
+
+def small_perf_directory(rounds=2, packing=None) -> dict[str, bytes]:
+    """The files of `perf record --threads`, by name."""
+    data = small_perf_data(rounds)
+    data.features[24] = data.words(1)
+    records, data.records = data.records, data.records[:4]
+    files = {"data": data.to_bytes(packing=packing)}
+    for half, data.records in enumerate([records[4::2], records[5::2]]):
+        files[f"data.{half}"] = data.data_section(packing)
+    return files
+
+
+def small_story(kind="trace.dat", rounds=1, **layout) -> Story:
+    """Every kind of span, and something for each ready-made analysis."""
+    story = Story(kind, {7: "worker"}, **layout)
+    work = {"work": 0x1000, "function": story.address("flush")}
+    pairs = [
+        (PRINT(buf="B|7|request\n"), PRINT(buf="E|7\n")),
+        (spans.SOFTIRQ_RAISE(vec=1), _DROP(location=story.address("receive"), reason=3)),
+        (SOFTIRQ_ENTRY(vec=1), spans.SOFTIRQ_EXIT(vec=1)),
+        (spans.LOCK_BEGIN(lock_addr=0x2000, flags=32), spans.LOCK_END(lock_addr=0x2000)),
+        (spans.WORK_QUEUE(**work), _FAULT(address=0x3000, ip=0x400010)),
+        (spans.WORK_START(**work), spans.WORK_END(**work)),
+        (spans.CPU_IDLE(state=1), spans.CPU_IDLE(state=2**32 - 1)),
+        (spans.CPU_FREQUENCY(state=800_000), spans.CPU_FREQUENCY(state=900_000)),
+    ]
+    for ts in range(0, 1000 * rounds, 1000):
+        for payload, _ in pairs:
+            story.add(ts, payload, pid=7, stack="main;work" * (payload.format is spans.LOCK_BEGIN))
+        enter_everything(story, ts + 50)
+        leave_everything(story, ts + 200)
+        for _, payload in pairs:
+            story.add(ts + 300, payload, pid=7)
+    story.name_everything()
+    return story

@@ -131,7 +131,9 @@ size_t ks_record_extra_size(const struct ks_record *record);
 /* `extra` has ks_record_extra_size() bytes, aligned to 8. */
 void ks_record_copy(struct ks_record *copy, const struct ks_record *record, void *extra);
 
+#ifndef KS_BATCH_RECORDS /* the fuzzers have smaller batches */
 #define KS_BATCH_RECORDS 4096
+#endif
 #define KS_BATCH_BYTES (512 << 10)
 #define KS_BATCH_SLACK 8 /* so many records can be added after ks_batch_is_full() said no */
 
