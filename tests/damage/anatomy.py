@@ -257,3 +257,16 @@ def dissect_text(data: bytes) -> dict[str, list[range]]:
         part: [range(*found.span()) for found in re.finditer(pattern, data)]
         for part, pattern in patterns.items()
     }
+
+
+def dissect_records(data: bytes) -> dict[str, list[range]]:
+    """For a data.N of a perf.data directory, which has no header."""
+    file = _PerfData(data, False)
+    file.records(len(data))
+    return dict(file.parts)
+
+
+def dissect_packed(data: bytes) -> dict[str, list[range]]:
+    """Headers, sizes and checksums are at the ends of a compressed file or an archive."""
+    end = len(data.rstrip(b"\0"))
+    return {"start": [range(32)], "middle": [range(32, end - 32)], "end": [range(end - 32, end)]}

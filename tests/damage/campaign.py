@@ -18,24 +18,26 @@ from support.perfdata import Type
 from support.runner import Result
 
 from .anatomy import is_well_formed
-from .cases import Case, intact, make_case, parts_of
-from .commands import NAMES, NEEDS, Command, available_commands
+from .cases import Case, make_case
+from .commands import NAMES, NEEDS, Command, Outcome, available_commands, info
+from .files import intact, is_packed, parts_of, save
 
-_PLACE = re.compile(r"\b(bytes?|line) \d+|this is text|header, but no events")
+_PLACE = re.compile(r"\b(bytes?|line) \d+|this is text|is truncated|header, but no events")
+_FINDS_NOTHING = re.compile(r"found no |that was read has no ")
 
 
-def _run(command: Command, data: bytes) -> tuple[Result, int]:
+def _run(command: Command, file: str, data: bytes) -> Outcome:
     with tempfile.TemporaryDirectory() as directory:
         trace = Path(directory, "input")
-        trace.write_bytes(data)
+        save(file, data, trace)
         return command(trace)
 
 
 @functools.cache
-def events_in(file: str, command: Command) -> int:
-    run, events = _run(command, intact(file))
-    assert run.status == 0 and events, f"it fails on the intact {file}: {run.stderr}"
-    return events
+def on_intact(file: str, command: Command) -> Outcome:
+    run, events = _run(command, file, intact(file))
+    assert run.status == 0 and events != 0, f"it fails on the intact {file}: {run.stderr}"
+    return run, events
 
 
 def _perf_header_excuse(case: Case) -> str | None:
@@ -86,42 +88,59 @@ def _perfetto_excuse(case: Case) -> str | None:
 
 def _excuse(case: Case) -> str | None:
     """Why no reader can tell that this damage cost events: what is left is a sound file."""
+    if is_packed(case.file):
+        return None
     if case.file.endswith(".pftrace"):
         return _perfetto_excuse(case)
     if case.file.endswith(".txt"):
         return _text_excuse(case)
-    is_pipe = "pipe" in case.file
+    is_open_ended = "pipe" in case.file or case.file.endswith("/data.0")
     if case.kind == "cut":
         starts = {span.start for span in parts_of(case.file).get("record header", ())}
-        return "a pipe that ends between records" if is_pipe and case.at in starts else None
+        is_sound = is_open_ended and case.at in starts
+        return "a pipe or a data.N that ends between records" if is_sound else None
     if case.parts_hit() == {"zstd data"}:
         return "zstd data without a checksum"
-    if case.file.endswith(".data") and case.parts_hit() == {"record header"}:
+    if case.file.endswith(("data", "data.0")) and case.parts_hit() == {"record header"}:
         return _perf_header_excuse(case)
     return _framing_excuse(case) if case.file.endswith(".dat") else None
 
 
 def _recognizable_size(file: str) -> int:
-    """Perfetto has no magic number, so it takes a whole packet."""
+    """Perfetto has no magic number, so it takes a whole packet. tar's is late in its header."""
+    if is_packed(file):
+        return 265 if file.endswith(".tar") else 10
     return parts_of(file)["trace tag"][1].start if file.endswith(".pftrace") else 1
+
+
+def _judge_failure(case: Case, run: Result) -> str:
+    if run.status == 1 and _FINDS_NOTHING.search(run.stderr):
+        return "status 1, nothing left to analyze"
+    assert re.search("input|: -: ", run.stderr), f"the file is not named: {run.stderr}"
+    if case.kind == "cut" and case.at >= _recognizable_size(case.file):
+        assert _PLACE.search(run.stderr), f"the place is not named: {run.stderr}"
+    return "status 1, refused" if run.status == 1 else "status 3, damage named"
 
 
 def judge(case: Case, command: Command) -> str:
     """Runs a case and names its outcome. A broken promise is an AssertionError."""
-    expected = events_in(case.file, command)
-    run, events = _run(command, case.damaged())
+    intact_run, expected = on_intact(case.file, command)
+    run, events = _run(command, case.file, case.damaged())
     assert run.status in (0, 1, 3), f"status {run.status}: {run.stderr}"
     assert "Traceback" not in run.stderr, run.stderr
     if run.status:
-        assert "input" in run.stderr, f"the file is not named: {run.stderr}"
-        if case.kind == "cut" and case.at >= _recognizable_size(case.file):
-            assert _PLACE.search(run.stderr), f"the place is not named: {run.stderr}"
-        return "status 1, refused" if run.status == 1 else "status 3, damage named"
-    if events >= expected and case.kind != "cut":
+        return _judge_failure(case, run)
+    if events is None:
+        if run.raw_stdout == intact_run.raw_stdout:
+            return "status 0, the same output"
+        outcome = judge(case, info)
+        assert outcome.startswith("status 0"), f"another output, but info has {outcome}"
+        return outcome
+    if events >= expected and (case.kind != "cut" or is_packed(case.file)):
         return "status 0, no event lost"
-    if re.search(r"input: .*not (an event|events)", run.stderr):
+    if re.search(r"(input|-): .*not (an event|events)", run.stderr):
         return "status 0, lines of text named as no events"
-    if re.search(r"input: .*(does not know the types|events are skipped: the)", run.stderr):
+    if re.search(r"(input|-): .*(does not know the types|events are skipped: the)", run.stderr):
         return "status 0, events named as skipped"
     assert _excuse(case), f"status 0 with {events} of {expected} events: {run.stderr}"
     return f"status 0, events lost unseen: {_excuse(case)}"

@@ -2,51 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import random
 from dataclasses import dataclass
 
-from support import pftrace
-from support.layouts import LAYOUTS, varied_trace
-from support.recordings import DATA, SHARED, recording
-from support.specimens import small_perf_data
-from support.text_specimens import graph_text, kernel_text, perf_text
-
-from .anatomy import dissect, dissect_text
-from .commands import NAMES
-
-WRITTEN = {
-    **{
-        f"{name}.dat": lambda name=name: varied_trace(**LAYOUTS[name]).to_bytes()
-        for name in ("v6", "v7", "v7-32-bit-big-endian", "zlib")
-    },
-    "plain.data": lambda: small_perf_data(20).to_bytes(),
-    "every-part.data": lambda: small_perf_data(20, True, byte_order="big").to_bytes(),
-    "packed-pipe.data": lambda: small_perf_data(20).to_bytes(pipe=True, packing=2),
-    "plain.pftrace": lambda: b"".join(pftrace.varied_packets(10)),
-    "zlib.pftrace": lambda: b"".join(map(pftrace.compressed, pftrace.varied_packets(10))),
-    "exported.pftrace": lambda: b"".join(pftrace.exported_packets()),
-    "kernel.txt": lambda: kernel_text(10),
-    "graph.txt": lambda: graph_text(30),
-    "perf.txt": lambda: perf_text(30),
-}
-RECORDED = [
-    *("sched.dat", "stacks.dat", "probes.dat", "odd-names.dat"),
-    *("sched-v6.dat", "sched-v6.dat", "instances.dat", "lost.dat", "funcgraph.dat"),
-    *(f"{name}.perf.data" for name in ("stacks", "odd-names", "cpu-clock", "pipe", "zstd")),
-]
-
-
-@functools.cache
-def intact(name: str) -> bytes | None:
-    if name in WRITTEN:
-        return WRITTEN[name]()
-    return recording(name).read_bytes() if SHARED.exists() or (DATA / name).exists() else None
-
-
-@functools.cache
-def parts_of(name: str) -> dict[str, list[range]]:
-    return dissect_text(intact(name)) if name.endswith(".txt") else dissect(intact(name))
+from .commands import NAMES, files_for
+from .files import STORIES, WRITTEN, intact, parts_of
 
 
 @dataclass
@@ -86,10 +46,12 @@ class Case:
 def make_case(number: int) -> Case:
     """Without ../shared, its recordings give way to written files."""
     chooser = random.Random(number)
-    file, stand_in = chooser.choice([*WRITTEN, *RECORDED]), chooser.choice([*WRITTEN])
+    command = NAMES[number % len(NAMES)]
+    file, stand_in = chooser.choice(files_for(command)), chooser.choice([*WRITTEN])
     file = file if intact(file) else stand_in
     data, parts = intact(file), parts_of(file)
-    part = chooser.choice(sorted(parts))
+    # What analyses add to the readers is their use of the values.
+    part = chooser.choice(sorted(parts) + ["payload"] * len(parts) * (file in STORIES))
     at = chooser.choice(chooser.choice(parts[part]))
     kind = chooser.choice(["cut", "zeroed", "changed", "changed", "changed"])
     new = b""
@@ -100,4 +62,4 @@ def make_case(number: int) -> Case:
     elif kind == "changed":
         flips = [1 << chooser.randrange(8), chooser.randrange(1, 256), data[at] or 255]
         new = bytes([data[at] ^ chooser.choice(flips)])
-    return Case(number, file, chooser.choice(NAMES), kind, part, at, new)
+    return Case(number, file, command, kind, part, at, new)

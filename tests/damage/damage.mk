@@ -1,7 +1,7 @@
 # make check-damage           the seeded campaign of damaged files, under the sanitizers
 # make check-damage-parquet   its cases that need pyarrow, on the Python of `make check-conda`
 #
-# DAMAGE_CASES=4711 or DAMAGE_CASES=100-199 picks cases, and DAMAGE_COMMANDS='ctf postgresql' those
+# DAMAGE_CASES=4711 or DAMAGE_CASES=100-199 picks cases, and DAMAGE_COMMANDS='ctf threads' those
 # of some commands. `make check` runs the first few.
 
 DAMAGE_CASES ?= 0-4999

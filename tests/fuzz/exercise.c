@@ -125,7 +125,7 @@ static void exercise_source(struct ks_catalog *catalog, struct ks_source *source
 {
 	static struct ks_batch batch; /* too large to allocate for each input */
 	KS_AUTOFREE uint8_t *wants = malloc(catalog->types.limit + 1);
-	struct ks_plan plan = { wants, ~0U, KS_DEFAULT_MAX_STACK };
+	struct ks_plan plan = { wants, ~0U, .max_stack = KS_DEFAULT_MAX_STACK };
 	KS_AUTO(ks_printer) *printer = NULL;
 	struct ks_reader *reader;
 	bool ended = false;

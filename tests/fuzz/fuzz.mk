@@ -11,8 +11,9 @@ FUZZ_TARGETS ?= tracedat perfdata perfetto text archive format expression unwind
 FUZZ_BUILD := BUILD=build-fuzz CC=clang CFLAGS='-O1 -g' \
 	CPPFLAGS='-DKS_ARENA_BLOCK_SIZE=0 -DKS_BATCH_RECORDS=32' \
 	SANITIZE=fuzzer-no-link,address,undefined
+# With so many features, the entropic schedule takes more time than the inputs do.
 FUZZ_OPTIONS := -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1100 -max_len=32768 \
-	-print_final_stats=1
+	-entropic=0 -print_final_stats=1
 FUZZ_OBJECTS := $(call objects,tests/fuzz)
 FUZZ_SHARED := $(patsubst %.h,$(BUILD)/objects/%.o,$(wildcard tests/fuzz/*.h))
 

@@ -57,8 +57,8 @@ def line_of(function: str) -> int:
 class Dump:
     """Compiles the program into ./program and runs it. A test may then change any attribute."""
 
-    def __init__(self, *flags, target="x86-64", arguments=(), build_id=BUILD_ID):
-        self.target, self.path = TARGETS[target], Path("program").resolve()
+    def __init__(self, *flags, target="x86-64", arguments=(), build_id=BUILD_ID, directory="."):
+        self.target, self.path = TARGETS[target], Path(directory, "program").resolve()
         self.uname, self.build_id = self.target.uname, build_id
         link = f"-Wl,--build-id={f'0x{build_id}' if build_id else 'none'}"
         self.binutils(
