@@ -35,6 +35,8 @@ def main(words):
         for name, check in vars(module).items()
         if name.startswith("check_") and (not words or any(word in name for word in words))
     ]
+    if not checks:
+        sys.exit(f"No check has {' or '.join(words)} in its name.")
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs")
     tools.trace_as_somebody_else()
     failed = 0

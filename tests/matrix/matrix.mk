@@ -2,6 +2,8 @@
 #                         compares kstrace with each recorder's own reader. KERNELS='6.1' and
 #                         RECIPES='perf-pipe dat-date' pick some. What is recorded already is kept.
 
+# With KERNELS or RECIPES, some tests have no case, which pytest must then allow.
+
 .PHONY: check-recordings
 
 check-recordings: unpack-new-perf
@@ -9,4 +11,4 @@ check-recordings: unpack-new-perf
 	@+$(BUILD_ALL)
 	@export KSTRACE_BUILD=$(BUILD) NEW_PERF='$(NEW_PERF)' KERNELS='$(KERNELS)' RECIPES='$(RECIPES)'; \
 		PYTHONPATH=tests:tests/guest $(PYTHON) -B -m matrix.record && \
-		$(PYTHON) -m pytest $(PYTEST_JOBS) tests/matrix/compare.py
+		$(PYTHON) -m pytest $(PYTEST_JOBS) -o empty_parameter_set_mark=skip tests/matrix/compare.py

@@ -101,7 +101,7 @@ def test_no_circle(includes, group):
 )
 def test_libraries_stay_in_their_directories(includes, headers, allowed):
     users = [name for name in includes if any(re.fullmatch(headers, h) for h in includes[name])]
-    assert [name for name in users if not name.startswith(allowed)] == []
+    assert users and [name for name in users if not name.startswith(allowed)] == []
 
 
 def test_faults_are_found(tmp_path):
