@@ -111,9 +111,10 @@ def test_tasks_have_the_periods_of_perf_report():
         count, period = found.get(stack["task"], (0, 0))
         found[stack["task"]] = (count + stack["count"], period + stack["period"])
     assert found == expected
-    lines = folded(path)
-    watch = sum(weight for stack, weight in lines.items() if stack.startswith("watch;"))
-    assert f"{watch / sum(lines.values()):.2%}" == "60.45%"
+    weights = Counter()
+    for stack, weight in folded(path).items():
+        weights[stack.split(";")[0]] += weight
+    assert weights == {task: period for task, (_, period) in expected.items()}
 
 
 @pytest.mark.parametrize("kind", FORMATS)

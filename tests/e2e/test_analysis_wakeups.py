@@ -166,10 +166,11 @@ def test_a_case_within_another_cpus_loss_is_marked():
     assert "Events were lost meanwhile" in analyze("wakeup-latency", story).stdout
 
 
-@pytest.mark.parametrize(
-    "name, expected",
-    [("sched.dat", (959, 180563617, 13644802)), ("sched.perf.data", (959, 148528820, 7337705))],
-)
+# The count, the sum and the longest.
+REAL_WAITS = {"sched.dat": (959, 180563617, 13644802), "sched.perf.data": (959, 148528820, 7337705)}
+
+
+@pytest.mark.parametrize(("name", "expected"), REAL_WAITS.items())
 def test_real_recordings_give_what_perf_and_libtracecmd_scripts_found(name, expected):
     report = figures("wakeup-latency", recording(name), "--worst", "20")
     assert pick([report], "count", "total_ns", "max_ns") == [expected]
@@ -197,10 +198,20 @@ def test_the_library_gives_every_wait_as_an_array():
         import sys, kstrace
         from kstrace.analysis.wakeups import Wakeups
         found = Wakeups(kstrace.open(sys.argv[1]), "sched:sched_waking")
-        print(len(found.rows), found.rows["latency"].sum(), len(found.by_task()))
+        print(sorted(found.rows["latency"].tolist()))
+        print([(pid, name, each.summary()["total_ns"]) for pid, name, each in found.by_task()])
         print(found.unmatched_entries, found.unmatched_exits)
     """
-    assert python("-c", source, recording("sched.dat")).lines == ["959 180563617 36", "10 8"]
+    story = late_audio()
+    story.wake(8400, 10, by=7)  # it never runs
+    assert python("-c", source, *story.write()).lines == [
+        "[100, 300, 500, 5000]",
+        "[(7, 'audio', 5400), (10, 'a-very-long-nam', 500)]",
+        "1 0",
+    ]
+    path = recording("sched.dat")
+    latencies = json.loads(python("-c", source, path).lines[0])
+    assert (len(latencies), sum(latencies), max(latencies)) == REAL_WAITS["sched.dat"]
 
 
 def test_a_filter_selects_the_woken_task_and_hides_nothing_that_ran_instead():

@@ -208,7 +208,7 @@ def test_batches_have_the_rows_that_were_asked_for(opened, rows, sizes):
         (lambda trace: trace.load(fields=["n"]), "name an event"),
         (lambda trace: trace.load(time=(0.5, 2)), "whole nanoseconds"),
         (lambda trace: trace.load(time=(3, 2)), "ends before it begins"),
-        (lambda trace: trace.load(filter="m == 1"), "m"),
+        (lambda trace: trace.load(filter="m == 1"), "no selected event has a field m"),
         (lambda trace: trace.batches(rows=0), "0 rows"),
         (lambda trace: trace.event_name(-3), "no event has the id -3"),
         (lambda trace: trace.read_field(trace.load().offset, "n"), "field 'n'"),

@@ -58,7 +58,9 @@ def test_trace_cmd_reports_a_copy_as_it_reports_the_original(name):
 def test_a_copy_has_the_same_names_losses_and_description(name):
     path = recording(name)
     copy, keys = converted(path), ["events", "lost", "clock", "host", "kernel", "cpus", "first_ts"]
-    assert handler_events(copy) == handler_events(path)
+    copied, original = handler_events(copy), handler_events(path)
+    assert copied == original
+    assert [event.comm for event in copied] == [event.comm for event in original]
     assert [info(copy)[key] for key in keys] == [info(path)[key] for key in keys]
 
 

@@ -9,6 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from support.oracle import library_events
 from support.perf_text import (
     fixture,
     new_perf,
@@ -21,7 +22,7 @@ from support.perf_text import (
 )
 from support.perfdata import Part, PerfData, padded
 from support.recordings import DATA, shared
-from support.runner import kstrace, run_script
+from support.runner import kstrace
 
 FIXTURES = ["cpu-clock", "stacks", "pipe", "zstd", "faults", "threads"]
 SIDEBANDS = [f"--show-{topic}-events" for topic in ["task", "mmap", "switch", "bpf", "lost"]]
@@ -296,11 +297,9 @@ def test_flame_graph_of_samples_is_that_of_perf():
 
 
 def test_flame_graph_of_a_trace_dat_has_every_stack():
-    count = (
-        "n = 0\ndef sched__sched_switch(common_callchain):\n global n; n += bool(common_callchain)"
-    )
-    expected = run_script(count + "\ndef trace_end(): print(n)", DATA / "stacks.dat")
+    events = library_events(DATA / "stacks.dat")
+    expected = sum(event.name == "sched:sched_switch" and bool(event.ips) for event in events)
     text = kstrace("script", "--format", "perf", "-e", "sched_switch", DATA / "stacks.dat")
     stacks = collapse([*text.lines, ""])
-    assert sum(stacks.values()) == int(expected.stdout) > 100
+    assert sum(stacks.values()) == expected > 100
     assert all(";__schedule" in stack for stack in stacks)

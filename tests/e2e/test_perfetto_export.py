@@ -98,7 +98,7 @@ def test_a_thread_keeps_its_process_and_is_not_split():
     query = """SELECT tid, pid, count(*) FROM sched JOIN thread USING (utid)
         LEFT JOIN process USING (upid) WHERE tid != pid GROUP BY utid ORDER BY tid"""
     exported = export(trace)
-    assert perfetto_sql(exported, query) == perfetto_sql(trace, query)
+    assert perfetto_sql(exported, query) == perfetto_sql(trace, query) != []
     repeated = "SELECT tid FROM thread GROUP BY tid HAVING count(*) > 1"
     assert set(perfetto_sql(exported, repeated)) <= set(perfetto_sql(trace, repeated))
 

@@ -82,7 +82,7 @@ def test_selection_applies_to_named_handlers(path):
 
 @pytest.mark.parametrize(("option", "value"), [("-e", "sched:no_such"), ("--instance", "no_such")])
 def test_a_name_that_matches_nothing_is_pointed_out(option, value, path):
-    result = run_script("def trace_unhandled(*_): print(1)", option, value, path, status=None)
+    result = run_script("def trace_unhandled(*_): print(1)", option, value, path, status=2)
     assert result.stdout == ""
     assert "no_such" in result.stderr
 

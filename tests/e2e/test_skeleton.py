@@ -138,8 +138,7 @@ def test_an_output_that_cannot_be_written(path):
 
 
 def test_without_a_trace_it_says_what_it_needs():
-    result = generate(status=None)
-    assert result.status in (1, 2)
+    result = generate(status=1)
     assert "trace.dat" in result.stderr
     assert not list(Path().iterdir())
 

@@ -22,7 +22,7 @@ FUNCTIONS |= {"location"}
 
 def complaints(stderr):
     """The messages that are not about what the recording or its text lacks."""
-    return [line for line in stderr.splitlines() if "lost" not in line]
+    return [line for line in stderr.splitlines() if "the recording lost" not in line]
 
 
 def by_cpu(events):

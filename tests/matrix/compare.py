@@ -47,8 +47,8 @@ PLT_STUB = re.compile(r"\S*@plt|(?<= )(_init|\.plt)\+0x\w+")
 UNKNOWN_FRAME = re.compile(r"\n\t.*\(\[unknown\]\)")
 AFTER_EXIT = re.compile(r"(?m)^ *:\d+ .*(\n\t.*)*")
 USER_SYMBOL = re.compile(r"(?m)( [0-9a-f]{12}) .*")
-# The task's name, which perf 7.3 forgets at its exit, or a frame's address.
-OLD_PERF = re.compile(r"^\S+ ")
+# perf 6.1 keeps a task's name after its exit, and prints a frame's address as a file offset.
+FIRST_WORD = re.compile(r"^\S+ ")
 
 
 def cases(recorder=""):
@@ -97,7 +97,7 @@ def comparable(lines: list[str], system, name) -> list[str]:
     if name == "perf-dwarf":
         text = UNKNOWN_FRAME.sub("", text)
     lines = [" ".join(line.split()) for line in text.split("\n")]
-    return [OLD_PERF.sub("", line) for line in lines] if system.version == "6.1" else lines
+    return [FIRST_WORD.sub("", line) for line in lines] if system.version == "6.1" else lines
 
 
 def cut_like(ours: list[str], perfs: list[str]) -> list[str]:
