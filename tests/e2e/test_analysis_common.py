@@ -1,5 +1,6 @@
 """What holds for every ready-made analysis."""
 
+import importlib
 import json
 import re
 import shlex
@@ -19,8 +20,6 @@ from support.analyses import (
 from support.events import SYS_ENTER, SYS_EXIT, TICK
 from support.recordings import recording
 from support.runner import kstrace
-
-pytest.importorskip("numpy")
 
 OPTIONS = {
     "block-latency": [],
@@ -154,8 +153,6 @@ def test_odd_names_keep_a_real_table_aligned():
 
 @every_output
 def test_an_output_is_replaced_only_with_force(name, option, file):
-    if option == "--plot":
-        pytest.importorskip("matplotlib")
     story = one_pair()
     Path(file).write_text("mine")
     assert "--force" in analyze(name, story, option, file, status=1).stderr
@@ -170,7 +167,7 @@ def test_an_output_is_replaced_only_with_force(name, option, file):
 @every_output
 def test_an_output_that_cannot_be_finished_leaves_nothing(name, option, file):
     if option == "--plot":
-        pytest.importorskip("matplotlib.font_manager")  # which writes its cache while it can
+        importlib.import_module("matplotlib.font_manager")  # which writes its cache while it can
     result = analyze(name, one_pair(), option, file, status=1, room=200)
     assert result.stderr.splitlines()[-1] == f"{name}: cannot write {file}: File too large"
     assert "Traceback" not in result.stderr

@@ -44,7 +44,6 @@ def test_cpus(kind):
 
 
 def test_cpus_in_a_window_for_a_task_and_in_pictures():
-    pytest.importorskip("matplotlib")
     report = figures("cpus", ["--time=5.000001,5.000011", *busy_cpus().write()])
     assert pick(report["cpus"], "load", "mean_khz") == [(1, 2200), (0.155, None)]
     report = figures("cpus", ["-capp", *busy_cpus().write()])

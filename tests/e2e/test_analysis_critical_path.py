@@ -344,7 +344,6 @@ def test_any_program_can_walk_a_path_too_long_for_memory():
 
 
 def test_baseline_and_plot():
-    pytest.importorskip("matplotlib")
     Path(inversion().write()[0]).rename("old")
     options = "--marker=ask*", "--baseline=old", "--plot=path.png"
     report = figures("critical-path", inversion(delay=1000), *options)

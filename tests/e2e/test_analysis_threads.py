@@ -201,7 +201,8 @@ def test_a_baseline():
 
 
 def test_the_plot_has_a_color_for_each_state():
-    image = pytest.importorskip("matplotlib.image")
+    from matplotlib import image
+
     analyze("threads", busy_database(), "--plot", "plot.png")
     pixels = (image.imread("plot.png")[:, :, :3] * 255).round()
     running, io = (

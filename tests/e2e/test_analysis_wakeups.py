@@ -29,8 +29,6 @@ from support.recordings import recording
 from support.records import HARDIRQ
 from support.runner import python
 
-pytest.importorskip("numpy")
-
 NAMES = {7: "audio", 8: "hog", 9: "logger", 10: "a-very-long-nam"}
 MIGRATE = EventFormat(
     "sched:sched_migrate_task", "char comm[16]; pid_t pid; int prio; int orig_cpu; int dest_cpu"
@@ -184,7 +182,6 @@ def test_a_recording_of_only_some_tasks_gets_a_warning():
 
 
 def test_a_single_wait_of_no_time_can_be_drawn():
-    pytest.importorskip("matplotlib")
     story = Story(names=NAMES, clock="counter")
     story.wake(100, 7)
     story.switch(100, 0, 7)
@@ -311,7 +308,8 @@ def test_a_session_for_perf_data_names_a_converted_copy():
 
 
 def test_the_plot_shows_each_task_in_a_color_whatever_its_name():
-    image = pytest.importorskip("matplotlib.image")
+    from matplotlib import image
+
     names = {**NAMES, 7: r"$\frac{$", 10: "_\x1b日本"}
     result = analyze("wakeup-latency", late_audio(names=names), "--plot", "plot.png")
     assert "Warning" not in result.stderr

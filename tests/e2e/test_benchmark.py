@@ -1,7 +1,6 @@
 """The benchmark runs on other recordings and reports failures. Nothing here looks at a time."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -23,14 +22,12 @@ def test_printing_on_a_named_recording():
     assert re.fullmatch(rf"print +trace-cmd report{figures}probes.dat{figures}[\d.]+x", lines[1])
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_handlers_with_the_projects_own_scripts():
     output = bench(BENCH_ONLY="handlers", BENCH_PERF=recording("sched.perf.data")).stdout
     measured = re.findall(r"^(\S+) +perf .* sched.perf.data .*x +goal", output, re.MULTILINE)
     assert measured == ["count.py", "latency.py", "sample_dict.py", "unhandled.py"]
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_a_peer_that_fails_is_reported_and_sets_no_ratio():
     broken = Path("broken").resolve()
     broken.write_text('#!/bin/sh\necho perf version 99.1; test "$1" = --version\n')
@@ -47,14 +44,12 @@ def test_windows_on_small_traces():
     assert goals == ["20x", "20x", "2.9x", "2.9x", "5x", "5x"]
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_dwarf_on_a_small_recording():
     path = recording("everyday/dwarf-switch.perf.data")
     output = bench(BENCH_ONLY="dwarf", BENCH_DWARF=path, BENCH_SYMBOLS=path.parent).stdout
     assert re.findall(r"x +goal (\S+)", output) == ["4x", "10x"]
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_profiles_on_small_recordings():
     path = recording("everyday/dwarf-switch.perf.data")
     sizes = {"BENCH_DWARF": path, "BENCH_SYMBOLS": path.parent, "BENCH_STACKS": 100}
@@ -62,7 +57,6 @@ def test_profiles_on_small_recordings():
     assert re.findall(r"x +goal (\S+)", output) == ["3x"] * 4
 
 
-@pytest.mark.skipif(not shutil.which("sqlite3"), reason="needs sqlite3")
 def test_sql_on_a_small_recording():
     output = bench(BENCH_ONLY="sql", BENCH_DAT=recording("sched.dat")).stdout
     assert re.findall(r"sql, .*x +goal (\S+)", output) == ["3x", "10x"]
@@ -74,7 +68,6 @@ def test_start_up_beside_a_release():
     assert sum("goal 0.95x" in line for line in lines) == 12
 
 
-@pytest.mark.skipif(not all(map(shutil.which, ["perf", "babeltrace2"])), reason="needs both peers")
 def test_babeltrace_rows_say_that_the_file_is_another():
     lines = bench(BENCH_ONLY="babeltrace", BENCH_PERF=recording("sched.perf.data")).lines
     assert [line.split("  ")[0] for line in lines[1:]] == [

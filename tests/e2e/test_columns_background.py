@@ -30,7 +30,6 @@ def run_with_numpy(source: str, trace):
 
 
 def test_the_rows_are_those_of_a_load_in_the_foreground(long_trace):
-    pytest.importorskip("numpy")
     source = """
         import kstrace, sys
         def trace_begin():

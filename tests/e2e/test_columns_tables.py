@@ -5,6 +5,7 @@ import gc
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 from support.events import (
     SCHED_SWITCH,
@@ -360,7 +361,7 @@ def test_numpy_is_needed_only_for_columns():
 
 def test_a_table_is_not_taken_for_the_names_of_its_columns():
     table = kstrace.open(Trace().add(TICK(n=1), ts=1).write()).load()
-    for convert in np.asarray, pytest.importorskip("pandas").DataFrame:
+    for convert in np.asarray, pandas.DataFrame:
         with pytest.raises(TypeError, match="to_pandas"):
             convert(table)
 

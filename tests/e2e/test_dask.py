@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import distributed
+import pandas
 import pytest
 from support import manual
 from support.events import SCHED_SWITCH, SYS_ENTER, SYS_EXIT, TICK
@@ -15,8 +17,6 @@ from support.tracedat import Trace
 from support.windows import random_perf_data, random_trace
 
 pytestmark = IN_PROCESS
-distributed = pytest.importorskip("distributed")
-pandas = pytest.importorskip("pandas")
 
 
 @pytest.fixture(scope="module", autouse=True)

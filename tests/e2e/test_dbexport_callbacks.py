@@ -69,7 +69,6 @@ def test_threads_unknown_places_targets_and_switches_are_perfs(tmp_path):
 
 
 def test_perfs_own_exporter_fills_the_same_rows_as_under_perf():
-    pytest.importorskip("PySide2.QtSql")
     script = PERF_EXEC_PATH / "scripts" / "python" / "export-to-sqlite.py"
     trace = ["-i", recording("cpu-clock.perf.data"), *symbol_options("cpu-clock")]
     words = ["all", "calls", "callchains"]

@@ -166,7 +166,6 @@ def test_a_full_disk():
 
 
 def test_no_server(tmp_path):
-    pytest.importorskip("psycopg")
     command = ["script", "-s", "export-to-postgresql", ticks(1)]
     env = postgres.environment(tmp_path)
     result = kstrace(*command, "dbname=mine password=secret", status=1, env=env)

@@ -14,7 +14,6 @@ from support.databases import SQLite, postgres_directory, server  # noqa: F401
 from support.events import SYS_ENTER
 from support.library import conda_package
 from support.perfdata import PerfData
-from support.perfdata_oracle import PERF_EXEC_PATH
 from support.recordings import DAT_RECORDS, recording
 from support.runner import ROOT, python, write_script
 from support.stack_dumps import Dump
@@ -67,7 +66,6 @@ def test_commands(page, demo):
 
 
 def test_commands_of_the_analyses():
-    pytest.importorskip("numpy")
     Path("tests").symlink_to(ROOT / "tests")
     Path(one_pair(task="worker-old").write()[0]).rename("before.dat")
     one_pair().write()
@@ -88,8 +86,6 @@ def test_commands_of_profiling():
 
 
 def test_commands_of_ctf(demo):
-    if not shutil.which("babeltrace2"):
-        pytest.skip("needs babeltrace2")
     one_pair("perf.data").write()
     manual.run_commands("ctf.md")
     lines = Path("trace.jsonl").read_text().splitlines()
@@ -111,8 +107,6 @@ def test_commands_of_parquet(demo):
 
 def test_commands_that_follow_perf_record():
     """Written files stand in for the recordings."""
-    if not PERF_EXEC_PATH.is_dir():
-        pytest.skip("needs perf's scripts")
     from_file, from_pipe = manual.indented_commands("perf-script.md")
     data = PerfData()
     data.sample(data.tracepoint(SYS_ENTER), time=1, raw=SYS_ENTER(id=1))
@@ -125,7 +119,6 @@ def test_commands_that_follow_perf_record():
 @pytest.mark.parametrize("with_arrow", [False, True])
 def test_the_python_api_from_top_to_bottom(demo, with_arrow):
     """test_dask.py has the example that needs a cluster."""
-    pytest.importorskip("pandas")
     sources = [source for source in manual.sources("python-api.md") if "dask" not in source]
     if with_arrow:
         for name in "pyarrow", "polars", "duckdb":

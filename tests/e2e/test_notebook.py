@@ -3,14 +3,11 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
+import nbclient
+import nbformat
 from support.formats import EventFormat
 from support.runner import TIMEOUT, environment, python_environment
 from support.tracedat import Trace
-
-nbformat = pytest.importorskip("nbformat")
-nbclient = pytest.importorskip("nbclient")
-pytest.importorskip("ipykernel")
 
 NOTE = EventFormat("test:note", "int n; __data_loc char[] text")
 HOSTILE = "<script>alert(1)</script>&"

@@ -81,8 +81,6 @@ def trace():
 def output(request):
     if request.param == "parquet":
         conda_package("pyarrow")
-    if request.param == "plot":
-        pytest.importorskip("matplotlib")
     return OUTPUTS[request.param]
 
 

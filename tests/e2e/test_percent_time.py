@@ -1,7 +1,6 @@
 """`--time 10%-20%`: parts of a trace in perf's syntax."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -66,7 +65,6 @@ def test_a_trace_without_events():
     assert numbers("--time", "10%-20%", Trace().write()) == []
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 @pytest.mark.parametrize("text", ["10%-20%", "25%/4", "0%-10%,30%-40%"])
 def test_perf_selects_the_same_samples(text):
     path = recording("sched.perf.data")

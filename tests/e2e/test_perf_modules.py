@@ -187,8 +187,6 @@ def test_modules_under_the_users_perf_exec_path_come_first(path, tmp_path):
 
 
 def run_stock_script(name, trace):
-    if not (STOCK_SCRIPTS / name).exists():
-        pytest.skip("needs perf's stock scripts")
     return kstrace("script", "-s", STOCK_SCRIPTS / name, "-e", "raw_syscalls:*", trace)
 
 

@@ -27,8 +27,6 @@ each_working_script = pytest.mark.parametrize(
 
 def command(script, name) -> list:
     path = PERF_EXEC_PATH / "scripts" / "python" / f"{script[0]}.py"
-    if not path.exists():
-        pytest.skip("needs perf's scripts")
     symbols = symbol_options(name) if name.endswith(".data") else []
     return ["-i", recording(name), *symbols, "-s", path, "--", *script[1:]]
 

@@ -3,8 +3,6 @@
 import gzip
 import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,6 +12,7 @@ from support.perfdata import KERNEL_MODE, Part, PerfData, Type
 from support.perfdata_oracle import assert_as_perf, isolated, kstrace_samples
 from support.recordings import recording
 from support.runner import kstrace, run_script
+from support.stack_dumps import tool
 
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
 CPP_NAME = "_ZN5space5Thing4workEi"
@@ -36,12 +35,6 @@ NAMES = {
     RUST_V0_NAME: "mycrate::spin",
 }
 BASE = 0x7F0000000000
-
-
-def tool(*command) -> str:
-    if not shutil.which(command[0]):
-        pytest.skip(f"needs {command[0]}")
-    return subprocess.check_output(list(map(str, command)), text=True)
 
 
 class Program:

@@ -1,7 +1,6 @@
 """convert --to pprof, as Go's pprof reads it."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from support.recordings import recording
 from support.runner import TIMEOUT, kstrace
 from support.samples import sampled
 from support.stack_dumps import BUILD_ID, INLINED_CALLS, Dump, line_of
-
-pytestmark = pytest.mark.skipif(not shutil.which("go"), reason="needs golang-go")
 
 
 def convert(*arguments):

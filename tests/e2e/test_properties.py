@@ -3,7 +3,6 @@
 import contextlib
 import json
 import random
-import shutil
 import sqlite3
 from collections import defaultdict
 
@@ -152,7 +151,6 @@ def test_sqlite(written):
             assert_same([list(row) for row in rows], expected)
 
 
-@pytest.mark.skipif(not shutil.which("babeltrace2"), reason="needs babeltrace2")
 def test_ctf(written):
     path, records = written
     kstrace("convert", "--to", "ctf", "-o", "ctf", path)

@@ -121,7 +121,6 @@ def test_parquet(events):
 
 
 def test_the_session_marks_its_events_and_is_still_written_so():
-    pytest.importorskip("numpy")
     old = json.loads((RELEASED / "session.json").read_text())
     data = old["data streams"][0]["data"]
     shutil.copy(TRACE, data["file"])

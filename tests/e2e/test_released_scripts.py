@@ -26,7 +26,6 @@ ANALYSES = {
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("name", ANALYSES)
 def test_an_analysis(name, kind):
-    pytest.importorskip("numpy")
     script, story = RELEASED / f"{name}.py", one_pair(kind)
     report = figures(script, story, *ANALYSES[name])
     assert (report["functions"][0] if name == "function-profile" else report)["total_ns"] == PAIR_NS
@@ -44,7 +43,6 @@ def test_flame_counts_samples_and_writes_its_page():
 
 
 def test_wakeup_latency_writes_its_plot_and_session():
-    pytest.importorskip("matplotlib")
     options = ["--plot", "out.png", "--session", "out.json"]
     analyze(RELEASED / "wakeup-latency.py", one_pair(), *options)
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")

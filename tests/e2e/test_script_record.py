@@ -68,8 +68,6 @@ EXAMPLES = [
 
 @pytest.mark.parametrize("words", EXAMPLES)
 def test_the_manuals_examples_pass_their_command_on(words):
-    if words.startswith("syscall-counts") and not PERF_EXEC_PATH.is_dir():
-        pytest.skip("needs perf's scripts")
     command = shlex.split(words.partition(" -- ")[2])
     assert record(words).lines[-len(command) :] == command
 

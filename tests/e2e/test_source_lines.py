@@ -87,7 +87,6 @@ def test_text_flame_and_database():
 
 
 def test_python_api():
-    pytest.importorskip("numpy")
     Dump("-g").write()
     script = """
         import kstrace

@@ -164,7 +164,6 @@ def test_a_generated_script_and_the_exports(story):
 
 
 def test_the_python_api(story):
-    pytest.importorskip("numpy")
     script = """
         import kstrace, sys
         trace = kstrace.open(sys.argv[1])

@@ -6,13 +6,13 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy
 import pytest
 from support.events import TICK
 from support.library import IN_PROCESS, conda_package, kstrace
 from support.tracedat import Trace
 
 pytestmark = IN_PROCESS
-numpy = pytest.importorskip("numpy")
 
 WITH_NULLS = (
     "SELECT column1 AS i, column2 AS r, column3 AS t, column4 AS b FROM (VALUES"
@@ -55,7 +55,6 @@ def test_nulls(trace):
 
 
 def test_nulls_in_pandas(trace):
-    pytest.importorskip("pandas")
     frame = trace.sql(WITH_NULLS).to_pandas()
     for name, values in EXPECTED.items():
         assert frame[name].isna().tolist() == [value is None for value in values]

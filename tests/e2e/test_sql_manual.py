@@ -124,7 +124,6 @@ def test_the_ten_queries(kind):
 
 
 def test_the_commands_and_the_python_example():
-    pytest.importorskip("pandas")
     Path("trace.dat").symlink_to(recording("sched.dat"))
     manual.run_commands("sql.md")
     switches = (r for r in library_records("trace.dat") if r.name == "sched:sched_switch")

@@ -11,8 +11,6 @@ from support.events import SCHED_SWITCH, TICK
 from support.runner import TIMEOUT, finish, start
 from support.tracedat import Trace
 
-pytest.importorskip("readline")
-
 
 class Terminal:
     def __init__(self):

@@ -2,7 +2,6 @@
 
 import lzma
 import re
-import shutil
 import struct
 import subprocess
 import sys
@@ -85,8 +84,8 @@ def test_ocaml_names():
 
 def with_debuginfod(path, directory: str):
     """Prints the trace, with a server for that directory, or with none on the port for ""."""
-    if not shutil.which("debuginfod") or subprocess.call(["unshare", "-rn", "true"]):
-        pytest.skip("needs debuginfod and network namespaces")
+    if subprocess.call(["unshare", "-rn", "true"]):
+        pytest.skip("needs network namespaces")
     wrapper = [
         "-rn",
         sys.executable,

@@ -1,7 +1,6 @@
 """Text gives a handler what the recording of the same events gives, as far as text holds it."""
 
 import json
-import shutil
 import zlib
 from pathlib import Path
 
@@ -174,7 +173,6 @@ def test_compressed_atrace():
     assert "truncated" in calls_of_text(data[:-9000], status=3).stderr
 
 
-@pytest.mark.skipif(not shutil.which("trace-cmd"), reason="needs trace-cmd")
 @pytest.mark.parametrize("options", ["", "-N", "-R", "-l -t"])
 @pytest.mark.parametrize("name", ["instances", "odd-names", "stacks", "lost"])
 def test_trace_cmd_report(name, options):
@@ -197,7 +195,6 @@ def test_trace_cmd_report(name, options):
             assert ours.frames[: len(kernel)] == kernel
 
 
-@pytest.mark.skipif(not shutil.which("trace-cmd"), reason="needs trace-cmd")
 @pytest.mark.parametrize("options", ["", "-N", "-R"])
 def test_trace_cmd_function_graph(options):
     dat = recording("funcgraph.dat")
@@ -207,7 +204,6 @@ def test_trace_cmd_function_graph(options):
     assert all(abs(a[4] - b[4]) <= b[4] // 10**6 for a, b in zip(durations(read), recorded))
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 @pytest.mark.parametrize("name", ["sched", "stacks", "cpu-clock", "syscalls"])
 def test_perf_script(name):
     data = recording(f"{name}.perf.data")
