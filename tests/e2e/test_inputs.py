@@ -1,6 +1,7 @@
-"""How the trace is named, found and decompressed."""
+"""How traces are named, found and decompressed, and whether several belong together."""
 
 import gzip
+import json
 import lzma
 from pathlib import Path
 
@@ -9,12 +10,14 @@ import zstandard
 from support.events import TICK
 from support.handlers import handler_events
 from support.layouts import varied_trace
+from support.perfdata import PerfData
 from support.recordings import recording
 from support.records import assert_same, fold_stacks
 from support.runner import kstrace, run_script
 from support.tracedat import Trace
 
 PACKERS = {"plain": bytes, "gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress}
+TEXT = 0xFFFFFFFF81000000
 COMPRESSED = ["gzip", "xz", "zstd"]
 SHOW = "import sys\ndef test__tick(n): print(n, sys.argv[1:])"
 
@@ -113,3 +116,46 @@ def test_inputs_with_unlike_clocks_get_a_warning():
 
 def test_a_script_without_its_option_gets_a_hint():
     assert "needs -s" in kstrace("script", "handler.py", "trace.dat", status=2).stderr
+
+
+def dat(name, text=TEXT, uname="Linux testbox 6.12.0 x86_64", date=None, **options):
+    trace = Trace(uname=uname, **options)
+    trace.symbols.update({text: "_stext", text + 0x1000: "_etext"})
+    if date:
+        trace.date(date)
+    return trace.add(TICK(), ts=1).write(name)
+
+
+def perf_data(name, text=TEXT, clock=None):
+    data = PerfData()
+    event = data.counter(clock=clock)
+    data.kernel_map(text, 0x1000)
+    data.sample(event, time=2)
+    return data.write(name)
+
+
+@pytest.mark.parametrize(
+    ("write", "options", "expected"),
+    [
+        (dat, {}, ""),
+        (dat, {"clock": "global"}, ""),
+        (perf_data, {}, ""),
+        (dat, {"clock": "mono"}, "first uses the clock local and"),
+        (dat, {"date": 17 * 10**14}, "second uses realtime"),
+        (perf_data, {"clock": 1}, "second uses mono"),
+        (dat, {"uname": "Linux other 6.12.0 x86_64"}, "different boots (their host names"),
+        (dat, {"uname": "Linux testbox 6.1.0 x86_64"}, "different boots (their kernel versions"),
+        (dat, {"text": TEXT + (2 << 20)}, "different boots (their kernel addresses"),
+        (perf_data, {"text": TEXT + (2 << 20)}, "different boots (their kernel addresses"),
+    ],
+)
+def test_inputs_from_different_clocks_or_boots(write, options, expected):
+    result = kstrace("info", "--json", "-i", dat("first"), "-i", write("second", **options))
+    assert json.loads(result.stdout)["events"] == 2
+    assert expected in result.stderr
+    assert len(result.stderr.splitlines()) == bool(expected)
+
+
+def test_the_time_of_day_is_comparable_across_boots():
+    first, second = dat("a", date=17 * 10**14), dat("b", text=TEXT << 1 & 2**64 - 1, date=10**15)
+    assert kstrace("info", "-i", first, "-i", second).stderr == ""

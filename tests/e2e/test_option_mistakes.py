@@ -1,17 +1,15 @@
-"""Options that match nothing, and inputs that do not belong together, get a warning."""
+"""Options as people type them, and the warning for those that match nothing."""
 
 import json
 
 import pytest
 from support.events import SCHED_WAKING, TICK
 from support.perfdata import USUAL_PARTS, Part, PerfData
-from support.recordings import recording
 from support.runner import kstrace, run_script, write_script
 from support.samples import sampled
 from support.tracedat import Trace
 
 SECOND = 10**9
-TEXT = 0xFFFFFFFF81000000
 
 
 @pytest.fixture
@@ -114,88 +112,6 @@ def test_a_name_in_a_list_may_have_outer_spaces():
         "1",
         "2",
     ]
-
-
-def dat(name, text=TEXT, uname="Linux testbox 6.12.0 x86_64", date=None, **options):
-    trace = Trace(uname=uname, **options)
-    trace.symbols.update({text: "_stext", text + 0x1000: "_etext"})
-    if date:
-        trace.date(date)
-    return trace.add(TICK(), ts=1).write(name)
-
-
-def perf_data(name, text=TEXT, clock=None):
-    data = PerfData()
-    event = data.counter(clock=clock)
-    data.kernel_map(text, 0x1000)
-    data.sample(event, time=2)
-    return data.write(name)
-
-
-@pytest.mark.parametrize(
-    ("write", "options", "expected"),
-    [
-        (dat, {}, ""),
-        (dat, {"clock": "global"}, ""),
-        (perf_data, {}, ""),
-        (dat, {"clock": "mono"}, "first uses the clock local and"),
-        (dat, {"date": 17 * 10**14}, "second uses realtime"),
-        (perf_data, {"clock": 1}, "second uses mono"),
-        (dat, {"uname": "Linux other 6.12.0 x86_64"}, "different boots (their host names"),
-        (dat, {"uname": "Linux testbox 6.1.0 x86_64"}, "different boots (their kernel versions"),
-        (dat, {"text": TEXT + (2 << 20)}, "different boots (their kernel addresses"),
-        (perf_data, {"text": TEXT + (2 << 20)}, "different boots (their kernel addresses"),
-    ],
-)
-def test_inputs_from_different_clocks_or_boots(write, options, expected):
-    result = kstrace("info", "--json", "-i", dat("first"), "-i", write("second", **options))
-    assert json.loads(result.stdout)["events"] == 2
-    assert expected in result.stderr
-    assert len(result.stderr.splitlines()) == bool(expected)
-
-
-def test_the_time_of_day_is_comparable_across_boots():
-    first, second = dat("a", date=17 * 10**14), dat("b", text=TEXT << 1 & 2**64 - 1, date=10**15)
-    assert kstrace("info", "-i", first, "-i", second).stderr == ""
-
-
-def names(lines):
-    return {line.split()[0] for line in lines}
-
-
-def test_every_ready_made_script_has_help_without_a_trace():
-    scripts = kstrace("script", "-l").lines
-    assert len(scripts) >= 9
-    for name, purpose in (line.split(None, 1) for line in scripts):
-        result = kstrace("script", "-s", name, "--help")
-        assert (purpose in result.stdout, result.stderr) == (True, ""), name
-
-
-def test_help_does_not_open_the_trace_or_run_a_users_script():
-    assert "--off-cpu" in kstrace("script", "-h", "-s", "flame", "missing.dat").stdout
-    result = run_script("print('ran')", "--help")
-    assert result.stdout == kstrace("script", "--help").stdout
-    assert "-- --help" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "usable"),
-    [
-        ("sched.dat", {"wakeup-latency", "irq-latency", "threads", "cpus", "critical-path"}),
-        ("funcgraph.dat", {"function-profile", "flame", "threads", "cpus"}),
-        ("syscalls.perf.data", {"syscall-latency"}),
-        ("cpu-clock.perf.data", {"flame", "profile"}),
-        ("stacks.dat", {"flame", "profile", "wakeup-latency", "threads", "cpus", "critical-path"}),
-        ("empty.dat", set()),
-    ],
-)
-def test_the_list_of_scripts_for_a_trace(name, usable):
-    everything = names(kstrace("script", "-l").lines)
-    exporters = {script for script in everything if script.startswith("export-")}
-    result = kstrace("script", "-l", "-i", recording(name))
-    assert names(result.lines) == usable | exporters
-    lacking = names(line for line in result.stderr.splitlines() if " needs " in line)
-    assert lacking == everything - usable - exporters
 
 
 @pytest.mark.parametrize("options", ["--for", "--per", "--sym /", "--re=pages", "--fi n<9"])

@@ -1,22 +1,17 @@
 """Core, Util, EventClass and perf_trace_context, as perf's scripts use them."""
 
 import ast
-from pathlib import Path
 
 import pytest
 from support.events import SCHED_SWITCH, SOFTIRQ_ENTRY, SYS_ENTER, TICK
 from support.formats import EventFormat
-from support.oracle import library_events
-from support.recordings import recording
-from support.runner import kstrace, run_script
+from support.runner import run_script
 from support.tracedat import Trace
 
 PERF_PATH_LINE = """
 import os, sys
 sys.path.append(os.environ["PERF_EXEC_PATH"] + "/scripts/python/Perf-Trace-Util/lib/Perf/Trace")
 """
-STOCK_SCRIPTS = Path("/usr/lib/perf-core/scripts/python")
-
 STAR_NAMES = {
     "perf_trace_context": """common_pc common_flags common_lock_depth perf_sample_insn
         perf_sample_srcline perf_sample_srccode perf_set_itrace_options perf_script_context
@@ -184,21 +179,3 @@ def test_modules_under_the_users_perf_exec_path_come_first(path, tmp_path):
     source += "\nprint(os.environ['PERF_EXEC_PATH'])"
     lines = run_script(source, path, env={"PERF_EXEC_PATH": tmp_path / "perf"}).lines
     assert lines == ["user S", str(tmp_path / "perf")]
-
-
-def run_stock_script(name, trace):
-    return kstrace("script", "-s", STOCK_SCRIPTS / name, "-e", "raw_syscalls:*", trace)
-
-
-def test_perfs_syscall_counts():
-    path = recording("syscalls.dat")
-    entries = [event for event in library_events(path) if event.name == "raw_syscalls:sys_enter"]
-    futexes = sum(event.fields["id"] == 202 for event in entries)
-    rows = [line.split() for line in run_stock_script("syscall-counts.py", path).lines]
-    assert ["futex", str(futexes)] in rows
-
-
-def test_perfs_failed_syscalls_by_pid():
-    output = run_stock_script("failed-syscalls-by-pid.py", recording("syscalls.dat")).stdout
-    assert "syscall: openat" in output
-    assert "err = ENOENT" in output

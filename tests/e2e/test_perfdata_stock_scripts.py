@@ -108,3 +108,12 @@ def test_syscall_counts_runs_on_trace_dat():
     table = lines[next(n for n, line in enumerate(lines) if line.startswith("---")) + 1 :]
     assert sum(int(line.split()[-1]) for line in table) == len(entries) > 0
     assert len(table) == len({entry.fields["id"] for entry in entries})
+
+
+def test_scripts_name_a_trace_dats_calls_and_errors_with_our_modules():
+    events = library_events(recording("syscalls.dat"))
+    futexes = sum(e.name == "raw_syscalls:sys_enter" and e.fields["id"] == 202 for e in events)
+    counts = under_kstrace(["syscall-counts"], "syscalls.dat", modules=None)
+    assert ["futex", str(futexes)] in [line.split() for line in counts.lines]
+    failed = under_kstrace(["failed-syscalls-by-pid"], "syscalls.dat", modules=None).stdout
+    assert "syscall: openat" in failed and "err = ENOENT" in failed

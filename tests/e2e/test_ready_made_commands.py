@@ -1,4 +1,4 @@
-"""kstrace NAME [options] [TRACE]."""
+"""kstrace NAME [options] [TRACE], and the list and the help of the ready-made scripts."""
 
 import json
 import sqlite3
@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from support.analyses import Story, one_pair, pick
 from support.events import SYS_ENTER, SYS_EXIT
-from support.runner import ROOT, kstrace
+from support.recordings import recording
+from support.runner import ROOT, kstrace, run_script
 
 NAMES = sorted(path.stem for path in (ROOT / "scripts").glob("*.py"))
 
@@ -102,3 +103,42 @@ def test_lack_of_events_names_a_time_in_percent(trace):
     result = kstrace("syscall-latency", "--time", "30%-60%", trace, status=1)
 
     assert "among the events selected by --time" in result.stderr
+
+
+def names(lines):
+    return {line.split()[0] for line in lines}
+
+
+def test_every_ready_made_script_has_help_without_a_trace():
+    scripts = kstrace("script", "-l").lines
+    assert len(scripts) >= 9
+    for name, purpose in (line.split(None, 1) for line in scripts):
+        result = kstrace("script", "-s", name, "--help")
+        assert (purpose in result.stdout, result.stderr) == (True, ""), name
+
+
+def test_help_does_not_open_the_trace_or_run_a_users_script():
+    assert "--off-cpu" in kstrace("script", "-h", "-s", "flame", "missing.dat").stdout
+    result = run_script("print('ran')", "--help")
+    assert result.stdout == kstrace("script", "--help").stdout
+    assert "-- --help" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "usable"),
+    [
+        ("sched.dat", {"wakeup-latency", "irq-latency", "threads", "cpus", "critical-path"}),
+        ("funcgraph.dat", {"function-profile", "flame", "threads", "cpus"}),
+        ("syscalls.perf.data", {"syscall-latency"}),
+        ("cpu-clock.perf.data", {"flame", "profile"}),
+        ("stacks.dat", {"flame", "profile", "wakeup-latency", "threads", "cpus", "critical-path"}),
+        ("empty.dat", set()),
+    ],
+)
+def test_the_list_of_scripts_for_a_trace(name, usable):
+    everything = names(kstrace("script", "-l").lines)
+    exporters = {script for script in everything if script.startswith("export-")}
+    result = kstrace("script", "-l", "-i", recording(name))
+    assert names(result.lines) == usable | exporters
+    lacking = names(line for line in result.stderr.splitlines() if " needs " in line)
+    assert lacking == everything - usable - exporters
