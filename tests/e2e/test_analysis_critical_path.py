@@ -24,12 +24,13 @@ from support.formats import EventFormat
 from support.oracle import trace_cmd_report
 from support.perfdata import Type
 from support.recordings import recording
+from support.records import HARDIRQ, SOFTIRQ
 from support.runner import kstrace, python
 from support.spans import SOFTIRQ_EXIT
 
 MIGRATE = EventFormat("sched:sched_migrate_task", "pid_t pid; int orig_cpu; int dest_cpu")
 NAMES = {7: "client", 8: "server", 9: "holder", 10: "hog", 11: "pig"}
-HARDIRQ, SOFTIRQ, BLOCKED = 0x08, 0x10, 2
+BLOCKED = 2
 LINK = "task", "state", "start_ns", "total_ns"
 
 

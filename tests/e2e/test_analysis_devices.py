@@ -16,15 +16,11 @@ from support.analyses import (
     profile_totals,
 )
 from support.events import SOFTIRQ_ENTRY
-from support.formats import EventFormat
 from support.oracle import trace_cmd_report
 from support.perfdata_oracle import perf
 from support.recordings import recording
+from support.spans import SOFTIRQ_EXIT, SOFTIRQ_RAISE, TIMER_ENTRY, TIMER_EXIT
 
-SOFTIRQ_RAISE = EventFormat("irq:softirq_raise", "unsigned int vec")
-SOFTIRQ_EXIT = EventFormat("irq:softirq_exit", "unsigned int vec")
-TIMER_ENTRY = EventFormat("irq_vectors:local_timer_entry", "int vector")
-TIMER_EXIT = EventFormat("irq_vectors:local_timer_exit", "int vector")
 SDA, NVME = 8 << 20, 259 << 20 | 300
 TIMES = "count", "total_ns", "max_ns"
 

@@ -6,13 +6,12 @@ import json
 import re
 
 from support.databases import db, postgres_directory, server  # noqa: F401
-from support.events import SOFTIRQ_ENTRY
+from support.events import SOFTIRQ_ENTRY, SYS_EXIT
 from support.formats import EventFormat
 from support.recordings import recording
 from support.runner import kstrace
 from support.tracedat import Trace
 
-SYS_EXIT = EventFormat("raw_syscalls:sys_exit", "long id; long ret")
 CLASHING = EventFormat("test:clashing", "int ret; int ret_label; int labels")
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.events import SCHED_SWITCH
+from support.events import SCHED_SWITCH, SYS_EXIT
 from support.formats import EventFormat
 from support.library import IN_PROCESS
 from support.library import kstrace as library
@@ -64,9 +64,6 @@ def labels_of(event: EventFormat, field: str, values, **layout) -> list:
     for ts, value in enumerate(values, 1):
         trace.add(event(**(value if isinstance(value, dict) else {field: value})), ts=ts)
     return [each.label(field) for each in library.open(trace.write()).events()]
-
-
-SYS_EXIT = EventFormat("raw_syscalls:sys_exit", "long id; long ret")
 
 
 @pytest.mark.parametrize(

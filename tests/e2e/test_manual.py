@@ -15,7 +15,7 @@ from support.events import SYS_ENTER
 from support.library import conda_package
 from support.perfdata import PerfData
 from support.recordings import DAT_RECORDS, recording
-from support.runner import ROOT, python, write_script
+from support.runner import python, write_script
 from support.stack_dumps import Dump
 
 PAGES = list(manual.PAGES.values())
@@ -66,7 +66,6 @@ def test_commands(page, demo):
 
 
 def test_commands_of_the_analyses():
-    Path("tests").symlink_to(ROOT / "tests")
     Path(one_pair(task="worker-old").write()[0]).rename("before.dat")
     one_pair().write()
     data = PerfData()

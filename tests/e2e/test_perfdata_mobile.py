@@ -10,6 +10,7 @@ from support.events import TICK
 from support.handlers import dump
 from support.perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData, Type, padded
 from support.perfdata_oracle import isolated
+from support.pftrace import varint
 from support.recordings import recording
 from support.runner import kstrace
 
@@ -28,10 +29,6 @@ def plain_file(path, kind, lowest, offset, symbols) -> bytes:
     if kind == DEX_FILE:
         return sized(raw + struct.pack("<IQ", 1, 0x28))
     return sized(raw + (b"" if offset is None else struct.pack("<Q", offset)))
-
-
-def varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def message(*fields) -> bytes:

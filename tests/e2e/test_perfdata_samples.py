@@ -228,7 +228,7 @@ def test_large_group_spans_batches():
     assert run_script(source, data.write()).lines == [f"c{n} 1" for n in range(300)] * 20
 
 
-def test_recorded_calls_stand_for_the_user_stack(tmp_path):
+def test_recorded_calls_stand_for_the_user_stack():
     data = PerfData()
     cycles = data.counter(
         "cycles", 0, extra=Part.CALLCHAIN | Part.BRANCH_STACK, branch_options=BRANCH_CALL_STACK | 1

@@ -20,10 +20,11 @@ from support.formats import EventFormat
 from support.perfdata import Type
 from support.perfdata_oracle import perf
 from support.recordings import recording
+from support.records import HARDIRQ
 from support.spans import spans
 
 NAMES = {7: "app", 8: "waker", 9: "other"}
-HARDIRQ, ZOMBIE = 0x08, 0x20
+ZOMBIE = 0x20
 LIFE = "state", "start", "end", "complete"
 
 
