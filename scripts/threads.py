@@ -63,9 +63,9 @@ if not options.compare:
 
 class Times:
     def __init__(self) -> None:
-        self.aggregations: list[kstrace.Aggregation] = []
+        self.guesses = SpansInWindow("span:thread", [], filter="is_guess == 1", percentiles=False)
+        self.aggregations = list(self.guesses.aggregations)
         self.states = self._by("state", "has_end")
-        self.guesses = self._by("state", "has_end", filter="is_guess == 1")
         self.places = self._by("state", "blocked_in", filter='blocked_in != ""')
         self.wakers = self._by(
             "waker_context", "waker_pid", "waker_comm", filter=f"waker_pid >= 0 && {ASLEEP}"

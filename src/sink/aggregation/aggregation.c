@@ -413,8 +413,6 @@ static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_ba
 	const struct ks_cell_source *sources;
 
 	*end = start + 1;
-	if (!may_take(self, first))
-		return NULL;
 	if (KS_UNLIKELY(!self->bindings[type->index].is_made))
 		KS_TRY(bind(self, type));
 	if (!(sources = self->bindings[type->index].sources))
@@ -428,7 +426,11 @@ static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_ba
 struct ks_error *ks_aggregation_add(struct ks_aggregation *self, const struct ks_batch *batch)
 {
 	for (size_t start = 0, end; start < batch->count; start = end) {
-		KS_TRY(add_some(self, batch, start, &end));
+		end = start;
+		while (end < batch->count && !may_take(self, &batch->records[end]))
+			end++;
+		if (end == start)
+			KS_TRY(add_some(self, batch, start, &end));
 		self->position += end - start;
 	}
 	if (self->groups.count < GROUPS_IN_MEMORY)

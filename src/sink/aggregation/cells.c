@@ -86,16 +86,38 @@ static struct ks_cell common_cell(struct ks_cell_reader *reader, enum ks_cell_or
 	}
 }
 
-/* The field is a copy, so that the compiler knows that writing the cells does not change it. */
-KS_ALWAYS_INLINE void read_integers(struct ks_field field, uint32_t size,
-				    const struct ks_record *const *events, size_t count,
-				    struct ks_cell *cells, size_t stride)
+/* For a field of that size in the host's byte order, which then needs no decisions in the loop. */
+KS_ALWAYS_INLINE void read_plain_integers(uint32_t offset, uint32_t size, bool is_signed,
+					  const struct ks_record *const *events, size_t count,
+					  struct ks_cell *cells, size_t stride)
 {
-	field.element_size = size;
+	const struct ks_field field = { .offset = offset,
+					.element_size = size,
+					.is_signed = is_signed };
+
 	for (size_t i = 0; i < count; i++, cells += stride)
-		*cells = number_cell(ks_field_integer(&field, events[i]->payload), field.is_signed);
+		*cells = number_cell(ks_field_integer(&field, events[i]->payload), is_signed);
 }
 
+static void read_integers(const struct ks_field *field, const struct ks_record *const *events,
+			  size_t count, struct ks_cell *cells, size_t stride)
+{
+	uint32_t plain_size = field->mask || field->swap ? 0 : field->element_size;
+
+	if (plain_size == 1 && !field->is_signed)
+		read_plain_integers(field->offset, 1, false, events, count, cells, stride);
+	else if (plain_size == 4 && field->is_signed)
+		read_plain_integers(field->offset, 4, true, events, count, cells, stride);
+	else if (plain_size == 8)
+		read_plain_integers(field->offset, 8, field->is_signed, events, count, cells,
+				    stride);
+	else
+		for (size_t i = 0; i < count; i++, cells += stride)
+			*cells = number_cell(ks_field_integer(field, events[i]->payload),
+					     field->is_signed);
+}
+
+/* The field is a copy, so that the compiler knows that writing the cells does not change it. */
 static bool read_texts(struct ks_cell_reader *reader, struct ks_field field,
 		       const struct ks_record *const *events, size_t count, struct ks_cell *cells,
 		       size_t stride)
@@ -119,14 +141,7 @@ bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *s
 	if (origin == KS_CELL_FROM_TEXT)
 		return read_texts(reader, *field, events, count, cells, stride);
 	if (origin == KS_CELL_FROM_INTEGER) {
-		if (field->element_size == 1)
-			read_integers(*field, 1, events, count, cells, stride);
-		else if (field->element_size == 4)
-			read_integers(*field, 4, events, count, cells, stride);
-		else if (field->element_size == 8)
-			read_integers(*field, 8, events, count, cells, stride);
-		else
-			read_integers(*field, 2, events, count, cells, stride);
+		read_integers(field, events, count, cells, stride);
 	} else if (origin == KS_CELL_FROM_COMM) {
 		for (size_t i = 0; i < count; i++, cells += stride)
 			*cells = text_cell(events[i]->comm);

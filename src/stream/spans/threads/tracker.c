@@ -25,7 +25,9 @@ static bool lacks_switches(const struct ks_tracker *self)
 /* It moves to each CPU to start and stop the recording there, so its own switches are missed. */
 static bool is_perf(const struct ks_open_span *thread)
 {
-	return thread->owner.comm && strcmp(thread->owner.comm->text, "perf") == 0;
+	const struct ks_name *comm = thread->owner.comm;
+
+	return comm && comm->size == strlen("perf") && strcmp(comm->text, "perf") == 0;
 }
 
 /* An incomplete span's state is certain only if nothing but the trace's start or end cuts it. */
