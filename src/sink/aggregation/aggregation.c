@@ -233,35 +233,76 @@ static struct ks_group *add_group(struct ks_aggregation *self, const struct ks_c
 	return self->groups.items[self->groups.count++] = group;
 }
 
-static bool has_key(const struct ks_group *group, const struct ks_cell *key, size_t count)
+KS_ALWAYS_INLINE bool has_key(const struct ks_group *group, const struct ks_cell *key, size_t count)
 {
 	uint64_t differences = 0;
 
+#pragma GCC unroll 8
 	for (size_t i = 0; i < count; i++)
 		differences |=
 			(group->key[i].number ^ key[i].number) | (group->key[i].kind ^ key[i].kind);
 	return !differences;
 }
 
-/* NULL when memory runs out. */
-static struct ks_group *group_for(struct ks_aggregation *self, const struct ks_cell *key)
+/* Groups with the same hash take the following keys of the table. NULL when memory runs out. */
+static struct ks_group *look_up_group(struct ks_aggregation *self, const struct ks_cell *key,
+				      uint64_t hash)
 {
-	size_t count = self->request.key_count;
-	struct ks_table_slot *recent;
 	struct ks_group *group;
-	uint64_t hash = 0;
 
-	for (size_t i = 0; i < count; i++)
-		hash = (hash << 23 | hash >> 41) + key[i].number * 0xc2b2ae3d27d4eb4fULL;
-	recent = &self->recent[hash >> (64 - RECENT_BITS)];
-	if (KS_LIKELY(recent->key == hash && recent->value && has_key(recent->value, key, count)))
-		return recent->value;
-	recent->key = hash;
-	/* Groups with the same hash take the following keys. */
 	for (; (group = ks_table_find(&self->group_by_hash, hash)); hash++)
-		if (has_key(group, key, count))
-			return recent->value = group;
-	return recent->value = add_group(self, key, hash);
+		if (has_key(group, key, self->request.key_count))
+			return group;
+	return add_group(self, key, hash);
+}
+
+KS_ALWAYS_INLINE bool find_groups_by(struct ks_aggregation *self, size_t key_count, size_t count,
+				     struct ks_group **groups)
+{
+	size_t width = first_kept(&self->request);
+	const struct ks_cell *key = self->cells;
+
+	for (size_t i = 0; i < count; i++, key += width) {
+		struct ks_table_slot *recent;
+		uint64_t hash = 0;
+
+#pragma GCC unroll 8
+		for (size_t k = 0; k < key_count; k++)
+			hash = (hash << 23 | hash >> 41) + key[k].number * 0xc2b2ae3d27d4eb4fULL;
+		recent = &self->recent[hash >> (64 - RECENT_BITS)];
+		if (KS_UNLIKELY(recent->key != hash || !recent->value ||
+				!has_key(recent->value, key, key_count)))
+			*recent = (struct ks_table_slot){ hash, look_up_group(self, key, hash) };
+		if (KS_UNLIKELY(!(groups[i] = recent->value)))
+			return false;
+	}
+	return true;
+}
+
+/* For the rows of `cells`. A constant number of keys unrolls the loops. False if memory runs out.
+ */
+static bool find_groups(struct ks_aggregation *self, size_t count, struct ks_group **groups)
+{
+	switch (self->request.key_count) {
+	case 0:
+		return find_groups_by(self, 0, count, groups);
+	case 1:
+		return find_groups_by(self, 1, count, groups);
+	case 2:
+		return find_groups_by(self, 2, count, groups);
+	case 3:
+		return find_groups_by(self, 3, count, groups);
+	case 4:
+		return find_groups_by(self, 4, count, groups);
+	case 5:
+		return find_groups_by(self, 5, count, groups);
+	case 6:
+		return find_groups_by(self, 6, count, groups);
+	case 7:
+		return find_groups_by(self, 7, count, groups);
+	default:
+		return find_groups_by(self, self->request.key_count, count, groups);
+	}
 }
 
 /* The kept events are a heap, with the mildest on top. */
@@ -306,21 +347,30 @@ static struct ks_error *keep(struct ks_aggregation *self, struct ks_group *group
 	return NULL;
 }
 
-static inline struct ks_error *add_event(struct ks_aggregation *self,
-					 const struct ks_cell_source *sources,
-					 const struct ks_record *event, const struct ks_cell *cells,
-					 uint64_t position)
+/* This comes before any group is made, so that an error leaves no empty one. */
+static struct ks_error *check_values(const struct ks_aggregation *self,
+				     const struct ks_event_type *type, size_t count)
 {
 	const struct ks_aggregation_request *request = &self->request;
+	const struct ks_cell *values = &self->cells[request->key_count];
+	size_t width = first_kept(request);
+
+	for (size_t i = 0; i < count; i++)
+		if (KS_UNLIKELY(values[i * width].kind == KS_CELL_NEGATIVE))
+			return ks_error_usage(
+				"%s has a negative '%s', which cannot be an aggregation's "
+				"value; filter such events out, or name the field in `sums`",
+				type->full_name, request->columns[request->key_count]);
+	return NULL;
+}
+
+static inline struct ks_error *add_event(const struct ks_aggregation_request *request,
+					 struct ks_group *group, const struct ks_cell *cells,
+					 uint64_t position)
+{
 	const struct ks_cell *summed = &cells[first_sum(request)];
 	uint64_t value = request->has_value ? cells[request->key_count].number : 0;
-	struct ks_group *group;
 
-	if (KS_UNLIKELY(request->has_value && cells[request->key_count].kind == KS_CELL_NEGATIVE))
-		return ks_error_usage("%s has a negative '%s', which cannot be an aggregation's "
-				      "value; filter such events out, or name the field in `sums`",
-				      event->type->full_name, request->columns[request->key_count]);
-	KS_TRY_ALLOC(group = group_for(self, cells));
 	if (KS_UNLIKELY(!group->values.totals.count))
 		group->first_position = position;
 	group->last_position = position;
@@ -332,8 +382,7 @@ static inline struct ks_error *add_event(struct ks_aggregation *self,
 	}
 	for (size_t i = 0; i < request->sum_count; i++)
 		ks_sum_add(&group->sums[i], summed[i].number, summed[i].kind == KS_CELL_NEGATIVE);
-	return request->worst_count ? keep(self, group, value, sources + first_kept(request), event)
-				    : NULL;
+	return NULL;
 }
 
 /*
@@ -345,16 +394,27 @@ static struct ks_error *add_events(struct ks_aggregation *self,
 				   const struct ks_record *array, const struct ks_record **events,
 				   size_t count)
 {
-	size_t width = first_kept(&self->request);
+	const struct ks_aggregation_request request = self->request; /* stays in registers */
+	size_t width = first_kept(&request);
+	struct ks_group *groups[KS_MAX_SELECTED];
 
 	if (self->filter)
 		count = ks_expression_select(self->filter, events, count);
 	for (size_t i = 0; count && i < width; i++)
 		KS_TRY_ALLOC(ks_cells_read(&self->reader, &sources[i], events, count,
 					   self->cells + i, width));
-	for (size_t i = 0; i < count; i++)
-		KS_TRY(add_event(self, sources, events[i], self->cells + i * width,
+	if (request.has_value)
+		KS_TRY(check_values(self, array->type, count));
+	KS_TRY_ALLOC(find_groups(self, count, groups));
+	for (size_t i = 0; i < count; i++) {
+		const struct ks_cell *cells = self->cells + i * width;
+
+		KS_TRY(add_event(&request, groups[i], cells,
 				 self->position + (uint64_t)(events[i] - array)));
+		if (request.worst_count)
+			KS_TRY(keep(self, groups[i], cells[request.key_count].number,
+				    sources + width, events[i]));
+	}
 	return NULL;
 }
 
@@ -388,16 +448,19 @@ static size_t gather(const struct ks_aggregation *self, const struct ks_batch *b
 	const struct ks_record *record = &batch->records[*position];
 	const struct ks_record *end = &batch->records[batch->count];
 	const struct ks_event_type *type = record->type;
-	bool takes_others = self->taken_types > 1 || self->catalog->grows;
 	size_t count = 0;
 
-	for (; record < end && count < KS_MAX_SELECTED; record++) {
-		bool is_like = (record->type == type) & (record->kind == KS_RECORD_EVENT);
-
-		if (KS_UNLIKELY(takes_others) && !is_like && may_take(self, record))
-			break;
-		events[count] = record;
-		count += is_like;
+	if (self->taken_types == 1 && !self->catalog->grows) {
+		for (end = KS_MIN(end - record, KS_MAX_SELECTED) + record; record < end; record++) {
+			events[count] = record;
+			count += (record->type == type) & (record->kind == KS_RECORD_EVENT);
+		}
+	} else {
+		for (; record < end && count < KS_MAX_SELECTED; record++)
+			if (record->type == type && record->kind == KS_RECORD_EVENT)
+				events[count++] = record;
+			else if (may_take(self, record))
+				break;
 	}
 	*position = (size_t)(record - batch->records);
 	return count;
