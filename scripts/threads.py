@@ -109,11 +109,6 @@ def with_whole_lives(times: Times) -> Times:
     return lives
 
 
-def identify(groups: list[kstrace.Group]) -> Row:
-    key = latest(groups).key
-    return {"task": key[1], "pid": key[0]}
-
-
 def lacks_switches(times: Times) -> bool:
     """Whether guesses outweigh the rest. Each gap makes long guesses, so then they are counted."""
     gaps = analysis.lost["gaps"]
@@ -162,7 +157,10 @@ def describe_thread(groups: list[kstrace.Group], trusts_edges: bool) -> Row:
         runs += group.count * (state == "running")
         if complete and state in WAITING:
             worst_wait = max(worst_wait, group.max)
+    pid, task = latest(groups).key[:2]
     return {
+        "task": task,
+        "pid": pid,
         "count": runs,
         "total_ns": sum(times.values()),
         **{f"{state}_ns": time for state, time in times.items()},
@@ -178,21 +176,22 @@ def rank_sleeps(
 ) -> ExternalSort[Row]:
     ranked: ExternalSort[Row] = ExternalSort(lambda row: -row["total_ns"], analysis.row_limit)
     for groups in by_thread(times):
+        pid, task = latest(groups).key[:2]
         rows: dict[tuple[object, ...], Row] = {}
         for group in groups:
-            if is_certain(group, trusts_edges):
-                about = describe(*group.key[2:-2])
-                key = tuple(about.values())
-                if row := rows.get(key):
-                    row["count"] += group.count
-                    row["total_ns"] += group.total
-                    row["max_ns"] = max(row["max_ns"], group.max)
-                else:
-                    about.update(count=group.count, total_ns=group.total, max_ns=group.max)
-                    rows[key] = about
+            if not is_certain(group, trusts_edges):
+                continue
+            about = describe(*group.key[2:-2])
+            if row := rows.get(key := tuple(about.values())):
+                row["count"] += group.count
+                row["total_ns"] += group.total
+                row["max_ns"] = max(row["max_ns"], group.max)
+            else:
+                rows[key] = row = {"task": task, "pid": pid, **about}
+                row["count"], row["total_ns"], row["max_ns"] = group.count, group.total, group.max
         for row in rows.values():
             if not ranked.skips(-row["total_ns"]):
-                ranked.add({**identify(groups), **row})
+                ranked.add(row)
     return ranked
 
 
@@ -221,7 +220,7 @@ def rank_threads(times: SpansInWindow, trusts_edges: bool) -> ExternalSort[Row]:
             if state in states or (state in WAITING and not is_certain(group, trusts_edges)):
                 at_most += group.total
         if not ranked.skips(-at_most):
-            ranked.add({**identify(groups), **describe_thread(groups, trusts_edges)})
+            ranked.add(describe_thread(groups, trusts_edges))
     return ranked
 
 

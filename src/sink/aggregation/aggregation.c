@@ -163,7 +163,9 @@ struct ks_error *ks_aggregation_create(const struct ks_catalog *catalog,
 
 static void forget_groups_in_memory(struct ks_aggregation *self)
 {
-	for (size_t i = 0; i < self->groups.count; i++) {
+	bool groups_own_memory = self->request.has_percentiles || self->request.worst_count;
+
+	for (size_t i = 0; groups_own_memory && i < self->groups.count; i++) {
 		ks_distribution_deinit(&self->groups.items[i]->values);
 		free(self->groups.items[i]->worst.items);
 	}
