@@ -11,6 +11,8 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.databases import db, postgres_directory, server  # noqa: E402, F401
+
 # A make that a test runs is no part of the one that runs the tests.
 for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
     os.environ.pop(variable, None)

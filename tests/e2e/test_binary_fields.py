@@ -5,7 +5,6 @@ import re
 
 import pytest
 from support.babeltrace import read_ctf
-from support.databases import db, postgres_directory, server  # noqa: F401
 from support.formats import EventFormat
 from support.handlers import handler_events
 from support.library import IN_PROCESS
@@ -83,7 +82,7 @@ def test_json_lines_and_ctf():
     assert read_ctf("out")[0].fields["data"] == ESCAPED
 
 
-def test_databases(db):  # noqa: F811
+def test_databases(db):
     db.export(write_trace())
     assert db.query("SELECT comm, data FROM test__write") == [("sh", ESCAPED)]
 

@@ -1,7 +1,5 @@
 """What the exporters store, in SQLite and in PostgreSQL alike, and the manual's queries on it."""
 
-# ruff: noqa: F811 (tests name the fixtures that are imported)
-
 import functools
 import itertools
 import pickle
@@ -12,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import manual
-from support.databases import db, postgres_directory, server, signed  # noqa: F401
+from support.databases import signed
 from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, TICK, kernel_stack
 from support.formats import EventFormat
 from support.handlers import handler_events

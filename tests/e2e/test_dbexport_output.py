@@ -1,7 +1,5 @@
 """An export appears whole or not at all, and an expected failure is one line."""
 
-# ruff: noqa: F811 (tests name the fixtures that are imported)
-
 import os
 import signal
 import time
@@ -9,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import postgres
-from support.databases import SQLite, db, postgres_directory, server  # noqa: F401
+from support.databases import SQLite
 from support.events import FUNCGRAPH_ENTRY, TICK, kernel_stack
 from support.recordings import recording
 from support.runner import BUILD, finish, kstrace, write_script

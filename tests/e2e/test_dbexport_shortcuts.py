@@ -1,9 +1,7 @@
 """Rows that bypass Python are the same as those that a user's subclass or callback gets."""
 
-# ruff: noqa: F811 (tests name the fixtures that are imported)
-
 import pytest
-from support.databases import SQLite, db, postgres_directory, server, signed  # noqa: F401
+from support.databases import SQLite, signed
 from support.events import TICK, kernel_stack
 from support.formats import EventFormat
 from support.perfdata import PerfData

@@ -70,18 +70,13 @@ def test_prefix(prefix, tmp_path):
     check_installed(tmp_path / "link", prefix)
 
 
-def test_destdir(tmp_path):
-    prefix, stage = tmp_path / "prefix", tmp_path / "stage with spaces"
-    make("install", PREFIX=prefix, DESTDIR=stage)
+def test_destdir_with_spaces_and_a_tilde_that_the_shell_left(tmp_path):
+    prefix, stage = tmp_path / "my tools", tmp_path / "stage with spaces"
+    make("install", PREFIX="~/my tools", DESTDIR="~/stage with spaces", HOME=tmp_path)
     assert not prefix.exists()
     (stage / prefix.relative_to("/")).rename(prefix)
     assert [file for file in stage.rglob("*") if not file.is_dir()] == []
     check_installed(prefix / "bin/kstrace", prefix)
-
-
-def test_a_tilde_that_the_shell_left_is_the_home_directory(tmp_path):
-    make("install", PREFIX="~/my tools", HOME=tmp_path)
-    check_installed(tmp_path / "my tools/bin/kstrace", tmp_path)
 
 
 def test_uninstall_leaves_no_file(prefix, tmp_path):

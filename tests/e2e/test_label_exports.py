@@ -1,11 +1,8 @@
 """--labels in the exports, against the kernel's own text."""
 
-# ruff: noqa: F811
-
 import json
 import re
 
-from support.databases import db, postgres_directory, server  # noqa: F401
 from support.events import SOFTIRQ_ENTRY, SYS_EXIT
 from support.formats import EventFormat
 from support.recordings import recording

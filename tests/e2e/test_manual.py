@@ -1,7 +1,5 @@
 """The manual's examples run, and its links lead somewhere."""
 
-# ruff: noqa: F811
-
 import json
 import re
 import shutil
@@ -10,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import manual
 from support.analyses import one_pair
-from support.databases import SQLite, postgres_directory, server  # noqa: F401
+from support.databases import SQLite
 from support.events import SYS_ENTER
 from support.library import conda_package
 from support.perfdata import PerfData

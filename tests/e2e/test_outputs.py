@@ -1,7 +1,5 @@
 """What holds for every output: it is complete or absent, and replacing it loses nothing else."""
 
-# ruff: noqa: F811 (tests name the fixtures that are imported)
-
 import contextlib
 import gzip
 import os
@@ -17,7 +15,7 @@ from typing import NamedTuple
 
 import pytest
 from support.analyses import one_pair
-from support.databases import SQLite, postgres_directory, server  # noqa: F401
+from support.databases import SQLite
 from support.library import conda_package
 from support.runner import TIMEOUT, finish, kstrace, python, start
 

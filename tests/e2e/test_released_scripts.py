@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, analyze, figures, one_pair, two_counters
-from support.databases import db, postgres_directory, server  # noqa: F401
 from support.recordings import DATA
 from support.runner import ROOT, kstrace
 
@@ -54,7 +53,7 @@ def test_export_to_jsonl():
     assert sum(json.loads(line)["type"] == "event" for line in lines) == 71
 
 
-def test_a_database_exporter(db):  # noqa: F811
+def test_a_database_exporter(db):
     script = RELEASED / f"{db.script}.py"
     kstrace("script", "-s", script, DATA / "probes.dat", db.name, env=db.env)
     assert db.query("SELECT count(*) FROM samples WHERE id > 0") == [(71,)]

@@ -1,4 +1,4 @@
-"""The two targets of db-export behind one interface. Test modules import the fixtures by name."""
+"""The two targets of db-export behind one interface. conftest.py offers their fixtures."""
 
 from __future__ import annotations
 
@@ -116,7 +116,7 @@ class PostgreSQL(Target):
         return [name for (name,) in found]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def postgres_directory():
     pytest.importorskip("psycopg")
     programs = postgres.find_programs() or pytest.skip("needs PostgreSQL")
