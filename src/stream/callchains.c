@@ -5,8 +5,16 @@
 #include "kstrace/base/buffer.h"
 #include "kstrace/symbols/source_lines.h"
 
+#define RECENT_BITS 11
+
+struct ks_recent_source {
+	struct ks_frame frame;
+	unsigned parts; /* 0 in a free slot */
+};
+
 void ks_callchain_stage_deinit(struct ks_callchain_stage *stage)
 {
+	free(stage->recent_sources);
 	free(stage->frames.items);
 }
 
@@ -25,6 +33,26 @@ static bool is_return_address(const struct ks_callchain *chain, size_t index)
 	return index && index < chain->depth - chain->unwound && index != chain->kernel_depth;
 }
 
+static struct ks_error *find_source(struct ks_callchain_stage *stage, struct ks_frame call,
+				    unsigned parts, const struct ks_source_line **source)
+{
+	struct ks_recent_source *recent;
+
+	*source = NULL;
+	if (!parts)
+		return NULL;
+	if (!stage->recent_sources)
+		KS_TRY_ALLOC(stage->recent_sources = calloc(1 << RECENT_BITS, sizeof(*recent)));
+	recent = &stage->recent_sources[call.ip * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+	if (recent->frame.ip != call.ip || recent->frame.map != call.map ||
+	    recent->parts != parts) {
+		KS_TRY(ks_frame_find_source(call, parts, &call.source));
+		*recent = (struct ks_recent_source){ call, parts };
+	}
+	*source = recent->frame.source;
+	return NULL;
+}
+
 static struct ks_error *add_frames(struct ks_callchain_stage *stage,
 				   const struct ks_callchain *chain, size_t index,
 				   bool *has_changed)
@@ -34,9 +62,9 @@ static struct ks_error *add_frames(struct ks_callchain_stage *stage,
 
 	if (!stage->options.has_lines_of_return_addresses)
 		call.ip -= is_return_address(chain, index);
-	KS_TRY(ks_frame_find_source(
-		call, wanted_parts(stage->options, index >= chain->depth - chain->unwound),
-		&frame.source));
+	KS_TRY(find_source(stage, call,
+			   wanted_parts(stage->options, index >= chain->depth - chain->unwound),
+			   &frame.source));
 	*has_changed |= frame.source != NULL;
 	for (; ks_frame_is_inlined(frame); frame.source = frame.source->caller)
 		KS_TRY_ALLOC(KS_PUSH(&stage->frames, frame));

@@ -23,7 +23,8 @@ struct ks_frame_options {
 struct ks_callchain_stage {
 	struct ks_frame_options options;
 	uint64_t ends[KS_STACK_ENDS];
-	KS_VECTOR(struct ks_frame) frames; /* of the callchain at hand */
+	KS_VECTOR(struct ks_frame) frames;	 /* of the callchain at hand */
+	struct ks_recent_source *recent_sources; /* spare it the binaries' locks */
 };
 
 void ks_callchain_stage_deinit(struct ks_callchain_stage *stage);
