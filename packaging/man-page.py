@@ -20,6 +20,7 @@ EXIT_STATUS = {
 ENVIRONMENT = {
     "PERF_EXEC_PATH": "Its scripts and modules come before kstrace's own.",
     "VIRTUAL_ENV, CONDA_PREFIX": "Scripts see that environment's packages.",
+    "KSTRACE_THREADS": "How many threads read a trace, 1 to 64. Default: the cores, up to 8.",
     "TMPDIR": "The directory for temporary files.",
 }
 # "  -e, --event LIST   its meaning", where only one space may follow the value's name.

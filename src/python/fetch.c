@@ -68,7 +68,7 @@ static PyObject *fetch_tables(struct ks_py_trace *trace, const int64_t *keys, si
 		return NULL;
 	for (size_t done = 0; done < count; done += batch->count)
 		if (!read_batch(trace, keys + done, count - done, name, batch) ||
-		    !ks_py_check(ks_loader_add(loader, batch->records, batch->count)))
+		    !ks_py_check(ks_loader_add(loader, batch->records, batch->count, NULL)))
 			return NULL;
 	return ks_py_take_tables(loader);
 }

@@ -240,7 +240,8 @@ static struct ks_error *load_some(struct pass *self, size_t rows)
 		count = KS_MIN(records_left(self), rows - ks_loader_rows(self->loader));
 		if (!count)
 			break;
-		KS_TRY(ks_loader_add(self->loader, &self->batch->records[self->next], count));
+		KS_TRY(ks_loader_add(self->loader, &self->batch->records[self->next], count,
+				     ks_stream_borrow_workers(self->stream)));
 		for (size_t k = 0; self->byte_limit && k < count; k++)
 			self->bytes += ks_record_extra_size(&self->batch->records[self->next + k]);
 		self->next += count;

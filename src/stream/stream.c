@@ -2,6 +2,7 @@
 
 #include "kstrace/base/clock.h"
 #include "kstrace/base/thread.h"
+#include "kstrace/base/workers.h"
 #include "stream/span_stage.h"
 
 #define QUEUE_SIZE 16
@@ -12,6 +13,7 @@
 
 struct ks_stream {
 	struct ks_catalog *catalog;
+	struct ks_workers *workers; /* or NULL */
 
 	/* Owned by the reader thread. */
 	struct ks_reader *reader;
@@ -180,8 +182,6 @@ static struct ks_error *fill(struct ks_stream *stream, struct ks_batch *batch, b
 	apply_filters(stream, batch);
 	if (stream->wants_callchains || stream->spans)
 		KS_TRY(ks_callchain_stage_run(&stream->callchains, batch));
-	if (*ended)
-		ks_callchain_stage_report(&stream->callchains, &stream->catalog->notes);
 	return NULL;
 }
 
@@ -271,7 +271,8 @@ static struct ks_error *make_plan(struct ks_stream *stream, const struct ks_trac
 					 .max_stack = trace->max_stack,
 					 .warns_of_readings = options->warns_of_readings,
 					 .forgets_exited_names = trace->forgets_exited_names,
-					 .ignores_comms = options->ignores_comms };
+					 .ignores_comms = options->ignores_comms,
+					 .workers = stream->workers };
 	for (size_t f = 0; f < MAX_FILTERS && filters[f]; f++) {
 		stream->type_filters[f] = filters[f];
 		if (options->filters_only_types)
@@ -344,6 +345,7 @@ struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream
 		KS_TRY_ALLOC(stream->queue[i] = ks_batch_create());
 	KS_TRY_ALLOC(stream->empty_batch = ks_batch_create());
 	ks_batch_clear(stream->empty_batch);
+	KS_TRY(ks_workers_create(&stream->workers));
 	KS_TRY(make_plan(stream, trace, options));
 	KS_TRY(add_spans(stream, trace));
 	if (stream->spans)
@@ -366,6 +368,7 @@ void ks_stream_destroy(struct ks_stream *stream)
 	}
 	if (stream->reader)
 		stream->reader->destroy(stream->reader);
+	ks_workers_destroy(stream->workers);
 	if (stream->spans)
 		ks_span_stage_destroy(stream->spans);
 	for (size_t i = 0; i < QUEUE_SIZE; i++)
@@ -379,6 +382,11 @@ void ks_stream_destroy(struct ks_stream *stream)
 	free(stream->source_wants);
 	free(stream->wants);
 	free(stream);
+}
+
+struct ks_workers *ks_stream_borrow_workers(const struct ks_stream *stream)
+{
+	return stream->workers;
 }
 
 static void wait_briefly(struct ks_stream *stream)
@@ -405,6 +413,9 @@ static struct ks_error *take_queued(struct ks_stream *stream, const struct ks_ba
 		*batch = stream->has_ended ? NULL : stream->empty_batch;
 	if (!*batch && stream->error)
 		return KS_STEAL(stream->error);
+	/* On this thread, the note always follows those that the sink has caused. */
+	if (!*batch)
+		ks_callchain_stage_report(&stream->callchains, &stream->catalog->notes);
 	return ks_notes_check_memory(&stream->catalog->notes);
 }
 

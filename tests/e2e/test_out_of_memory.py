@@ -10,6 +10,7 @@ import pytest
 from support import runner
 from support.runner import kstrace, python, sanitizer_libraries
 from support.specimens import KERNEL_TEXT, small_perf_data, small_trace
+from support.workers import write_chunks, write_stack_dumps, write_zstd_stream
 
 pytestmark = [
     pytest.mark.long,
@@ -95,6 +96,16 @@ def test_commands(command, trace, failing_malloc):
     Path("trace").write_bytes(TRACES[trace]())
     fail_each_allocation(
         lambda env: kstrace(*COMMANDS[command], "trace", env=env, status=None), failing_malloc
+    )
+
+
+@pytest.mark.parametrize("write", [write_chunks, write_zstd_stream, write_stack_dumps])
+def test_workers(write, failing_malloc):
+    write(Path("trace"))
+    command = ["script", "--no-inline", *SYMBOLS, "--filter", "common_pid == 1", "trace"]
+    fail_each_allocation(
+        lambda env: kstrace(*command, env={**env, "KSTRACE_THREADS": 8}, status=None),
+        failing_malloc,
     )
 
 

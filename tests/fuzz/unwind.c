@@ -42,7 +42,8 @@ static void exercise_binary(const uint8_t *data, struct ks_dso *dso)
 	KS_CLEANUP(ks_arena_deinit) struct ks_arena arena = { 0 };
 	KS_CLEANUP(ks_map_set_deinit) struct ks_map_set maps;
 	struct ks_map map = { .start = BASE, .end = 2 * BASE, .bias = BASE, .dso = dso };
-	struct ks_callchain *chain = ks_callchain_create(&arena, 0);
+	KS_CLEANUP(ks_unwinder_deinit) struct ks_unwinder unwinder = { 0 };
+	const struct ks_callchain *chain = ks_callchain_create(&arena, 0);
 	struct ks_address_space space = { 0 };
 	struct ks_stack_dump dump = {
 		.architecture = architectures[*data >> 1 & 3],
@@ -60,7 +61,7 @@ static void exercise_binary(const uint8_t *data, struct ks_dso *dso)
 	dso->load = load;
 	if (!fuzz_succeeds(ks_dso_attach_binary(dso, "", false)) ||
 	    !fuzz_succeeds(ks_address_space_add(&space, &pool, map)) ||
-	    !fuzz_succeeds(ks_unwind(&dump, SIZE_MAX, &arena, &chain)))
+	    !fuzz_succeeds(ks_unwind(&unwinder, &dump, SIZE_MAX, &arena, &chain)))
 		return;
 	if (chain->depth > STACK_SIZE || chain->end == KS_STACK_NOT_UNWOUND)
 		abort();

@@ -1,6 +1,7 @@
 /* Turns records into tables of columns. */
 #pragma once
 
+#include "kstrace/base/workers.h"
 #include "kstrace/model/catalog.h"
 #include "kstrace/model/record.h"
 #include "kstrace/sink/column.h"
@@ -51,9 +52,9 @@ KS_DEFINE_AUTO(ks_loader)
 /* Creates a table before its first record does. */
 struct ks_error *ks_loader_open_table(struct ks_loader *loader, const struct ks_event_type *type);
 
-/* Takes events and gaps. */
+/* Takes events and gaps. `workers` may be NULL. */
 struct ks_error *ks_loader_add(struct ks_loader *loader, const struct ks_record *records,
-			       size_t count);
+			       size_t count, struct ks_workers *workers);
 
 /* Of all tables together. */
 size_t ks_loader_rows(const struct ks_loader *loader);

@@ -19,6 +19,8 @@ enum ks_want {
 
 #define KS_WANT_EVERYTHING (KS_WANT_EVENTS | KS_WANT_CALLCHAIN | KS_WANT_SAMPLE)
 
+struct ks_workers;
+
 /* It outlives the reader. */
 struct ks_plan {
 	/*
@@ -32,6 +34,7 @@ struct ks_plan {
 	bool warns_of_readings; /* the sink seems to take everything, but has no place for those */
 	bool forgets_exited_names; /* a thread is ":TID" after the record of its exit, as in perf */
 	struct ks_window window;
+	struct ks_workers *workers; /* may be NULL */
 };
 
 /* One pass over a source. Its functions are called by one thread at a time. */

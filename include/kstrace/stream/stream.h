@@ -28,6 +28,9 @@ struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream
 void ks_stream_destroy(struct ks_stream *stream);
 KS_DEFINE_AUTO(ks_stream)
 
+/* The sink may give them jobs too. NULL if the pass has none. */
+struct ks_workers *ks_stream_borrow_workers(const struct ks_stream *stream);
+
 /*
  * Lends the next batch until the next call; NULL at the end. It returns within about 100 ms, with
  * an empty batch if need be, so that the caller can look out for Ctrl-C.

@@ -8,8 +8,8 @@
 
 /* Most mappings are never sampled, so one enters the set of lasting maps only when it is found. */
 struct ks_mapping {
-	struct ks_map map;	   /* without a dso, a range that was unmapped */
-	const struct ks_map *kept; /* or NULL */
+	struct ks_map map;		   /* without a dso, a range that was unmapped */
+	const struct ks_map *_Atomic kept; /* or NULL */
 	union {
 		struct ks_map_set *set;
 		struct ks_mapping *next_free;
@@ -45,7 +45,10 @@ void ks_mapping_pool_deinit(struct ks_mapping_pool *pool);
 /* Empties it, and returns to the pool what no other address space shares. */
 void ks_address_space_clear(struct ks_address_space *space, struct ks_mapping_pool *pool);
 
-/* Replaces its content. Later changes to either do not affect the other. */
+/*
+ * Replaces its content. Later changes to either do not affect the other, so other threads may
+ * search the one that does not change.
+ */
 void ks_address_space_copy(struct ks_address_space *space, struct ks_mapping_pool *pool,
 			   const struct ks_address_space *from);
 
@@ -76,10 +79,12 @@ static inline const struct ks_map *ks_address_space_find(const struct ks_address
 							 uint64_t address)
 {
 	struct ks_mapping *mapping = ks_address_space_search(space, address);
+	const struct ks_map *kept;
 
 	if (!mapping)
 		return NULL;
-	if (KS_UNLIKELY(!mapping->kept) && mapping->map.dso)
-		mapping->kept = ks_map_set_intern(mapping->set, &mapping->map);
-	return mapping->kept;
+	kept = mapping->kept;
+	if (KS_UNLIKELY(!kept) && mapping->map.dso)
+		mapping->kept = kept = ks_map_set_intern(mapping->set, &mapping->map);
+	return kept;
 }

@@ -134,15 +134,14 @@ static struct ks_error *fill(struct ks_column *column, struct ks_column_spec spe
 	}
 }
 
-struct ks_error *ks_table_schema_fill(const struct ks_table_schema *schema,
-				      const struct ks_columns_request *request,
+struct ks_error *ks_table_schema_fill(const struct ks_table_schema *schema, size_t part,
+				      const struct ks_catalog *catalog,
 				      struct ks_column *const *columns,
 				      const struct ks_record *const *records, size_t count)
 {
 	struct rows rows = { records, count };
+	size_t index = KS_LEADING_COLUMNS + part - 1;
 
-	KS_TRY(fill_leading(columns, rows));
-	for (size_t i = KS_LEADING_COLUMNS; i < schema->specs.count; i++)
-		KS_TRY(fill(columns[i], schema->specs.items[i], request->catalog, rows));
-	return NULL;
+	return part ? fill(columns[index], schema->specs.items[index], catalog, rows)
+		    : fill_leading(columns, rows);
 }

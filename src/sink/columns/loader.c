@@ -1,14 +1,24 @@
 /* Routes each record to its table. */
+#include "kstrace/base/workers.h"
 #include "sink/columns/schema.h"
 
 /* So many records are decoded together: few enough to stay in the cache for every column. */
 #define RUN_SIZE 256
+/* Workers are worth waking for so many values at once, and worth starting after so many. */
+#define LEAST_SHARED_VALUES 8192
+#define VALUES_BEFORE_WORKERS (1 << 17)
 
 struct table {
 	struct ks_columns columns;
 	const struct ks_table_schema *schema; /* of the records that wait */
-	size_t waiting_count;
-	const struct ks_record *waiting[RUN_SIZE];
+	KS_VECTOR(const struct ks_record *) waiting;
+};
+
+/* What one thread fills. */
+struct part {
+	const struct table *table;
+	size_t index;
+	struct ks_error *error;
 };
 
 struct route {
@@ -19,7 +29,10 @@ struct route {
 struct ks_loader {
 	struct ks_columns_request request;
 	KS_VECTOR(struct table *) tables;
+	KS_VECTOR(struct part) parts;
 	size_t rows;
+	uint64_t values; /* so far, in all batches; the leading columns count as one */
+	bool is_wide;	 /* the last call added enough values for workers */
 	size_t route_count;
 	struct route routes[]; /* by type index; just one for the table of all records */
 };
@@ -45,6 +58,7 @@ void ks_loader_clear(struct ks_loader *loader)
 		for (size_t column = 0; column < table->columns.count; column++)
 			ks_column_release(table->columns.items[column]);
 		free(table->columns.items);
+		free(loader->tables.items[i]->waiting.items);
 		free(loader->tables.items[i]);
 	}
 	for (size_t i = 0; i < loader->route_count; i++)
@@ -59,6 +73,7 @@ void ks_loader_destroy(struct ks_loader *loader)
 	for (size_t i = 0; i < loader->route_count; i++)
 		free(loader->routes[i].schema.specs.items);
 	free(loader->tables.items);
+	free(loader->parts.items);
 	free(loader);
 }
 
@@ -92,22 +107,69 @@ struct ks_error *ks_loader_open_table(struct ks_loader *loader, const struct ks_
 	return ks_table_schema_add_columns(&route->schema, &route->table->columns);
 }
 
+static size_t count_waiting_parts(const struct table *table)
+{
+	return table->waiting.count ? ks_table_schema_parts(table->schema) : 0;
+}
+
+static struct ks_error *fill(const struct ks_loader *loader, const struct table *table, size_t part)
+{
+	return ks_table_schema_fill(table->schema, part, loader->request.catalog,
+				    table->columns.columns.items, table->waiting.items,
+				    table->waiting.count);
+}
+
+static void count_as_filled(struct ks_loader *loader, struct table *table)
+{
+	loader->rows += table->waiting.count;
+	loader->values += table->waiting.count * count_waiting_parts(table);
+	table->waiting.count = 0;
+}
+
 static struct ks_error *flush(struct ks_loader *loader, struct table *table)
 {
-	size_t count = table->waiting_count;
+	for (size_t part = 0; part < count_waiting_parts(table); part++)
+		KS_TRY(fill(loader, table, part));
+	count_as_filled(loader, table);
+	return NULL;
+}
 
-	if (!count)
-		return NULL;
-	table->waiting_count = 0;
-	loader->rows += count;
-	return ks_table_schema_fill(table->schema, &loader->request, table->columns.columns.items,
-				    table->waiting, count);
+static void fill_listed_part(void *context, size_t index)
+{
+	const struct ks_loader *loader = context;
+	struct part *part = &loader->parts.items[index];
+
+	part->error = fill(loader, part->table, part->index);
+}
+
+static struct ks_error *flush_with_workers(struct ks_loader *loader, struct ks_workers *workers)
+{
+	struct ks_error *first_error = NULL;
+
+	loader->parts.count = 0;
+	for (size_t i = 0; i < loader->tables.count; i++)
+		for (size_t part = 0; part < count_waiting_parts(loader->tables.items[i]); part++)
+			KS_TRY_ALLOC(KS_PUSH(&loader->parts,
+					     (struct part){ loader->tables.items[i], part, NULL }));
+	ks_workers_for_each(workers, loader->parts.count, fill_listed_part, loader);
+	for (size_t i = 0; i < loader->parts.count; i++) {
+		if (first_error)
+			ks_error_destroy(loader->parts.items[i].error);
+		else
+			first_error = loader->parts.items[i].error;
+	}
+	for (size_t i = 0; i < loader->tables.count; i++)
+		count_as_filled(loader, loader->tables.items[i]);
+	return first_error;
 }
 
 struct ks_error *ks_loader_add(struct ks_loader *loader, const struct ks_record *records,
-			       size_t count)
+			       size_t count, struct ks_workers *workers)
 {
 	bool by_type = loader->request.by_type;
+	bool shares = workers && loader->is_wide && loader->values >= VALUES_BEFORE_WORKERS;
+	size_t run_size = shares ? SIZE_MAX : RUN_SIZE;
+	uint64_t values_before = loader->values;
 
 	for (const struct ks_record *record = records; record < records + count; record++) {
 		const struct ks_event_type *type = by_type ? record->type : NULL;
@@ -119,15 +181,18 @@ struct ks_error *ks_loader_add(struct ks_loader *loader, const struct ks_record 
 		if (KS_UNLIKELY(!route->table))
 			KS_TRY(ks_loader_open_table(loader, type));
 		table = route->table;
-		if (KS_UNLIKELY(table->waiting_count == RUN_SIZE ||
+		if (KS_UNLIKELY(table->waiting.count == run_size ||
 				table->schema != &route->schema)) {
 			KS_TRY(flush(loader, table));
 			table->schema = &route->schema;
 		}
-		table->waiting[table->waiting_count++] = record;
+		KS_TRY_ALLOC(KS_PUSH(&table->waiting, record));
 	}
+	if (shares)
+		KS_TRY(flush_with_workers(loader, workers));
 	for (size_t i = 0; i < loader->tables.count; i++)
 		KS_TRY(flush(loader, loader->tables.items[i]));
+	loader->is_wide = loader->values - values_before >= LEAST_SHARED_VALUES;
 	return NULL;
 }
 

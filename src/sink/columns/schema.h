@@ -44,8 +44,14 @@ bool ks_table_schema_is_like(const struct ks_table_schema *a, const struct ks_ta
 struct ks_error *ks_table_schema_add_columns(const struct ks_table_schema *schema,
 					     struct ks_columns *table);
 
-/* Adds a row to each of the schema's columns for each record. */
-struct ks_error *ks_table_schema_fill(const struct ks_table_schema *schema,
-				      const struct ks_columns_request *request,
+/* The leading columns are one part, and each other column is one. */
+static inline size_t ks_table_schema_parts(const struct ks_table_schema *schema)
+{
+	return schema->specs.count - KS_LEADING_COLUMNS + 1;
+}
+
+/* Adds a row for each record to one part of the columns. Threads may fill different parts. */
+struct ks_error *ks_table_schema_fill(const struct ks_table_schema *schema, size_t part,
+				      const struct ks_catalog *catalog,
 				      struct ks_column *const *columns,
 				      const struct ks_record *const *records, size_t count);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "kstrace/base/cursor.h"
 #include <stdint.h>
 
 #include "kstrace/base/arena.h"
@@ -33,3 +34,12 @@ struct ks_error *ks_perf_files_add_directory(struct ks_perf_files *files, int di
 					     struct ks_arena *arena, uint64_t *missing);
 
 const struct ks_perf_file *ks_perf_file_at(const struct ks_perf_files *files, uint64_t position);
+
+/* A cursor on the positions from `start` to `end`, which lie in one file. */
+static inline struct ks_cursor ks_perf_files_cursor(const struct ks_perf_files *files,
+						    uint64_t start, uint64_t end)
+{
+	const struct ks_perf_file *file = ks_perf_file_at(files, start);
+
+	return ks_cursor_on_file(file->fd, start - file->start, end - file->start, false);
+}

@@ -49,14 +49,12 @@ static struct ks_heap_entry heap_entry_of(struct ks_perf_run *run)
 static struct ks_error *read_again(struct ks_perf_order *order, const struct ks_perf_run *run,
 				   uint64_t offset, uint8_t *bytes, size_t size)
 {
-	const struct ks_perf_file *file;
 	struct ks_cursor cursor;
 
 	order->bytes_read += size;
 	if (run->is_spooled)
 		return ks_perf_spool_read(&order->spool, offset, bytes, size);
-	file = ks_perf_file_at(order->files, offset);
-	cursor = ks_cursor_on_file(file->fd, offset - file->start, run->end - file->start, false);
+	cursor = ks_perf_files_cursor(order->files, offset, run->end);
 	ks_cursor_read(&cursor, bytes, size);
 	return ks_cursor_check(&cursor, "the data, which changed while it was read,");
 }

@@ -67,13 +67,18 @@ static struct ks_error *add_gap_for_damage(struct ks_perf_reader *reader, struct
 	return ks_perf_add_gap(reader, batch, record, count);
 }
 
-static void follow_time(struct ks_perf_reader *reader, uint32_t type)
+static struct ks_error *follow_time(struct ks_perf_reader *reader, uint32_t type)
 {
-	if (reader->entry->time >= reader->time)
+	if (reader->entry->time >= reader->time) {
 		reader->time = reader->entry->time;
-	else if (type == RECORD_SAMPLE && reader->entry->time && !reader->scanner.keeps_file_order)
+	} else if (type == RECORD_SAMPLE && reader->entry->time &&
+		   !reader->scanner.keeps_file_order) {
+		/* The warnings of earlier samples come first. */
+		KS_TRY(ks_perf_unwind_queue_flush(reader->unwind_queue));
 		ks_perf_note(reader->recording, KS_NOTE_WARNING,
 			     "some events are out of time order, because perf wrote them late");
+	}
+	return NULL;
 }
 
 static struct ks_error *take_sample(struct ks_perf_reader *reader, struct ks_batch *batch)
@@ -121,7 +126,7 @@ static struct ks_error *take_record(struct ks_perf_reader *reader, struct ks_bat
 
 	if (KS_UNLIKELY(reader->scanner.keeps_file_order) && type != RECORD_DAMAGE)
 		examine(reader, reader->record, reader->entry->position);
-	follow_time(reader, type);
+	KS_TRY(follow_time(reader, type));
 	if (type == RECORD_DAMAGE)
 		return add_gap_for_damage(reader, batch, KS_UNKNOWN_COUNT);
 	if (KS_UNLIKELY(!has_possible_cpu(reader->entry)))
@@ -252,9 +257,9 @@ static bool is_past_window(const struct ks_perf_reader *reader)
 	       earliest_gap_start(reader) > window->last;
 }
 
-static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batch, bool *ended)
+static struct ks_error *fill_batch(struct ks_perf_reader *reader, struct ks_batch *batch,
+				   bool *ended)
 {
-	struct ks_perf_reader *reader = KS_CONTAINER_OF(base, struct ks_perf_reader, base);
 	uint64_t most_work = work_done(reader) + BYTES_PER_CALL;
 	int timeout = PIPE_TIMEOUT_MS;
 	bool has_checked = false;
@@ -277,6 +282,8 @@ static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batc
 			KS_TRY(add_last_gap(reader, batch));
 			break;
 		}
+		/* The scanner may meet a build id, which the samples so far must not see. */
+		KS_TRY(ks_perf_unwind_queue_flush(reader->unwind_queue));
 		KS_TRY(ks_perf_scanner_step(&reader->scanner, batch->count ? 0 : timeout,
 					    &is_idle));
 		KS_TRY(ks_perf_order_release(&reader->order, reader->scanner.complete_until));
@@ -286,10 +293,20 @@ static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batc
 	return NULL;
 }
 
+static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batch, bool *ended)
+{
+	struct ks_perf_reader *reader = KS_CONTAINER_OF(base, struct ks_perf_reader, base);
+	KS_AUTO(ks_error) *error = fill_batch(reader, batch, ended);
+
+	KS_TRY(ks_perf_unwind_queue_end_batch(reader->unwind_queue));
+	return KS_STEAL(error);
+}
+
 static void destroy_reader(struct ks_reader *base)
 {
 	struct ks_perf_reader *reader = KS_CONTAINER_OF(base, struct ks_perf_reader, base);
 
+	ks_perf_unwind_queue_destroy(reader->unwind_queue);
 	ks_perf_scanner_deinit(&reader->scanner);
 	ks_perf_order_deinit(&reader->order);
 	ks_perf_threads_deinit(&reader->threads);
@@ -312,6 +329,7 @@ static struct ks_error *prepare(struct ks_perf_reader *reader)
 
 	KS_TRY(ks_perf_order_init(&reader->order, selection, &recording->files));
 	KS_TRY(ks_perf_selection_init(selection, attrs, recording->swap));
+	reader->scanner.workers = reader->plan->workers;
 	reader->scanner.keeps_file_order =
 		reader->plan->other_kinds & KS_SIDEBAND_BIT(KS_SIDEBAND_ROUNDS);
 	if (!reader->scanner.keeps_file_order)

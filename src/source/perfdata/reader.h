@@ -3,6 +3,7 @@
 
 #include "source/perfdata/scanner.h"
 #include "source/perfdata/threads.h"
+#include "source/perfdata/unwind_queue.h"
 
 /* What `perf stat record` has reported so far. */
 struct ks_perf_stat {
@@ -39,7 +40,8 @@ struct ks_perf_reader {
 	struct ks_table totals; /* each counter's last read value */
 	struct ks_arena arena;
 	struct ks_perf_stat stat;
-	uint64_t *expanded_stack; /* NULL until a sample of hiperf needs it */
+	struct ks_perf_unwind_queue *unwind_queue; /* NULL until a sample has a stack dump */
+	uint64_t *expanded_stack;		   /* NULL until a sample of hiperf needs it */
 	uint64_t lost_in_gaps;
 	uint64_t lost_in_all; /* as perf sums it up when it stops */
 };

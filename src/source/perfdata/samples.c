@@ -1,5 +1,4 @@
 /* From a sample record to events. */
-#include "kstrace/symbols/unwind.h"
 #include "source/perfdata/deferred.h"
 #include "source/perfdata/hiperf.h"
 #include "source/perfdata/reader.h"
@@ -151,40 +150,60 @@ static bool needs_unwinding(const struct sample *sample)
 	return true;
 }
 
-static struct ks_error *unwind(const struct sample *sample, struct ks_arena *arena,
-			       struct ks_callchain **chain)
+/* Points `cursor` at a part of the current record; NULL if the file does not have it as it is. */
+static const struct ks_cursor *find_in_file(const struct ks_perf_reader *reader,
+					    struct ks_bytes part, struct ks_cursor *cursor)
 {
+	uint64_t position = reader->entry->position + (uint64_t)(part.data - reader->record);
+
+	if (reader->scanner.copies_records || !part.size)
+		return NULL;
+	*cursor = ks_perf_files_cursor(&reader->recording->files, position, position + part.size);
+	return cursor;
+}
+
+static struct ks_error *unwind(const struct sample *sample, struct ks_batch *batch,
+			       const struct ks_callchain **chain)
+{
+	struct ks_perf_reader *reader = sample->reader;
 	const struct ks_perf_rare_parts *rare = sample->parts.rare;
 	struct ks_stack_dump dump = {
-		.architecture = sample->reader->recording->input->architecture,
+		.architecture = reader->recording->input->architecture,
 		.is_64_bit = rare->are_user_registers_64_bit,
-		.swap = sample->reader->swap,
+		.swap = reader->swap,
 		.is_full = rare->is_stack_full,
 		.register_mask = sample->attr->user_registers,
 		.registers = rare->registers[KS_REGISTERS_USER].data,
 		.stack = rare->stack,
 		.space = &sample->thread->main->space,
 	};
+	struct ks_callchain *unwound;
+	struct ks_cursor in_file;
 
-	KS_TRY(ks_unwind(&dump, sample->reader->plan->max_stack, arena, chain));
-	for (size_t i = (*chain)->depth - (*chain)->unwound; i < (*chain)->depth; i++)
-		(*chain)->frames[i].map = prefer_jit_code(sample, (*chain)->frames[i]);
+	if (!reader->unwind_queue)
+		KS_TRY_ALLOC(
+			reader->unwind_queue = ks_perf_unwind_queue_create(
+				reader->plan->workers, &reader->mappings, reader->plan->max_stack));
+	KS_TRY(ks_perf_unwind_queue_add(reader->unwind_queue, &dump,
+					find_in_file(reader, dump.stack, &in_file), batch, chain));
+	if (!sample->thread->main->jitdump)
+		return NULL;
+	KS_TRY(ks_perf_unwind_queue_flush(reader->unwind_queue));
+	unwound = (struct ks_callchain *)*chain;
+	for (size_t i = unwound->depth - unwound->unwound; i < unwound->depth; i++)
+		unwound->frames[i].map = prefer_jit_code(sample, unwound->frames[i]);
 	return NULL;
 }
 
-static struct ks_error *add_callchain(const struct sample *sample, struct ks_arena *arena,
+static struct ks_error *add_callchain(const struct sample *sample, struct ks_batch *batch,
 				      struct ks_record *record)
 {
 	bool has_dump = needs_unwinding(sample);
-	struct ks_callchain *chain;
 
 	if (!sample->parts.callchain.count && !has_dump)
 		return NULL;
-	KS_TRY_ALLOC(chain = make_callchain(sample, arena));
-	if (has_dump)
-		KS_TRY(unwind(sample, arena, &chain));
-	record->callchain = chain;
-	return NULL;
+	KS_TRY_ALLOC(record->callchain = make_callchain(sample, &batch->arena));
+	return has_dump ? unwind(sample, batch, &record->callchain) : NULL;
 }
 
 static struct ks_branch branch_at(const struct sample *sample, size_t index)
@@ -338,7 +357,7 @@ static inline struct ks_error *add_event(const struct sample *sample, const stru
 	};
 	KS_TRY_ALLOC(record->payload = ks_arena_copy(&batch->arena, raw.data, raw.size));
 	if ((want & KS_WANT_CALLCHAIN) && reader->plan->max_stack)
-		KS_TRY(add_callchain(sample, &batch->arena, record));
+		KS_TRY(add_callchain(sample, batch, record));
 	if (want & KS_WANT_SAMPLE)
 		KS_TRY_ALLOC(record->sample = make_detail(sample, counter, &batch->arena));
 	reader->time_by_cpu[record->cpu + 1] = record->ts;

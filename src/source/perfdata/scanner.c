@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <zstd.h>
-#include <zstd_errors.h>
 
 #include "source/perfdata/survey.h"
 #include "source/perfdata/window.h"
@@ -41,9 +39,9 @@ struct ks_error *ks_perf_scanner_init(struct ks_perf_scanner *scanner,
 
 void ks_perf_scanner_deinit(struct ks_perf_scanner *scanner)
 {
+	ks_perf_zstd_stream_destroy(scanner->zstd);
 	ks_perf_read_buffer_deinit(&scanner->input.buffer);
 	ks_perf_read_buffer_deinit(&scanner->decompressed.buffer);
-	ZSTD_freeDCtx(scanner->zstd);
 }
 
 void ks_perf_scanner_note(const struct ks_perf_scanner *scanner, uint64_t position,
@@ -176,24 +174,17 @@ static void end_round(struct ks_perf_scanner *scanner)
 	scanner->round_position = position;
 }
 
-static struct ks_error *begin_decompressing(struct ks_perf_scanner *scanner, const uint8_t *record,
-					    struct record_header header)
+static struct ks_error *begin_decompressing(struct ks_perf_scanner *scanner)
 {
-	struct ks_cursor body = ks_cursor_on_memory(record, header.size, scanner->selection->swap);
-
 	if (!scanner->zstd) {
 		KS_TRY(ks_perf_read_buffer_init(&scanner->decompressed.buffer, -1, true, 0, 0,
 						(struct ks_bytes){ 0 }));
-		KS_TRY_ALLOC(scanner->zstd = ZSTD_createDCtx());
+		KS_TRY(ks_perf_zstd_stream_create(scanner->workers, scanner->selection->swap,
+						  &scanner->zstd));
 		scanner->copies_records = true;
 	}
-	ks_cursor_skip(&body, RECORD_HEADER_SIZE);
-	/* The second generation is padded, and so says how much of it is data. */
-	if (header.type == RECORD_COMPRESSED2)
-		body = ks_cursor_slice(&body, ks_cursor_number(&body, 8));
-	if (body.failed)
+	if (!ks_perf_zstd_stream_begin_record(scanner->zstd, scanner->input.buffer.window))
 		return ks_error_input("is shorter than its compressed data");
-	scanner->compressed = (struct ks_bytes){ record + body.position, ks_cursor_left(&body) };
 	scanner->compressed_position = scanner->input.buffer.position;
 	scanner->is_decompressing = !scanner->cannot_decompress;
 	return NULL;
@@ -226,7 +217,7 @@ static struct ks_error *take_stream_record(struct ks_perf_scanner *scanner,
 	case RECORD_COMPRESSED2:
 		if (stream == &scanner->decompressed)
 			return ks_error_input("is compressed twice");
-		return begin_decompressing(scanner, record.data, header);
+		return begin_decompressing(scanner);
 	case RECORD_AUXTRACE:
 		ks_perf_note_hardware_trace(recording);
 		return skip_payload(scanner, stream, header, 8);
@@ -465,25 +456,17 @@ static struct ks_error *walk(struct ks_perf_scanner *scanner, struct ks_perf_byt
 /* The compressed records are one stream, and a record within it may span two of them. */
 static struct ks_error *decompress_some(struct ks_perf_scanner *scanner)
 {
-	struct ks_perf_read_buffer *buffer = &scanner->decompressed.buffer;
-	ZSTD_inBuffer from = { scanner->compressed.data, scanner->compressed.size, 0 };
-	ZSTD_outBuffer to = { 0 };
-	size_t status;
+	KS_AUTO(ks_error) *error = ks_perf_zstd_stream_read(
+		scanner->zstd, &scanner->decompressed.buffer, &scanner->is_decompressing);
 
-	to.dst = ks_perf_read_buffer_make_room(buffer, &to.size);
-	status = ZSTD_decompressStream(scanner->zstd, &to, &from);
-	KS_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
-	scanner->compressed =
-		(struct ks_bytes){ scanner->compressed.data + from.pos, from.size - from.pos };
-	scanner->is_decompressing = scanner->compressed.size || to.pos == to.size;
-	buffer->window.size += to.pos;
+	if (error && error->kind != KS_ERROR_INPUT)
+		return KS_STEAL(error);
 	KS_TRY(walk(scanner, &scanner->decompressed));
-	if (!ZSTD_isError(status))
+	if (!error)
 		return NULL;
 	ks_perf_note(scanner->recording, KS_NOTE_DAMAGE,
 		     "the compressed records from byte %" PRIu64 " on cannot be decompressed: %s",
-		     scanner->compressed_position, ZSTD_getErrorName(status));
-	scanner->is_decompressing = false;
+		     scanner->compressed_position, error->message);
 	scanner->cannot_decompress = true;
 	return mark_damage(scanner, position_in(scanner, &scanner->decompressed));
 }
@@ -506,7 +489,7 @@ static struct ks_error *begin_file(struct ks_perf_scanner *scanner, const struct
 	if (scanner->zstd) {
 		ks_perf_read_buffer_consume(decompressed, decompressed->window.size);
 		decompressed->has_ended = false;
-		ZSTD_DCtx_reset(scanner->zstd, ZSTD_reset_session_only);
+		ks_perf_zstd_stream_reset(scanner->zstd);
 	}
 	return ks_perf_order_end_run(scanner->order);
 }

@@ -7,6 +7,7 @@
 
 #include "source/perfdata/order.h"
 #include "source/perfdata/recording.h"
+#include "source/perfdata/zstd_stream.h"
 
 struct ks_perf_byte_stream {
 	struct ks_perf_read_buffer buffer;
@@ -25,8 +26,8 @@ struct ks_perf_scanner {
 	size_t survey_cursor;
 
 	struct ks_perf_byte_stream decompressed;
-	struct ZSTD_DCtx_s *zstd;
-	struct ks_bytes compressed; /* what is left of one compressed record */
+	struct ks_perf_zstd_stream *zstd; /* NULL until a record is compressed */
+	struct ks_workers *workers;	  /* or NULL; may be set before init */
 	uint64_t compressed_position;
 	bool is_decompressing;
 	bool cannot_decompress;

@@ -79,7 +79,8 @@ static struct ks_error *end_chunks(struct ks_block_reader *reader)
 }
 
 static struct ks_error *read_chunk(struct ks_block_reader *reader,
-				   struct ks_block_workspace *workspace, struct ks_block *block)
+				   struct ks_block_workspace *workspace, size_t max_size,
+				   struct ks_block *block)
 {
 	struct ks_cursor *cursor = &reader->cursor;
 	uint8_t header[CHUNK_HEADER_SIZE];
@@ -99,11 +100,10 @@ static struct ks_error *read_chunk(struct ks_block_reader *reader,
 	ks_cursor_read(cursor, header, sizeof(header));
 	compressed_size = ks_load32(header, cursor->swap);
 	size = ks_load32(header + 4, cursor->swap);
-	if (!cursor->failed &&
-	    (!compressed_size || compressed_size > KS_MAX_CHUNK_SIZE || size > KS_MAX_CHUNK_SIZE))
+	if (!cursor->failed && (!compressed_size || compressed_size > max_size || size > max_size))
 		return ks_error_input("the chunk at byte %" PRIu64
-				      " has impossible sizes (the limit is %u MiB)",
-				      file_offset, KS_MAX_CHUNK_SIZE >> 20);
+				      " has impossible sizes (the limit is %zu MiB)",
+				      file_offset, max_size >> 20);
 	KS_TRY_ALLOC(!block || compressed_size > ks_cursor_left(cursor) ||
 		     (ks_buffer_reserve(&workspace->compressed, compressed_size) &&
 		      ks_buffer_reserve(&block->pages, size)));
@@ -113,8 +113,7 @@ static struct ks_error *read_chunk(struct ks_block_reader *reader,
 		ks_cursor_read(cursor, workspace->compressed.data, compressed_size);
 	KS_TRY(ks_cursor_check(cursor, "its data"));
 	reader->has_ended = false;
-	/* Also if it cannot be decompressed: a record's position must not depend on other chunks.
-	 */
+	/* Also if it cannot be decompressed: positions must not depend on other chunks. */
 	reader->position += size;
 	if (!block)
 		return NULL;
@@ -141,19 +140,37 @@ struct ks_error *ks_block_reader_next(struct ks_block_reader *reader,
 
 		block->position = reader->position;
 		block->file_offset = reader->cursor.position;
-		error = ring_of(reader)->is_compressed ? read_chunk(reader, workspace, block)
-						       : read_plain(reader, block);
+		error = ring_of(reader)->is_compressed
+				? read_chunk(reader, workspace, KS_MAX_CHUNK_SIZE, block)
+				: read_plain(reader, block);
 		block->follows_damage |= error != NULL;
 		KS_TRY(ks_extent_absorb(reader->layout, reader->extent, error));
 	}
 	return NULL;
 }
 
+bool ks_block_reader_try_chunk(struct ks_block_reader *reader, struct ks_block_workspace *workspace,
+			       size_t max_size, struct ks_block *block)
+{
+	struct ks_block_reader moved = *reader;
+	KS_AUTO(ks_error) *error = NULL;
+
+	block->pages.size = 0;
+	block->position = reader->position;
+	block->follows_damage = false;
+	error = read_chunk(&moved, workspace, KS_MIN(max_size, KS_MAX_CHUNK_SIZE), block);
+	if (error || !block->pages.size)
+		return false;
+	*reader = moved;
+	return true;
+}
+
 struct ks_error *ks_block_reader_skip(struct ks_block_reader *reader)
 {
 	return ks_extent_absorb(reader->layout, reader->extent,
-				ring_of(reader)->is_compressed ? read_chunk(reader, NULL, NULL)
-							       : read_plain(reader, NULL));
+				ring_of(reader)->is_compressed
+					? read_chunk(reader, NULL, KS_MAX_CHUNK_SIZE, NULL)
+					: read_plain(reader, NULL));
 }
 
 struct ks_block_mark ks_block_reader_mark(const struct ks_block_reader *reader)

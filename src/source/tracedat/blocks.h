@@ -39,6 +39,13 @@ void ks_block_reader_init(struct ks_block_reader *reader, const struct ks_layout
 struct ks_error *ks_block_reader_next(struct ks_block_reader *reader,
 				      struct ks_block_workspace *workspace, struct ks_block *block);
 
+/*
+ * For a compressed extent. It reads the next chunk only if that is sound and has up to `max_size`
+ * bytes. Otherwise it returns false, notes nothing, and leaves the reader where it was.
+ */
+bool ks_block_reader_try_chunk(struct ks_block_reader *reader, struct ks_block_workspace *workspace,
+			       size_t max_size, struct ks_block *block);
+
 /* Passes over a block without reading its content, and notes damage to its bounds. */
 struct ks_error *ks_block_reader_skip(struct ks_block_reader *reader);
 

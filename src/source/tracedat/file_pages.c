@@ -1,6 +1,7 @@
 /* The page reader: decodes the file's pages itself, in bounded memory. */
 #include "source/tracedat/lost_events.h"
 #include "source/tracedat/page_iterator.h"
+#include "source/tracedat/read_ahead.h"
 
 struct extent_state {
 	struct ks_block_reader reader;
@@ -15,6 +16,7 @@ struct file_pages {
 	struct ks_page_iterator iterator;
 	const struct ks_layout *layout;
 	struct ks_block_workspace workspace;
+	struct ks_read_ahead *ahead; /* or NULL */
 	double total_size;
 	struct extent_state extents[];
 };
@@ -23,7 +25,11 @@ static struct ks_error *next_block(struct file_pages *iterator, struct extent_st
 {
 	uint64_t before = state->reader.cursor.position;
 
-	KS_TRY(ks_block_reader_next(&state->reader, &iterator->workspace, &state->block));
+	if (iterator->ahead)
+		KS_TRY(ks_read_ahead_next(iterator->ahead, &state->reader, &iterator->workspace,
+					  &state->block));
+	else
+		KS_TRY(ks_block_reader_next(&state->reader, &iterator->workspace, &state->block));
 	ks_lost_events_add_block(&state->lost, &state->reader, &state->block);
 	iterator->iterator.progress +=
 		(double)(state->reader.cursor.position - before) / iterator->total_size;
@@ -80,15 +86,16 @@ static void destroy(struct ks_page_iterator *base)
 
 	for (size_t i = 0; i < iterator->layout->extents.count; i++)
 		ks_buffer_deinit(&iterator->extents[i].block.pages);
+	ks_read_ahead_destroy(iterator->ahead);
 	ks_block_workspace_deinit(&iterator->workspace);
 	free(iterator);
 }
 
-struct ks_error *ks_file_pages_create(const struct ks_layout *layout,
+struct ks_error *ks_file_pages_create(const struct ks_layout *layout, struct ks_workers *workers,
 				      struct ks_page_iterator **created)
 {
 	size_t count = layout->extents.count;
-	struct file_pages *iterator =
+	KS_AUTOFREE struct file_pages *iterator =
 		calloc(1, sizeof(*iterator) + count * sizeof(iterator->extents[0]));
 
 	KS_TRY_ALLOC(iterator);
@@ -101,6 +108,7 @@ struct ks_error *ks_file_pages_create(const struct ks_layout *layout,
 		ks_lost_events_init(&iterator->extents[i].lost, layout, i);
 		iterator->total_size += (double)layout->extents.items[i].size;
 	}
-	*created = &iterator->iterator;
+	KS_TRY(ks_read_ahead_create(layout, workers, &iterator->ahead));
+	*created = &KS_STEAL(iterator)->iterator;
 	return NULL;
 }

@@ -150,7 +150,7 @@ struct ks_error *ks_library_copy_create(const struct ks_layout *layout, size_t r
 	copier.format.size = ks_library_copy_page_size(&layout->rings.items[ring]);
 	put_head(&copier);
 	KS_TRY(ks_buffer_check(&copier.head));
-	KS_TRY(ks_file_pages_create(layout, &copier.iterator));
+	KS_TRY(ks_file_pages_create(layout, NULL, &copier.iterator));
 	KS_TRY(ks_file_create_temporary(&copier.fd));
 	copier.size = copier.head.size;
 	lseek(copier.fd, (off_t)copier.size, SEEK_SET);

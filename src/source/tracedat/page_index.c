@@ -32,7 +32,7 @@ struct ks_error *ks_page_index_build(struct ks_page_index *index, const struct k
 
 	KS_TRY_ALLOC(index->extents = calloc(layout->extents.count + 1, sizeof(*index->extents)));
 	index->extent_count = layout->extents.count;
-	KS_TRY(ks_file_pages_create(layout, &iterator));
+	KS_TRY(ks_file_pages_create(layout, NULL, &iterator));
 	for (size_t i = 0; !error && i < index->extent_count; i++) {
 		error = index_extent(iterator, i, &page, &index->extents[i]);
 		index->page_count += index->extents[i].pages.count;

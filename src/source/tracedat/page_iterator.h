@@ -1,6 +1,7 @@
 /* Where a trace.dat's reader gets its decoded pages: from the file, or through libtracecmd. */
 #pragma once
 
+#include "kstrace/base/workers.h"
 #include "source/tracedat/blocks.h"
 
 struct ks_page_iterator {
@@ -18,7 +19,8 @@ struct ks_page_iterator {
 	double progress;
 };
 
-struct ks_error *ks_file_pages_create(const struct ks_layout *layout,
+/* `workers` may be NULL. */
+struct ks_error *ks_file_pages_create(const struct ks_layout *layout, struct ks_workers *workers,
 				      struct ks_page_iterator **iterator);
 
 /*

@@ -236,7 +236,8 @@ static struct ks_error *prepare(struct reader *reader, struct ks_reader **outerm
 	reader->names_only.plan = &reader->empty_plan;
 	KS_TRY(file->uses_library ? ks_library_pages_create(layout, file->user_chose_library,
 							    &reader->iterator)
-				  : ks_file_pages_create(layout, &reader->iterator));
+				  : ks_file_pages_create(layout, reader->context.plan->workers,
+							 &reader->iterator));
 	KS_TRY(find_ranges(reader, ranges));
 	KS_TRY(add_extents(reader, ranges));
 	if (reader->span.first && learns_names(reader))

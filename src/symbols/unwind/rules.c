@@ -29,57 +29,79 @@ static bool rule_from_before_clone(struct ks_unwind_rule *rule, struct ks_binary
 	return true;
 }
 
-static bool work_out(struct ks_unwind_rule *rule, struct ks_binary *binary,
-		     const struct ks_architecture *architecture, uint64_t offset,
-		     bool is_return_address)
+static uint64_t key_of(const struct ks_rule_query *query)
 {
-	const struct ks_elf *elf = &binary->elf;
-	uint64_t address;
-
-	/* The call frame information of a trampoline may be missing, or lack the registers. */
-	if (ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_START) ||
-	    (!is_return_address &&
-	     ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_SYSTEM_CALL)))
-		return true;
-	/* A call that never returns may be the last instruction of its function. */
-	if (!ks_elf_address_of(elf, offset - is_return_address, &address)) {
-		rule->kind = KS_RULE_NOT_CODE;
-		return true;
-	}
-	return ks_rule_from_cfi(rule, architecture, binary->eh_frame, address, &binary->arena) ||
-	       (!is_return_address &&
-		(ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_END) ||
-		 rule_from_before_clone(rule, binary, architecture, offset, address) ||
-		 ks_rule_from_stub(rule, architecture, elf, offset))) ||
-	       ks_rule_from_cfi(rule, architecture, ks_binary_debug_frame(binary), address,
-				&binary->arena) ||
-	       (architecture->machine == EM_ARM && ks_rule_from_exidx(rule, elf, address));
+	return query->offset << 1 | query->is_return_address;
 }
 
-static struct ks_error *add_rule(struct ks_binary *binary,
-				 const struct ks_architecture *architecture, uint64_t key,
+static struct ks_error *needs_file(void)
+{
+	return ks_error_create(KS_ERROR_INTERRUPTED, "unwinding needs a file that is not open");
+}
+
+static struct ks_error *work_out(struct ks_unwind_rule *rule, const struct ks_rule_query *query,
+				 bool *is_found)
+{
+	const struct ks_architecture *architecture = query->architecture;
+	struct ks_binary *binary = query->dso->binary;
+	const struct ks_elf *elf = &binary->elf;
+	uint64_t offset = query->offset;
+	uint64_t address;
+
+	*is_found = true;
+	/* The call frame information of a trampoline may be missing, or lack the registers. */
+	if (ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_START) ||
+	    (!query->is_return_address &&
+	     ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_SYSTEM_CALL)))
+		return NULL;
+	/* A call that never returns may be the last instruction of its function. */
+	if (!ks_elf_address_of(elf, offset - query->is_return_address, &address)) {
+		rule->kind = KS_RULE_NOT_CODE;
+		return NULL;
+	}
+	if (ks_rule_from_cfi(rule, architecture, binary->eh_frame, address, &binary->arena) ||
+	    (!query->is_return_address &&
+	     (ks_rule_from_trampoline(rule, architecture, elf, offset, KS_TRAMPOLINE_END) ||
+	      rule_from_before_clone(rule, binary, architecture, offset, address) ||
+	      ks_rule_from_stub(rule, architecture, elf, offset))))
+		return NULL;
+	if (query->opens_no_files && !binary->frames.was_sought)
+		return needs_file();
+	*is_found = ks_rule_from_cfi(rule, architecture, ks_binary_debug_frame(binary), address,
+				     &binary->arena) ||
+		    (architecture->machine == EM_ARM && ks_rule_from_exidx(rule, elf, address));
+	return NULL;
+}
+
+static struct ks_error *add_rule(const struct ks_rule_query *query,
 				 const struct ks_unwind_rule **rule)
 {
+	struct ks_binary *binary = query->dso->binary;
 	union ks_rule_draft draft = { .rule = no_rule };
+	bool is_found;
 
 	errno = 0;
+	KS_TRY(work_out(&draft.rule, query, &is_found));
 	*rule = &no_rule;
-	if (work_out(&draft.rule, binary, architecture, key >> 1, key & 1))
+	if (is_found)
 		*rule = ks_arena_copy(&binary->arena, &draft,
 				      sizeof(draft.rule) +
 					      draft.rule.count * sizeof(struct ks_recovery));
 	KS_TRY_ALLOC(*rule && !ks_memory_was_refused() &&
-		     ks_table_set(&binary->rules, key, (void *)*rule));
+		     ks_table_set(&binary->rules, key_of(query), (void *)*rule));
 	return NULL;
 }
 
-static struct ks_error *find_in_binary(struct ks_binary *binary,
-				       const struct ks_architecture *architecture, uint64_t key,
+static struct ks_error *find_in_binary(const struct ks_rule_query *query,
 				       const struct ks_unwind_rule **rule, enum ks_stack_end *cause)
 {
+	const struct ks_architecture *architecture = query->architecture;
+	struct ks_binary *binary = query->dso->binary;
 	KS_LOCKED(&binary->lock);
 
 	if (KS_UNLIKELY(!binary->was_sought)) {
+		if (query->opens_no_files)
+			return needs_file();
 		errno = 0;
 		ks_binary_open(binary);
 		KS_TRY_ALLOC(!ks_memory_was_refused());
@@ -98,17 +120,28 @@ static struct ks_error *find_in_binary(struct ks_binary *binary,
 		}
 		binary->architecture = architecture;
 	}
-	*rule = ks_table_find(&binary->rules, key);
-	return *rule ? NULL : add_rule(binary, architecture, key, rule);
+	*rule = ks_table_find(&binary->rules, key_of(query));
+	return *rule ? NULL : add_rule(query, rule);
 }
 
-struct ks_error *ks_find_unwind_rule(struct ks_dso *dso, const struct ks_architecture *architecture,
-				     uint64_t offset, bool is_return_address,
+struct ks_error *ks_find_unwind_rule(struct ks_recent_rule *recent,
+				     const struct ks_rule_query *query,
 				     const struct ks_unwind_rule **rule, enum ks_stack_end *cause)
 {
-	*rule = &no_rule;
+	uint64_t key = key_of(query);
+
+	recent +=
+		(key + (uintptr_t)query->dso) * 0x9e3779b97f4a7c15ULL >> (64 - KS_RECENT_RULE_BITS);
 	*cause = KS_STACK_NO_UNWIND_INFO;
-	return dso->binary ? find_in_binary(dso->binary, architecture,
-					    offset << 1 | is_return_address, rule, cause)
-			   : NULL;
+	if (recent->key == key && recent->dso == query->dso &&
+	    recent->architecture == query->architecture) {
+		*rule = recent->rule;
+		return NULL;
+	}
+	*rule = &no_rule;
+	if (query->dso->binary)
+		KS_TRY(find_in_binary(query, rule, cause));
+	if (*cause == KS_STACK_NO_UNWIND_INFO)
+		*recent = (struct ks_recent_rule){ query->dso, query->architecture, key, *rule };
+	return NULL;
 }

@@ -20,16 +20,16 @@ struct walk {
 	bool has_frame_pointers;
 	bool is_stack_pointer_exact;   /* else it may be higher */
 	enum ks_stack_end first_guess; /* why a frame pointer first had to do, or GOES_ON */
-	KS_VECTOR(struct ks_frame) frames;
+	struct ks_unwinder *unwinder;
 };
 
-static void walk_deinit(struct walk *walk)
+void ks_unwinder_deinit(struct ks_unwinder *unwinder)
 {
-	free(walk->frames.items);
+	free(unwinder->recent_rules);
+	free(unwinder->frames.items);
 }
 
-/* arm64 signs a return address in the bits that no address uses, and 32-bit Arm marks Thumb code.
- */
+/* arm64 signs a return address in its unused bits, and 32-bit Arm marks Thumb code in bit 0. */
 static uint64_t code_mask_of(const struct walk *walk)
 {
 	uint64_t last = ks_address_space_last(walk->dump->space);
@@ -251,25 +251,28 @@ static struct ks_error *walk_stack(struct walk *walk, size_t room, enum ks_stack
 	walk->map = find_code(walk, walk->pc);
 	*end = walk->map ? GOES_ON : KS_STACK_UNREADABLE;
 	if (!walk->map)
-		KS_TRY_ALLOC(KS_PUSH(&walk->frames, (struct ks_frame){ .ip = walk->pc }));
+		KS_TRY_ALLOC(KS_PUSH(&walk->unwinder->frames, (struct ks_frame){ .ip = walk->pc }));
 	while (*end == GOES_ON) {
 		struct ks_frame frame = { .ip = walk->pc, .map = walk->map };
+		struct ks_rule_query query = { .dso = frame.map->dso,
+					       .architecture = walk->architecture,
+					       .offset = frame.ip - frame.map->bias,
+					       .is_return_address = walk->is_return_address,
+					       .opens_no_files = walk->dump->opens_no_files };
 		const struct ks_unwind_rule *rule;
 		enum ks_stack_end cause;
 
-		KS_TRY(ks_find_unwind_rule(frame.map->dso, walk->architecture,
-					   frame.ip - frame.map->bias, walk->is_return_address,
-					   &rule, &cause));
-		if (rule->kind == KS_RULE_NOT_CODE && walk->frames.count) {
+		KS_TRY(ks_find_unwind_rule(walk->unwinder->recent_rules, &query, &rule, &cause));
+		if (rule->kind == KS_RULE_NOT_CODE && walk->unwinder->frames.count) {
 			*end = KS_STACK_UNREADABLE;
 			break;
 		}
 		/* No call precedes the code to which a signal handler returns. */
 		frame.ip -= walk->is_return_address && rule->kind != KS_RULE_SIGNAL;
-		KS_TRY_ALLOC(KS_PUSH(&walk->frames, frame));
-		if (walk->frames.count == room)
+		KS_TRY_ALLOC(KS_PUSH(&walk->unwinder->frames, frame));
+		if (walk->unwinder->frames.count == room)
 			*end = KS_STACK_COMPLETE;
-		else if (walk->frames.count > most)
+		else if (walk->unwinder->frames.count > most)
 			*end = KS_STACK_UNREADABLE;
 		else
 			*end = step(walk, rule, cause);
@@ -279,11 +282,12 @@ static struct ks_error *walk_stack(struct walk *walk, size_t room, enum ks_stack
 	return NULL;
 }
 
-struct ks_error *ks_unwind(const struct ks_stack_dump *dump, size_t max_depth,
-			   struct ks_arena *arena, struct ks_callchain **callchain)
+struct ks_error *ks_unwind(struct ks_unwinder *unwinder, const struct ks_stack_dump *dump,
+			   size_t max_depth, struct ks_arena *arena,
+			   const struct ks_callchain **callchain)
 {
-	KS_CLEANUP(walk_deinit)
-	struct walk walk = { .dump = dump,
+	struct walk walk = { .unwinder = unwinder,
+			     .dump = dump,
 			     .architecture =
 				     ks_architecture_find(dump->architecture, dump->is_64_bit) };
 	enum ks_stack_end end =
@@ -293,16 +297,20 @@ struct ks_error *ks_unwind(const struct ks_stack_dump *dump, size_t max_depth,
 
 	if (depth >= max_depth)
 		return NULL;
+	if (!unwinder->recent_rules)
+		KS_TRY_ALLOC(unwinder->recent_rules =
+				     calloc(KS_RECENT_RULES, sizeof(struct ks_recent_rule)));
+	unwinder->frames.count = 0;
 	if (walk.architecture && begin(&walk))
 		KS_TRY(walk_stack(&walk, max_depth - depth, &end));
-	KS_TRY_ALLOC(chain = ks_callchain_create(arena, depth + walk.frames.count));
-	*chain = (struct ks_callchain){ .depth = depth + walk.frames.count,
-					.unwound = (uint32_t)walk.frames.count,
+	KS_TRY_ALLOC(chain = ks_callchain_create(arena, depth + unwinder->frames.count));
+	*chain = (struct ks_callchain){ .depth = depth + unwinder->frames.count,
+					.unwound = (uint32_t)unwinder->frames.count,
 					.kernel_depth = (*callchain)->kernel_depth,
 					.end = end };
 	memcpy(chain->frames, (*callchain)->frames, depth * sizeof(struct ks_frame));
 	if (chain->unwound)
-		memcpy(chain->frames + depth, walk.frames.items,
+		memcpy(chain->frames + depth, unwinder->frames.items,
 		       chain->unwound * sizeof(struct ks_frame));
 	*callchain = chain;
 	return NULL;
