@@ -40,13 +40,6 @@ struct ks_comparison {
 	size_t value_place;
 };
 
-static inline void ks_ranges_deinit(ks_ranges *ranges)
-{
-	free(ranges->items);
-}
-
-#define KS_AUTORANGES KS_CLEANUP(ks_ranges_deinit) ks_ranges
-
 /* Copies them into `arena`. */
 struct ks_error *ks_comparison_set_ranges(struct ks_comparison *comparison, const ks_ranges *ranges,
 					  struct ks_arena *arena);

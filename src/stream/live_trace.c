@@ -85,11 +85,6 @@ static struct ks_error *select_records(struct ks_trace *trace,
 	return ks_trace_select(trace, &rest);
 }
 
-static void free_ranges(ks_ranges *ranges)
-{
-	free(ranges->items);
-}
-
 static struct ks_error *collect(const struct ks_trace_options *selection,
 				enum ks_criterion criterion, ks_ranges *ranges)
 {
@@ -102,7 +97,7 @@ static struct ks_error *collect(const struct ks_trace_options *selection,
 static struct ks_error *choose_tasks(const struct ks_trace_options *selection,
 				     enum ks_criterion criterion, struct ks_live_selection *chosen)
 {
-	KS_CLEANUP(free_ranges) ks_ranges ranges = { 0 };
+	KS_AUTORANGES ranges = { 0 };
 
 	KS_TRY(collect(selection, criterion, &ranges));
 	for (size_t i = 0; i < ranges.count; i++)
@@ -116,7 +111,7 @@ static struct ks_error *choose_tasks(const struct ks_trace_options *selection,
 static struct ks_error *choose_cpus(const struct ks_trace_options *selection,
 				    struct ks_arena *arena, struct ks_live_selection *chosen)
 {
-	KS_CLEANUP(free_ranges) ks_ranges ranges = { 0 };
+	KS_AUTORANGES ranges = { 0 };
 	bool *cpus;
 
 	KS_TRY(collect(selection, KS_BY_CPU, &ranges));

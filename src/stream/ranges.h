@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "kstrace/base/cleanup.h"
 #include "kstrace/base/error.h"
 #include "kstrace/base/vector.h"
 
@@ -11,8 +12,15 @@ struct ks_range {
 	uint64_t last;
 };
 
-/* A zeroed set allows every number; free(ranges.items) releases it. */
+/* A zeroed set allows every number. */
 typedef KS_VECTOR(struct ks_range) ks_ranges;
+
+static inline void ks_ranges_deinit(ks_ranges *ranges)
+{
+	free(ranges->items);
+}
+
+#define KS_AUTORANGES KS_CLEANUP(ks_ranges_deinit) ks_ranges
 
 /* Gives the number times ten to the power of `decimals`, exactly, and moves `text` past it. */
 bool ks_parse_decimal(const char **text, unsigned decimals, uint64_t *value);

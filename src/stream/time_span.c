@@ -168,14 +168,14 @@ static uint64_t after(uint64_t start, uint64_t distance)
 
 static struct ks_error *add_relative(ks_time_spans *spans, const char *text, uint64_t start)
 {
-	ks_ranges ranges = { 0 };
-	struct ks_error *error = ks_ranges_add_span(&ranges, text, 9);
-	KS_AUTOFREE struct ks_range *items = ranges.items;
+	KS_AUTORANGES ranges = { 0 };
 
-	for (size_t i = 0; !error && i < ranges.count; i++)
-		KS_TRY_ALLOC(KS_PUSH(spans, (struct ks_time_span){ after(start, items[i].first),
-								   after(start, items[i].last) }));
-	return error;
+	KS_TRY(ks_ranges_add_span(&ranges, text, 9));
+	for (size_t i = 0; i < ranges.count; i++)
+		KS_TRY_ALLOC(KS_PUSH(spans,
+				     (struct ks_time_span){ after(start, ranges.items[i].first),
+							    after(start, ranges.items[i].last) }));
+	return NULL;
 }
 
 static struct ks_error *add_spans(const struct ks_trace_options *options, struct ks_time_span whole,

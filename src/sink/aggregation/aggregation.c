@@ -4,10 +4,10 @@
 #include "kstrace/stream/spans/callers.h"
 #include "kstrace/stream/spans/clip.h"
 #include "sink/aggregation/cells.h"
-#include "sink/aggregation/groups.h"
+#include "sink/aggregation/group_runs.h"
+#include "sink/aggregation/group_table.h"
 
 #define GROUPS_IN_MEMORY 10000
-#define RECENT_BITS 11
 
 struct binding {
 	bool is_made;
@@ -28,10 +28,7 @@ struct ks_aggregation {
 	struct ks_cell *cells; /* a row for each of the events that are being added */
 
 	struct ks_cell_reader reader;
-	struct ks_arena group_arena;
-	struct ks_table group_by_hash;
-	struct ks_table_slot recent[1 << RECENT_BITS]; /* by hash; sparser than the table */
-	KS_VECTOR(struct ks_group *) groups;
+	struct ks_group_table groups;
 	struct ks_group_runs earlier_groups;
 };
 
@@ -147,6 +144,7 @@ struct ks_error *ks_aggregation_create(const struct ks_catalog *catalog,
 
 	KS_TRY_ALLOC(self);
 	self->catalog = catalog;
+	self->groups.request = &self->request;
 	ks_cell_reader_init(&self->reader, catalog);
 	KS_TRY_ALLOC(self->bindings = calloc(catalog->types.limit + 1, sizeof(*self->bindings)));
 	KS_TRY(copy_request(self, request));
@@ -163,16 +161,7 @@ struct ks_error *ks_aggregation_create(const struct ks_catalog *catalog,
 
 static void forget_groups_in_memory(struct ks_aggregation *self)
 {
-	bool groups_own_memory = self->request.has_percentiles || self->request.worst_count;
-
-	for (size_t i = 0; groups_own_memory && i < self->groups.count; i++) {
-		ks_distribution_deinit(&self->groups.items[i]->values);
-		free(self->groups.items[i]->worst.items);
-	}
-	self->groups.count = 0;
-	memset(self->recent, 0, sizeof(self->recent));
-	ks_table_deinit(&self->group_by_hash);
-	ks_arena_reset(&self->group_arena);
+	ks_group_table_clear(&self->groups);
 	ks_cell_reader_deinit(&self->reader);
 	ks_cell_reader_init(&self->reader, self->catalog);
 }
@@ -191,9 +180,8 @@ void ks_aggregation_destroy(struct ks_aggregation *self)
 		ks_filter_destroy(self->events);
 	ks_expression_destroy(self->filter);
 	ks_arena_deinit(&self->arena);
-	ks_arena_deinit(&self->group_arena);
+	ks_group_table_deinit(&self->groups);
 	ks_buffer_deinit(&self->clipped);
-	free(self->groups.items);
 	free(self->bindings);
 	free(self);
 }
@@ -215,112 +203,8 @@ void ks_aggregation_want(const struct ks_aggregation *self, uint8_t *wants)
 
 struct ks_error *ks_aggregation_read(struct ks_aggregation *self, struct ks_group_reader **reader)
 {
-	return ks_group_reader_create(&self->earlier_groups, &self->request, self->groups.items,
-				      self->groups.count, reader);
-}
-
-static struct ks_group *add_group(struct ks_aggregation *self, const struct ks_cell *key,
-				  uint64_t hash)
-{
-	size_t key_count = self->request.key_count;
-	struct ks_group *group = ks_arena_zalloc(
-		&self->group_arena, sizeof(*group) + key_count * sizeof(*key) +
-					    self->request.sum_count * sizeof(*group->sums));
-
-	if (!group || !KS_RESERVE(&self->groups, self->groups.count + 1) ||
-	    !ks_table_set(&self->group_by_hash, hash, group))
-		return NULL;
-	memcpy(group->key, key, key_count * sizeof(*key));
-	group->sums = (struct ks_sum *)(group->key + key_count);
-	return self->groups.items[self->groups.count++] = group;
-}
-
-KS_ALWAYS_INLINE bool has_key(const struct ks_group *group, const struct ks_cell *key, size_t count)
-{
-	uint64_t differences = 0;
-
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		differences |=
-			(group->key[i].number ^ key[i].number) | (group->key[i].kind ^ key[i].kind);
-	return !differences;
-}
-
-/* Groups with the same hash take the following keys of the table. NULL when memory runs out. */
-static struct ks_group *look_up_group(struct ks_aggregation *self, const struct ks_cell *key,
-				      uint64_t hash)
-{
-	struct ks_group *group;
-
-	for (; (group = ks_table_find(&self->group_by_hash, hash)); hash++)
-		if (has_key(group, key, self->request.key_count))
-			return group;
-	return add_group(self, key, hash);
-}
-
-KS_ALWAYS_INLINE bool find_groups_by(struct ks_aggregation *self, size_t key_count, size_t count,
-				     struct ks_group **groups)
-{
-	size_t width = first_kept(&self->request);
-	const struct ks_cell *key = self->cells;
-
-	for (size_t i = 0; i < count; i++, key += width) {
-		struct ks_table_slot *recent;
-		uint64_t hash = 0;
-
-#pragma GCC unroll 8
-		for (size_t k = 0; k < key_count; k++)
-			hash = (hash << 23 | hash >> 41) + key[k].number * 0xc2b2ae3d27d4eb4fULL;
-		recent = &self->recent[hash >> (64 - RECENT_BITS)];
-		if (KS_UNLIKELY(recent->key != hash || !recent->value ||
-				!has_key(recent->value, key, key_count)))
-			*recent = (struct ks_table_slot){ hash, look_up_group(self, key, hash) };
-		if (KS_UNLIKELY(!(groups[i] = recent->value)))
-			return false;
-	}
-	return true;
-}
-
-/* For the rows of `cells`. A constant number of keys unrolls the loops. False if memory runs out.
- */
-static bool find_groups(struct ks_aggregation *self, size_t count, struct ks_group **groups)
-{
-	switch (self->request.key_count) {
-	case 0:
-		return find_groups_by(self, 0, count, groups);
-	case 1:
-		return find_groups_by(self, 1, count, groups);
-	case 2:
-		return find_groups_by(self, 2, count, groups);
-	case 3:
-		return find_groups_by(self, 3, count, groups);
-	case 4:
-		return find_groups_by(self, 4, count, groups);
-	case 5:
-		return find_groups_by(self, 5, count, groups);
-	case 6:
-		return find_groups_by(self, 6, count, groups);
-	case 7:
-		return find_groups_by(self, 7, count, groups);
-	default:
-		return find_groups_by(self, self->request.key_count, count, groups);
-	}
-}
-
-/* The kept events are a heap, with the mildest on top. */
-static void sift(struct ks_kept_event **heap, size_t count, size_t place)
-{
-	struct ks_kept_event *event = heap[place];
-
-	for (; place && ks_is_milder(event, heap[(place - 1) / 2]); place = (place - 1) / 2)
-		heap[place] = heap[(place - 1) / 2];
-	for (size_t child; (child = 2 * place + 1) < count; place = child) {
-		child += child + 1 < count && ks_is_milder(heap[child + 1], heap[child]);
-		if (!ks_is_milder(heap[child], event))
-			break;
-		heap[place] = heap[child];
-	}
-	heap[place] = event;
+	return ks_group_reader_create(&self->earlier_groups, &self->request, self->groups.all.items,
+				      self->groups.all.count, reader);
 }
 
 static struct ks_error *keep(struct ks_aggregation *self, struct ks_group *group, uint64_t value,
@@ -328,22 +212,9 @@ static struct ks_error *keep(struct ks_aggregation *self, struct ks_group *group
 {
 	size_t count = self->request.kept_count;
 	struct ks_kept_event *kept;
-	size_t place = 0;
 
-	if (group->worst.count < self->request.worst_count) {
-		place = group->worst.count;
-		KS_TRY_ALLOC(
-			kept = ks_arena_zalloc(&self->group_arena,
-					       sizeof(*kept) + count * sizeof(kept->cells[0])));
-		KS_TRY_ALLOC(KS_PUSH(&group->worst, kept));
-	} else if (value <= group->worst.items[0]->value) {
-		return NULL;
-	}
-	kept = group->worst.items[place];
-	kept->value = value;
-	kept->position = group->last_position;
-	sift(group->worst.items, group->worst.count, place);
-	for (size_t i = 0; i < count; i++)
+	KS_TRY(ks_group_table_keep(&self->groups, group, value, &kept));
+	for (size_t i = 0; kept && i < count; i++)
 		KS_TRY_ALLOC(
 			ks_cells_read(&self->reader, &sources[i], &event, 1, &kept->cells[i], 0));
 	return NULL;
@@ -407,7 +278,7 @@ static struct ks_error *add_events(struct ks_aggregation *self,
 					   self->cells + i, width));
 	if (request.has_value)
 		KS_TRY(check_values(self, array->type, count));
-	KS_TRY_ALLOC(find_groups(self, count, groups));
+	KS_TRY_ALLOC(ks_group_table_find(&self->groups, self->cells, width, count, groups));
 	for (size_t i = 0; i < count; i++) {
 		const struct ks_cell *cells = self->cells + i * width;
 
@@ -498,10 +369,10 @@ struct ks_error *ks_aggregation_add(struct ks_aggregation *self, const struct ks
 			KS_TRY(add_some(self, batch, start, &end));
 		self->position += end - start;
 	}
-	if (self->groups.count < GROUPS_IN_MEMORY)
+	if (self->groups.all.count < GROUPS_IN_MEMORY)
 		return NULL;
-	KS_TRY(ks_group_runs_add(&self->earlier_groups, &self->request, self->groups.items,
-				 self->groups.count));
+	KS_TRY(ks_group_runs_add(&self->earlier_groups, &self->request, self->groups.all.items,
+				 self->groups.all.count));
 	forget_groups_in_memory(self);
 	return NULL;
 }

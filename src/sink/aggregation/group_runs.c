@@ -1,4 +1,4 @@
-#include "sink/aggregation/groups.h"
+#include "sink/aggregation/group_runs.h"
 
 #include <fcntl.h>
 
