@@ -200,8 +200,7 @@ static bool next_segment(const struct ks_elf *elf, int *index, uint64_t *first, 
 		if (segment->p_type != PT_LOAD)
 			continue;
 		*first = KS_MIN(*first, segment->p_vaddr);
-		/* A debug file has lost the offsets of its code; linkers leave no holes before it.
-		 */
+		/* A debug file has lost its code's offsets; linkers leave no holes before it. */
 		if (!segment->p_filesz && (segment->p_flags & PF_X))
 			segment->p_offset = segment->p_vaddr - *first;
 		return true;

@@ -1,5 +1,4 @@
-/* Cuts one instruction out of a binary. On x86 that takes a decoder, which is loaded when needed.
- */
+/* Finds one instruction in a binary. On x86 that takes a decoder, which is loaded when needed. */
 #include <Zydis/Zydis.h>
 #include <stdio.h>
 

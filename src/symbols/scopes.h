@@ -17,7 +17,6 @@ struct ks_error *ks_scopes_create(Dwarf *dwarf, struct ks_scopes **scopes);
 void ks_scopes_destroy(struct ks_scopes *scopes); /* may be NULL */
 KS_DEFINE_AUTO(ks_scopes)
 
-/* `unit` has the line table, and `innermost` is NULL outside functions. Both are NULL if unknown.
- */
+/* `unit` has the line table. `innermost` is NULL outside functions, and both are if unknown. */
 struct ks_error *ks_scopes_find(struct ks_scopes *scopes, uint64_t address, Dwarf_Die **unit,
 				const struct ks_scope **innermost);

@@ -9,8 +9,7 @@ struct input_labels {
 	const struct ks_column *sources[KS_MAX_LABEL_FIELDS];
 	size_t source_count;
 	uint64_t values[KS_MAX_LABEL_FIELDS]; /* in the latest row */
-	/* From the first value to its code plus two, for as long as the other values stay the same.
-	 */
+	/* From the first value to its code plus two, while the other values stay the same. */
 	struct ks_table codes;
 };
 

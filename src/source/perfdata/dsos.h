@@ -86,8 +86,7 @@ struct ks_error *ks_perf_dsos_map(struct ks_perf_dsos *dsos, const struct ks_per
 
 bool ks_perf_is_jitdump(const struct ks_dso *dso);
 
-/* The function that the process's jitdump puts at a user frame at that time, else the frame's map.
- */
+/* The function that the jitdump puts at a user frame at that time, else the frame's map. */
 const struct ks_map *ks_perf_find_jit_code(struct ks_dso *jitdump, struct ks_frame frame,
 					   uint64_t time);
 

@@ -212,8 +212,7 @@ struct ks_error *ks_perf_read_feature(struct ks_perf_recording *recording, uint6
 	struct ks_error *error;
 
 	KS_TRY(keep_section(recording, feature, section));
-	/* A pipe's features end with an empty one, whose number a later perf has given a meaning.
-	 */
+	/* A pipe's features end with an empty one, whose number a later perf has reused. */
 	if (!section.failed && !ks_cursor_left(&section))
 		return NULL;
 	error = section.failed ? NULL : read_content(recording, feature, &section);

@@ -2,8 +2,7 @@
 
 #include "kstrace/base/text.h"
 
-/* A stack's node has an address, its caller's index and a kernel flag; an id, an index and a depth.
- */
+/* A node has an address, its caller's index and a kernel flag. An id has an index and a depth. */
 #define ADDRESS_BITS 40
 #define INDEX_BITS 23
 #define INDEX_MASK ((1U << INDEX_BITS) - 1)

@@ -62,8 +62,7 @@ static struct ks_error *take_comm(struct ks_perf_reader *reader, struct side_rec
 static struct ks_error *take_fork_or_exit(struct ks_perf_reader *reader, struct side_record *side,
 					  struct ks_batch *batch)
 {
-	/* perf synthesizes forks for the tasks that it finds running, and lists their maps itself.
-	 */
+	/* perf synthesizes forks for running tasks, and lists their maps itself. */
 	struct ks_perf_fork fork = { .time = reader->entry->time,
 				     .inherits_maps = !(side->header.misc & MISC_FORK_EXEC) };
 

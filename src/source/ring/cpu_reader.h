@@ -110,8 +110,7 @@ static inline uint64_t ks_cpu_reader_rank(const struct ks_cpu_reader *cpu_reader
 	return ks_cpu_rank(cpu_reader->cpu, cpu_reader->instance);
 }
 
-/* With many CPUs, a CPU reader's page has left the cache long before its last record's turn comes.
- */
+/* With many CPUs, a page has left the cache long before its last record's turn comes. */
 KS_ALWAYS_INLINE void ks_cpu_reader_prefetch(const struct ks_cpu_reader *cpu_reader)
 {
 	const struct ks_record *next = &cpu_reader->queue.items[cpu_reader->next];

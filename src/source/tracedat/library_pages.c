@@ -48,8 +48,7 @@ static struct ks_error *check_time_shift(const struct ks_layout *layout)
 	return ks_cursor_check(&cursor, "the guest's time shift");
 }
 
-/* Copies each record to its offset in the page, from which it gets the same key as in our reader.
- */
+/* Copies each record to its offset in the page, which gives it the same key as in our reader. */
 static struct ks_error *read_records(struct ks_library_cpu *cpu, size_t count, struct ks_page *page)
 {
 	KS_TRY_ALLOC(KS_RESERVE(&page->records, count));

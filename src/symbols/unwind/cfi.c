@@ -33,8 +33,7 @@ static bool describe_cfa(struct ks_recovery *cfa, Dwarf_Frame *frame, struct ks_
 	return keep_expression(cfa, ops, count, arena);
 }
 
-/* libdw gives every recovery as a location, which is an address unless its last operation says no.
- */
+/* libdw gives every recovery as a location: an address, unless its last operation says no. */
 static bool describe_register(struct ks_recovery *recovery, const Dwarf_Op *ops, size_t count,
 			      struct ks_arena *arena)
 {

@@ -1,5 +1,4 @@
-/* DWARF's stack machine, as far as call frame information may use it. libdw has decoded the code.
- */
+/* DWARF's stack machine, as far as call frame information uses it. libdw decodes the code. */
 #include <dwarf.h>
 
 #include "symbols/unwind/machine.h"

@@ -38,8 +38,7 @@ enum ks_rule_kind {
 	KS_RULE_NOT_CODE,
 	KS_RULE_OUTERMOST,
 	KS_RULE_CALL,
-	KS_RULE_CLONE,	/* a call in the thread that made it, and the outermost frame of the new one
-			 */
+	KS_RULE_CLONE,	/* a call in the parent thread, and the new thread's outermost frame */
 	KS_RULE_SIGNAL, /* the "caller" was interrupted, so its address is no return address */
 };
 
