@@ -333,7 +333,8 @@ static PyObject *pass_load_during(struct pass *self, PyObject *function)
 static struct ks_error *add_some_stacks(struct pass *self, size_t rows KS_UNUSED)
 {
 	KS_TRY(next_batch(self, 0));
-	return self->batch ? ks_stacks_add_batch(self->stacks, self->batch) : NULL;
+	return self->batch ? ks_stacks_add_batch(self->stacks, self->batch)
+			   : ks_stacks_note_stripped(self->stacks);
 }
 
 static PyObject *fill_stacks(struct pass *self, struct ks_py_stacks *stacks)

@@ -165,6 +165,8 @@ static PyObject *sort(struct ks_py_stacks *self, PyObject *arguments)
 	memcpy(ranks, bytes, (size_t)size);
 	rows->owner = (struct ks_py_stacks *)Py_NewRef((PyObject *)self);
 	rows->labels = Py_NewRef(labels);
+	if (!ks_py_check(ks_stacks_note_stripped(self->stacks)))
+		return NULL;
 	return ks_py_check(ks_stacks_sort(self->stacks, ranks, &rows->sums, &rows->count))
 		       ? KS_STEAL(object)
 		       : NULL;

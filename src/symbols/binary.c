@@ -39,6 +39,9 @@ struct ks_error *ks_dso_add_binary(struct ks_dso *dso, const char *symfs, bool h
 		KS_TRY_ALLOC(id);
 		dso->file_build_id = id;
 	}
+	/* No package has the symbols of the vdso. */
+	if (!has_debug_file && !ks_elf_has_full_symbols(&binary) && *dso->name == '/')
+		ks_dso_mark_stripped(dso);
 	if (has_debug_file)
 		KS_TRY(ks_dso_add_elf_symbols(dso, &debug, has_binary ? &binary : &debug));
 	if (has_binary) {

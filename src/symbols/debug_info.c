@@ -50,6 +50,17 @@ struct ks_error *ks_dso_attach_vmlinux(struct ks_dso *dso, struct ks_kernel_iden
 	return NULL;
 }
 
+void ks_dso_mark_stripped(struct ks_dso *dso)
+{
+	if (dso->binary)
+		dso->binary->is_stripped = true;
+}
+
+bool ks_dso_is_stripped(const struct ks_dso *dso)
+{
+	return dso->binary && dso->binary->is_stripped;
+}
+
 static void open_vmlinux(struct ks_binary *binary)
 {
 	const struct ks_kernel_identity *kernel = &binary->kernel;

@@ -22,6 +22,7 @@ struct ks_binary {
 	struct ks_elf elf;		  /* closed if it was not found */
 	struct ks_kernel_identity kernel; /* if it is one */
 	uint64_t kernel_shift;
+	bool is_stripped; /* needs no lock: it is set as the dso's symbols load */
 
 	Dwarf_CFI *eh_frame; /* or NULL */
 	struct ks_dwarf_file frames;

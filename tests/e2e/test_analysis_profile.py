@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from support.analyses import Story, pick
 from support.events import TICK
+from support.perfdata import PerfData
 from support.perfdata_oracle import perf, symbol_options
 from support.recordings import recording
 from support.runner import kstrace
@@ -200,3 +202,23 @@ def test_source_lines_have_the_shares_of_perf_report():
     ours = {row["srcline"]: 100 * row["self"] / found["total"] for row in found["rows"]}
     assert len(expected) > 2
     assert {line: ours[line] for line in expected} == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("command", ["profile", "flame"])
+@pytest.mark.parametrize(
+    "flags, elsewhere, warns", [(["-s"], 198, True), (["-s"], 199, False), ([], 0, False)]
+)
+def test_a_stripped_binary_with_a_hundredth_of_the_samples_is_named(
+    command, flags, elsewhere, warns
+):
+    program = Path("program").resolve()
+    source = "int main(void) { return 0; }"
+    subprocess.run(["cc", *flags, "-o", program, "-xc", "-"], input=source, text=True, check=True)
+    data = PerfData()
+    clock = data.counter()
+    data.mmap(1, 0x400000, 1 << 16, program)
+    # No symbol covers the ELF header, stripped or not.
+    for time, ip in enumerate([0x400010] * 2 + [0x900000] * elsewhere):
+        data.sample(clock, time + 1, ip=ip)
+    warning = f"{program} is stripped, so some samples have no function name"
+    assert (warning in kstrace(command, data.write()).stderr) == warns

@@ -120,3 +120,9 @@ def test_commands_and_the_library_read_it():
     assert python("-c", source).lines == [str(count)]
     source = "def process_event(top): print(top['sample']['time'])"
     assert run_script(source, "-C", "5", path).lines == [str(t) for t in range(5, SAMPLES, CPUS)]
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+def test_an_archive_of_the_directory_must_be_unpacked(kind):
+    archive = shutil.make_archive("recording", kind, ".", write_threads())
+    assert "unpack it first" in kstrace("script", archive, status=1).stderr

@@ -59,6 +59,7 @@ struct ks_stacks {
 
 	struct ks_names known_frames;
 	struct ks_names known_stacks;
+	struct ks_table stripped_by_frame; /* the dso, if that is why a frame has no symbol */
 	struct ks_recent_frame *recent;
 	struct ks_buffer key;
 	const struct ks_event_type *latest_type;
@@ -84,6 +85,9 @@ struct ks_error *ks_stacks_find(struct ks_stacks *stacks, const struct ks_record
  */
 struct ks_error *ks_stacks_sort(const struct ks_stacks *stacks, const uint32_t *ranks,
 				struct ks_stack_sum **sums, size_t *count);
+
+/* Adds a warning for each stripped binary that leaves 1% of the stacks' ends without a name. */
+struct ks_error *ks_stacks_note_stripped(const struct ks_stacks *stacks);
 
 /* Whether the periods of the event with this name are nanoseconds. */
 bool ks_period_is_time(const char *event);

@@ -48,3 +48,7 @@ struct ks_error *ks_dso_attach_vmlinux(struct ks_dso *dso, struct ks_kernel_iden
 
 /* Adds the "START SIZE name" lines that a JIT compiler leaves in /tmp/perf-PID.map, and sorts. */
 struct ks_error *ks_dso_add_jit_map(struct ks_dso *dso, const char *symfs);
+
+/* Loading marks a dso whose file was found, but no symbols other than those that it exports. */
+void ks_dso_mark_stripped(struct ks_dso *dso);
+bool ks_dso_is_stripped(const struct ks_dso *dso);

@@ -1,6 +1,7 @@
 #include "kstrace/sink/stacks.h"
 
 #include "kstrace/base/text.h"
+#include "kstrace/symbols/binary.h"
 #include "kstrace/symbols/source_lines.h"
 
 #define RECENT_BITS 15
@@ -34,6 +35,7 @@ void ks_stacks_destroy(struct ks_stacks *self)
 	free(self->sums.items);
 	ks_names_deinit(&self->known_frames);
 	ks_names_deinit(&self->known_stacks);
+	ks_table_deinit(&self->stripped_by_frame);
 	free(self->recent);
 	ks_buffer_deinit(&self->key);
 	free(self);
@@ -63,6 +65,8 @@ static struct ks_error *intern_frame(struct ks_stacks *self, struct ks_frame fra
 	KS_TRY_ALLOC(known = ks_names_intern(&self->known_frames, &described, sizeof(described)));
 	if (known->index == self->frames.count)
 		self->frames.items[self->frames.count++] = (const void *)known->text;
+	if (!symbol && frame.map && ks_dso_is_stripped(frame.map->dso))
+		KS_TRY_ALLOC(ks_table_set(&self->stripped_by_frame, known->index, frame.map->dso));
 	*index = known->index;
 	return NULL;
 }

@@ -269,7 +269,8 @@ static struct ks_error *add_files(struct ks_perf_recording *recording, uint64_t 
 		return NULL;
 	if (directory < 0 && (directory = parent = open_parent(recording)) < 0)
 		return ks_error_input("this is only the header of a `perf record --threads` "
-				      "recording; name the directory that perf wrote");
+				      "recording; name the directory that perf wrote, and if that "
+				      "is in an archive, unpack it first");
 	KS_TRY(ks_perf_files_add_directory(&recording->files, directory, &recording->catalog->arena,
 					   &missing));
 	if (missing != KS_PERF_NONE_MISSING)
