@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "source/perfdata/resync.h"
 #include "source/perfdata/survey.h"
 #include "source/perfdata/window.h"
 
@@ -80,47 +81,6 @@ static struct ks_error *mark_damage(struct ks_perf_scanner *scanner, uint64_t po
 	return ks_perf_order_add_copy(scanner->order, &entry, (const uint8_t *)mark);
 }
 
-/* Only the kernel pads every record. Recorders such as hiperf add unpadded ones, but no samples. */
-static bool is_valid(struct record_header header)
-{
-	return header.size >= RECORD_HEADER_SIZE && header.type &&
-	       (header.type != RECORD_SAMPLE || header.size % 8 == 0);
-}
-
-static bool is_known(uint32_t type)
-{
-	return type <= RECORD_LAST_OF_KERNEL ||
-	       (type >= RECORD_FIRST_OF_TOOL && type <= RECORD_LAST_OF_TOOL) ||
-	       (type >= RECORD_FIRST_OF_SIMPLEPERF && type <= RECORD_LAST_OF_SIMPLEPERF);
-}
-
-/*
- * Whether a record that could be valid is followed by an impossible header. If its type is unknown
- * too, the damage begins with it, and the records that it seems to cover can be recovered.
- */
-static bool precedes_damage(const struct ks_perf_read_buffer *buffer, struct record_header header,
-			    bool swap)
-{
-	return buffer->window.size - header.size >= RECORD_HEADER_SIZE &&
-	       !is_valid(record_header_at(buffer->window.data + header.size, swap));
-}
-
-/* Whether the kernel wrote a record here, and another follows. */
-static bool looks_like_records(const struct ks_perf_scanner *scanner, struct ks_bytes bytes)
-{
-	const struct ks_perf_selection *selection = scanner->selection;
-	struct record_header header = record_header_at(bytes.data, selection->swap);
-	struct ks_perf_entry entry;
-
-	if (!is_valid(header) || header.type > RECORD_LAST_OF_KERNEL || header.size > bytes.size ||
-	    ks_perf_examine(selection, bytes.data, header, &entry) > KS_PERF_UNWANTED)
-		return false;
-	if (bytes.size - header.size < RECORD_HEADER_SIZE)
-		return bytes.size == header.size;
-	header = record_header_at(bytes.data + header.size, selection->swap);
-	return is_valid(header) && is_known(header.type);
-}
-
 static void report_skipped_bytes(struct ks_perf_scanner *scanner,
 				 struct ks_perf_byte_stream *stream)
 {
@@ -131,23 +91,6 @@ static void report_skipped_bytes(struct ks_perf_scanner *scanner,
 		 position_in(scanner, stream) - stream->resync_start);
 	ks_perf_scanner_note(scanner, stream->resync_start, problem);
 	stream->is_resyncing = false;
-}
-
-static void find_next_record(struct ks_perf_scanner *scanner, struct ks_perf_byte_stream *stream)
-{
-	struct ks_perf_read_buffer *buffer = &stream->buffer;
-	size_t needed = (buffer->has_ended ? 0 : MAX_RECORD_SIZE) + RECORD_HEADER_SIZE;
-
-	for (; buffer->window.size >= needed; ks_perf_read_buffer_consume(buffer, 1)) {
-		if (looks_like_records(scanner, buffer->window)) {
-			report_skipped_bytes(scanner, stream);
-			return;
-		}
-	}
-	if (buffer->has_ended) {
-		ks_perf_read_buffer_consume(buffer, buffer->window.size);
-		report_skipped_bytes(scanner, stream);
-	}
 }
 
 static struct ks_error *begin_resync(struct ks_perf_scanner *scanner,
@@ -228,7 +171,7 @@ static struct ks_error *take_stream_record(struct ks_perf_scanner *scanner,
 			ks_perf_dsos_add_build_id(&recording->dsos, record, recording->swap),
 			"is damaged");
 	default:
-		if (!is_known(header.type))
+		if (!is_known_type(header.type))
 			ks_perf_note(recording, KS_NOTE_WARNING,
 				     "records of the unknown type %u were skipped", header.type);
 		return NULL;
@@ -329,51 +272,12 @@ static struct ks_error *take_samples(struct ks_perf_scanner *scanner,
 	return NULL;
 }
 
-/* What a pass wants of a stretch. */
-struct wanted_samples {
-	const struct ks_perf_entry *first; /* NULL if it wants none */
-	const struct ks_perf_entry *last;
-	bool are_some_skimmed;
-	bool are_all_needless;
-};
-
-static bool is_needless(const struct ks_perf_window *window, const struct ks_perf_stretch *stretch,
-			const struct ks_perf_series *series)
-{
-	if (!ks_perf_window_skims(window, &series->first))
-		return false;
-	if (series->first.time > window->last)
-		return true;
-	return !stretch->has_new_task && (series->last.time < window->first ||
-					  !ks_window_has_cpu(window->wanted, series->last.cpu));
-}
-
-static struct wanted_samples find_wanted(const struct ks_perf_selection *selection,
-					 const struct ks_perf_stretch *stretch)
-{
-	struct wanted_samples wanted = { .are_all_needless = true };
-
-	for (size_t i = 0; i < stretch->series_count; i++) {
-		const struct ks_perf_series *series = &stretch->series[i];
-
-		if (!selection->wants_samples[series->first.attr->index])
-			continue;
-		wanted.first = wanted.first ? wanted.first : &series->first;
-		if (!wanted.last || series->last.position > wanted.last->position)
-			wanted.last = &series->last;
-		wanted.are_some_skimmed |=
-			ks_perf_window_skims(selection->window, &series->first) ||
-			ks_perf_window_skims(selection->window, &series->last);
-		wanted.are_all_needless &= is_needless(selection->window, stretch, series);
-	}
-	return wanted;
-}
-
 /* Has the effect of take_samples(). A stretch on the edge of the window is left to that. */
 static struct ks_error *take_stretch(struct ks_perf_scanner *scanner,
 				     const struct ks_perf_stretch *stretch)
 {
-	struct wanted_samples wanted = find_wanted(scanner->selection, stretch);
+	struct ks_perf_wanted_samples wanted =
+		ks_perf_stretch_find_wanted(scanner->selection, stretch);
 
 	if (wanted.are_some_skimmed && !wanted.are_all_needless)
 		return NULL;
@@ -426,8 +330,8 @@ static struct ks_error *walk(struct ks_perf_scanner *scanner, struct ks_perf_byt
 		struct record_header header;
 
 		stream->bytes_to_skip -= ks_perf_read_buffer_skip(buffer, stream->bytes_to_skip);
-		if (stream->is_resyncing)
-			find_next_record(scanner, stream);
+		if (stream->is_resyncing && ks_perf_find_next_record(scanner->selection, buffer))
+			report_skipped_bytes(scanner, stream);
 		if (stream->bytes_to_skip || stream->is_resyncing)
 			break;
 		KS_TRY(take_samples_ahead(scanner, stream));
@@ -436,14 +340,14 @@ static struct ks_error *walk(struct ks_perf_scanner *scanner, struct ks_perf_byt
 		if (buffer->window.size < RECORD_HEADER_SIZE)
 			break;
 		header = record_header_at(buffer->window.data, scanner->selection->swap);
-		if (!is_valid(header)) {
+		if (!is_valid_header(header)) {
 			KS_TRY(begin_resync(scanner, stream));
 			continue;
 		}
 		if (header.size > buffer->window.size)
 			break;
-		if (!is_known(header.type) &&
-		    precedes_damage(buffer, header, scanner->selection->swap)) {
+		if (!is_known_type(header.type) &&
+		    ks_perf_precedes_damage(buffer, header, scanner->selection->swap)) {
 			KS_TRY(begin_resync(scanner, stream));
 			continue;
 		}

@@ -6,25 +6,10 @@
  */
 #pragma once
 
-#include "source/perfdata/entry.h"
+#include "source/perfdata/stretch.h"
 
 struct ks_perf_recording;
 struct ks_perf_survey;
-
-/* A stretch's samples of one event. */
-struct ks_perf_series {
-	struct ks_perf_entry first;
-	struct ks_perf_entry last;
-};
-
-/* Intact samples of one CPU, in time order, with nothing between them. */
-struct ks_perf_stretch {
-	uint64_t start;
-	uint64_t end;
-	const struct ks_perf_series *series;
-	uint32_t series_count;
-	bool has_new_task; /* a sample may be the earliest so far of its task and event */
-};
 
 /* NULL if the recording is not worth it or resources are short, which only costs time. */
 struct ks_perf_survey *ks_perf_survey_start(const struct ks_perf_recording *recording);
