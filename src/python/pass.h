@@ -4,13 +4,9 @@
  */
 #pragma once
 
-#include "python/trace.h"
+#include "python/pass_stream.h"
 
 bool ks_py_add_pass_type(PyObject *module);
-
-/* The observer gets the batches of every later pass, and NULL at the end of each. */
-void ks_py_observe_passes(struct ks_observer *observer);
-struct ks_observer *ks_py_pass_observer(void);
 
 /* Methods of a trace. */
 PyObject *ks_py_start_events(struct ks_py_trace *trace, PyObject *arguments);
