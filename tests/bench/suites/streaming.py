@@ -1,6 +1,6 @@
 """Each streaming command on ten times the events: the same rate within 15%, and no more memory.
 
-The times are without start-up. Each trace is large enough for about a second of work.
+The times are without start-up. Each trace is large enough for a second of work or more.
 Percentiles are exact for the first 65,536 values of a row, so the memory of an analysis that shows
 them grows until each of its rows has had that many.
 
@@ -67,7 +67,7 @@ def _groups(inputs: Inputs) -> list[tuple[Writer, float, Works]]:
     calls = {**named("function-profile"), "flame-functions": ["flame"]}
     return [
         (episodes(loads.scheduling), 3, scheduling),
-        (episodes(loads.scheduling), 0.15, path),
+        (episodes(loads.scheduling), 0.5, path),  # a tenth must fill its sort buffer
         (episodes(loads.idling), 1, named("cpus")),
         (episodes(loads.system_calls), 10, named("syscall-latency")),
         (episodes(loads.block_requests), 8, named("block-latency")),
