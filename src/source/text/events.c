@@ -10,7 +10,7 @@
 /* sched_switch and others name two tasks, and each name may have newlines. */
 #define MAX_EXTRA_LINES 4
 #define LINES_UNTIL_TRUSTED 4096
-#define PERF_MODIFIERS "ukhpPGHSDIWebR"
+#define PERF_MODIFIERS "ukhpPGHSDIWebRX"
 
 void ks_text_events_deinit(struct ks_text_events *events)
 {
@@ -62,34 +62,33 @@ void ks_read_sample(struct ks_text_item *item, struct ks_frame_text *at, struct 
 		ks_slice_take_digits(&body, 10, &item->period) && ks_parse_perf_frame(body, at);
 }
 
-static bool are_modifiers(const char *text)
+/* "cycles:u" or the breakpoint "mem:0x10". perf prints no modifiers after a tracepoint's name. */
+static bool may_name_counter(const char *name)
 {
-	return !text[strspn(text, PERF_MODIFIERS)];
+	const char *colon = strchr(name, ':');
+
+	return !colon || strchr(colon + 1, ':') || strchr(name, '/') ||
+	       !colon[1 + strspn(colon + 1, PERF_MODIFIERS)] ||
+	       (ks_text_starts_with(name, "mem:") && ks_is_digit(colon[1]));
 }
 
-/* perf keeps them in a tracepoint's name: "sched:sched_switch:k". "mem:0x10:k" is a breakpoint. */
-static void drop_tracepoint_modifiers(char *name)
+/* With a probe's "(address)" or a "key=", as no column of a counter's sample does. */
+static bool begins_like_fields(struct ks_slice body)
 {
-	struct ks_slice rest = ks_slice_of(name);
-	struct ks_slice system = ks_slice_take_name(&rest);
-	struct ks_slice event;
+	uint64_t address;
 
-	if (ks_slice_is(system, "mem") || !ks_slice_take(&rest, ":"))
-		return;
-	event = ks_slice_take_name(&rest);
-	if (ks_slice_take(&rest, ":") && are_modifiers(rest.start) &&
-	    strspn(event.start, PERF_MODIFIERS) < ks_slice_size(event))
-		name[event.end - name] = '\0';
+	if (ks_slice_take(&body, "("))
+		return ks_slice_take_digits(&body, 16, &address);
+	return !ks_slice_is_empty(ks_slice_take_name(&body)) && ks_slice_starts_with(body, "=");
 }
 
-/* perf's "cycles:u" is a counter, and its "sched:sched_switch" a tracepoint. */
+/* The name alone cannot tell: "probe:peek" ends in modifiers, and perf's name= gives any name. */
 static bool is_sample(struct ks_text_item item, const char *name)
 {
-	const char *colon = strrchr(name, ':');
 	struct ks_frame_text at, data;
 
 	if (item.heading.is_perf)
-		return !colon || are_modifiers(colon + 1);
+		return may_name_counter(name) && !begins_like_fields(item.body);
 	ks_read_sample(&item, &at, &data);
 	return at.has_address && !ks_slice_is_empty(at.dso) && strchr("[/", *at.dso.start);
 }
@@ -108,8 +107,6 @@ static struct ks_error *set_names(struct ks_text_event *event, const struct ks_t
 	ks_text_append(&name, item->name.start, size, KS_TEXT_TERMINAL);
 	KS_TRY(ks_buffer_check(&name));
 	KS_TRY_ALLOC(event->name = copy = ks_arena_string(arena, name.data, name.size));
-	if (item->heading.is_perf)
-		drop_tracepoint_modifiers(copy);
 	if (item->style == KS_NAME_PLAIN && is_sample(*item, copy)) {
 		event->decoding = KS_DECODE_SAMPLE;
 	} else if ((colon = strchr(copy, ':')) && colon > copy && colon[1]) {
