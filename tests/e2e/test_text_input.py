@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.runner import kstrace, run_script
+from support.runner import kstrace, python, run_script
 from support.texts import calls, calls_of_text
 
 SWITCH = (
@@ -255,6 +255,54 @@ def test_without_flags_interrupt_events_give_the_context():
     assert [call.flags[0] for call in read] == list(contexts.values())
 
 
+def in_instance(name, text):
+    return f"{name + ':' if name else '':>6} {text}"
+
+
+def instance_line(name, microseconds, body):
+    return in_instance(name, f"{'sh':>16}-9 [001] 1.{microseconds:06}: {body}\n")
+
+
+@pytest.mark.parametrize("loser, flags", [("irqs", 0), ("other", 0x08)])
+def test_an_interrupt_spans_instances_until_its_own_loses_events(loser, flags):
+    text = (
+        instance_line("irqs", 1, "irq_handler_entry: irq=4 name=tty")
+        + instance_line("other", 2, "a: n=1")
+        + in_instance(loser, "CPU:1 [5 EVENTS DROPPED]\n")
+        + instance_line("other", 3, "a: n=2")
+        + instance_line("irqs", 4, "irq_handler_exit: irq=4 ret=handled")
+    )
+    assert [c.flags[0] for c in calls_of_text(text) if c.name == "unknown__a"] == [0x08, flags]
+
+
+def test_a_gap_begins_at_the_last_event_of_its_own_instance():
+    Path("a.txt").write_text(
+        instance_line("one", 1, "a: n=1")
+        + instance_line("", 7, "a: n=2")
+        + in_instance("one", "CPU:1 [5 EVENTS DROPPED]\n")
+        + instance_line("one", 9, "a: n=3")
+    )
+    script = "import kstrace; print(*(gap.since for gap in kstrace.open('a.txt').losses))"
+    assert python("-c", script).lines == ["1000001000"]
+
+
+def test_each_instance_has_a_graph_of_its_own():
+    Path("a.txt").write_text(
+        instance_line("one", 1, "funcgraph_entry:            |  outer() {")
+        + instance_line("two", 2, "funcgraph_entry:            |  inner() {")
+        + instance_line("two", 5, "funcgraph_exit:    3.000 us |  }")
+        + instance_line("one", 10, "funcgraph_entry: 20.000 us |    leaf();")
+        + instance_line("two", 15, "a: n=1")
+        + instance_line("one", 41, "funcgraph_exit:  40.000 us |  }")
+    )
+    returns = [call for call in calls("a.txt") if call.name == "ftrace__funcgraph_exit"]
+    assert [(call.labels["func"], call.ts - 10**9) for call in returns] == [
+        ("inner", 5000),
+        ("leaf", 30000),
+        ("outer", 41000),
+    ]
+
+
 def test_text_that_cannot_show_interrupts_gets_a_warning():
     def warns(*bodies, flags=""):
         assert calls_of_text("".join(line(body, flags=flags) for body in bodies)).stderr == ""
@@ -327,15 +375,24 @@ def test_a_dump_at_the_end_of_a_long_kernel_log():
         assert "2000 lines are not events" in read.stderr
 
 
-@pytest.mark.parametrize("modifiers", [":k", ":ppp"])
-def test_a_tracepoint_that_perf_recorded_with_modifiers(modifiers):
-    Path("a.txt").write_text(
-        f"sh 7 [001] 5.000001: irq:irq_handler_entry{modifiers}: irq=3 name=a\n"
-    )
-    assert run_script("def irq__irq_handler_entry(irq): print(irq)", "a.txt").lines == ["3"]
+@pytest.mark.parametrize(
+    "printed, handler",
+    [
+        ("probe:peek: (ffffffff81000010) n=3", "probe__peek"),
+        ("probe:up: (ffffffff81000010 <- ffffffff81000020) n=3", "probe__up"),
+        ("app:keep: n=3", "app__keep"),
+        ("renamed: n=3", "unknown__renamed"),  # perf record -e app:keep/name=renamed/
+    ],
+)
+def test_a_tracepoint_whose_name_could_be_a_counters(printed, handler):
+    (call,) = calls_of_text(f"sh 7 [001] 5.000001: {printed}\n")
+    assert (call.name, call.fields["n"]) == (handler, 3)
 
 
-@pytest.mark.parametrize("name", ["cycles:u:pp", "mem:0x1000:u", "cpu/event=0x3c/:k"])
+@pytest.mark.parametrize(
+    "name",
+    ["cycles:u:pp", "cycles:uX", "mem:0x1000:u", "mem:0x1000:rw", "mem:4096", "cpu/name=a:b1/"],
+)
 def test_a_counter_may_have_several_colons(name):
     (call,) = calls_of_text(f"sh 7 [001] 5.000001: 250 {name}: 1234 work+0x4 (/bin/sh)\n")
     assert (call.name, call.fields["period"]) == (name, 250)

@@ -129,10 +129,12 @@ struct ks_error *ks_graph_read_switch(struct ks_graph *graph, struct ks_slice li
 	return set_task(graph, &graph->running, cpu, &after);
 }
 
-/* Each CPU has an idle task of its own. */
+/* Each CPU has an idle task of its own, and each instance a graph. */
 static uint64_t stack_key(const struct ks_heading *heading)
 {
-	return heading->tid ? (uint32_t)heading->tid : 1ULL << 32 | (uint32_t)heading->cpu;
+	uint64_t task = heading->tid ? (uint32_t)heading->tid : 1ULL << 32 | (uint32_t)heading->cpu;
+
+	return task ^ ks_slice_hash(heading->instance) * 0x9e3779b97f4a7c15;
 }
 
 void ks_graph_complete_heading(struct ks_graph *graph, struct ks_heading *heading)
@@ -180,16 +182,21 @@ static void make_event(struct ks_graph *graph, struct ks_text_item *item, bool i
 	item->body = ks_slice_of(ks_buffer_string(body));
 }
 
+static bool share_buffer(const struct ks_heading *a, const struct ks_heading *b)
+{
+	return a->cpu == b->cpu && ks_slice_equals(a->instance, b->instance);
+}
+
 static bool is_due(const struct ks_graph *graph, const struct ks_heading *next)
 {
 	for (size_t i = 0; i < graph->returns.count; i++) {
 		const struct ks_heading *pending = &graph->returns.items[i].heading;
 
 		if (!next || pending->is_timeless || pending->ts <= next->ts ||
-		    pending->cpu == next->cpu)
+		    share_buffer(pending, next))
 			return true;
 	}
-	return false;
+	return graph->returns.count == KS_MAX_CPUS;
 }
 
 bool ks_graph_take_return(struct ks_graph *graph, const struct ks_heading *next,
@@ -204,7 +211,7 @@ bool ks_graph_take_return(struct ks_graph *graph, const struct ks_heading *next,
 	/* The tracer's own clock can put a return well after the CPU's next event. */
 	if (next && !returns[index].heading.is_timeless &&
 	    returns[index].heading.ts >= next->ts + KS_NSEC_PER_USEC) {
-		while (index && returns[index].heading.cpu != next->cpu)
+		while (index && !share_buffer(&returns[index].heading, next))
 			index--;
 		returns[index].heading.ts = KS_MAX(next->ts, graph->last_return);
 	}

@@ -35,9 +35,10 @@ struct ks_leaf_return {
 struct ks_graph {
 	struct ks_names *names;
 	struct ks_table stacks;
-	struct ks_graph_cpus running;		  /* for text without the task column */
-	struct ks_graph_cpus first;		  /* who ran before each CPU's first task switch */
-	KS_VECTOR(struct ks_leaf_return) returns; /* the latest first; one for each CPU at most */
+	struct ks_graph_cpus running; /* for text without the task column */
+	struct ks_graph_cpus first;   /* who ran before each CPU's first task switch */
+	KS_VECTOR(struct ks_leaf_return)
+	returns; /* the latest first; at most one for each buffer */
 	uint64_t last_return;
 	struct ks_buffer body;
 };

@@ -34,8 +34,9 @@ struct ks_text_reader {
 	int32_t gap_cpu;
 	uint16_t gap_instance;
 	struct ks_record last;
-	uint64_t *last_times;		   /* by CPU + 1 */
-	uint8_t contexts[KS_MAX_CPUS + 1]; /* likewise */
+	struct ks_table last_times; /* of each instance's buffer for each CPU */
+	struct ks_arena arena;
+	struct ks_cpu_context contexts[KS_MAX_CPUS + 1]; /* by CPU + 1 */
 	struct last_heading headings[KS_RECENT_TASKS];
 };
 
@@ -46,7 +47,8 @@ static void ks_text_reader_destroy(struct ks_text_reader *self)
 	ks_tasks_destroy(self->tasks);
 	ks_stack_joiner_deinit(&self->joiner);
 	free(self->frames.items);
-	free(self->last_times);
+	ks_table_deinit(&self->last_times);
+	ks_arena_deinit(&self->arena);
 	free(self);
 }
 
@@ -75,16 +77,36 @@ static inline struct ks_error *learn_comm(struct ks_text_reader *self,
 	return NULL;
 }
 
+static uint64_t buffer_key(const struct ks_record *record)
+{
+	return (uint64_t)record->instance << 32 | (uint32_t)record->cpu;
+}
+
+static struct ks_error *note_last_time(struct ks_text_reader *self, const struct ks_record *record)
+{
+	uint64_t *time = ks_table_find(&self->last_times, buffer_key(record));
+
+	if (!time) {
+		KS_TRY_ALLOC(time = ks_arena_alloc(&self->arena, sizeof(*time)));
+		KS_TRY_ALLOC(ks_table_set(&self->last_times, buffer_key(record), time));
+	}
+	*time = record->ts;
+	return NULL;
+}
+
 /* A gap gets the time and task of `next`. */
 static struct ks_error *flush_gap(struct ks_text_reader *self, struct ks_batch *batch,
 				  struct ks_record next)
 {
+	const uint64_t *since;
+
 	self->has_gap = false;
 	next.cpu = self->gap_cpu;
 	next.instance = self->gap_instance;
-	self->contexts[next.cpu + 1] = 0;
+	since = ks_table_find(&self->last_times, buffer_key(&next));
+	ks_context_follow_gap(&self->contexts[next.cpu + 1], next.instance);
 	ks_stack_joiner_add_gap(&self->joiner, &next);
-	return ks_batch_add_gap(batch, &next, self->gap_count, self->last_times[next.cpu + 1]);
+	return ks_batch_add_gap(batch, &next, self->gap_count, since ? *since : 0);
 }
 
 static inline uint16_t instance_of(const struct ks_text *text, const struct ks_heading *heading)
@@ -129,8 +151,7 @@ static inline struct ks_error *begin_record(struct ks_text_reader *self, struct 
 	}
 	if (KS_UNLIKELY(self->has_gap))
 		KS_TRY(flush_gap(self, batch, *record));
-	self->last_times[record->cpu + 1] = record->ts;
-	return NULL;
+	return self->text->has_gaps ? note_last_time(self, record) : NULL;
 }
 
 static struct ks_error *add_frame(struct ks_text_reader *self, const struct ks_frame_text *text,
@@ -269,8 +290,9 @@ static inline struct ks_error *add_event(struct ks_text_reader *self, struct ks_
 	if (!event)
 		return ks_error_input("%s changed while it was read", self->text->input->path);
 	if (!item->heading.flag_bytes && item->heading.cpu != KS_NO_CPU)
-		item->heading.flags |= ks_context_follow(&self->contexts[item->heading.cpu + 1],
-							 event->context_change);
+		item->heading.flags |=
+			ks_context_follow(&self->contexts[item->heading.cpu + 1],
+					  event->context_change, self->last.instance);
 	want = self->plan->wants[event->type->index];
 	if (item->heading.ts < ks_window_first(&self->plan->window))
 		want = 0;
@@ -413,7 +435,6 @@ struct ks_error *ks_text_start(struct ks_source *source, const struct ks_plan *p
 	for (size_t i = 0; i < text->first_tasks.count; i++)
 		KS_TRY_ALLOC(KS_PUSH(&self->parser.graph.running, text->first_tasks.items[i]));
 	KS_TRY(ks_tasks_create(text->catalog, !plan->ignores_comms, &self->tasks));
-	KS_TRY_ALLOC(self->last_times = calloc(KS_MAX_CPUS + 1, sizeof(*self->last_times)));
 	self->last = (struct ks_record){ .ts = text->span.first, .comm = self->tasks->idle_name };
 	self->overwritten = text->overwritten;
 	if (text->has_stacks)
