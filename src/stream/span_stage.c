@@ -74,17 +74,37 @@ static uint8_t want_for(const struct ks_span_stage *stage, const struct ks_ingre
 	return KS_WANT_EVENTS | (is_lent || is_read ? KS_WANT_CALLCHAIN : 0);
 }
 
+static bool uses_wakings(const struct ks_span_stage *stage, const struct ks_input *input,
+			 const struct made_type *made)
+{
+	const struct ks_type_list *types = &stage->catalog->types;
+
+	for (size_t i = 0; i < types->count; i++) {
+		const struct ks_event_type *type = types->items[i];
+
+		if (type->input == input && strcmp(type->full_name, "sched:sched_waking") == 0)
+			return may_use(stage, type) &&
+			       ks_ingredient_named(made->kind, type->full_name);
+	}
+	return false;
+}
+
+static bool hides_interrupts(const struct ks_span_stage *stage, const struct ks_input *input,
+			     const struct made_type *made)
+{
+	return stage->sources[input->index]->hides_interrupts ||
+	       (input->flags == KS_FLAGS_OF_WAKINGS && !uses_wakings(stage, input, made));
+}
+
 static struct ks_error *check_source(const struct ks_span_stage *stage,
 				     const struct ks_input *input,
 				     const struct ks_ingredient *ingredient,
 				     const struct made_type *made)
 {
-	const struct ks_source *source = stage->sources[input->index];
-
-	if (source->lacks_times)
+	if (stage->sources[input->index]->lacks_times)
 		return ks_error_input("%s has no timestamps, which %s needs", input->path,
 				      made->type->full_name);
-	if (source->hides_interrupts && ingredient->traits & KS_READS_CONTEXT)
+	if (ingredient->traits & KS_READS_CONTEXT && hides_interrupts(stage, input, made))
 		ks_notes_add(&stage->catalog->notes, KS_NOTE_WARNING,
 			     "%s has no flags that tell which events ran in an interrupt, so an "
 			     "interrupt's wakeups and calls look like those of the task that it "

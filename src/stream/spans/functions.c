@@ -189,7 +189,7 @@ static const struct ks_ingredient ingredients[] = {
 	{ "ftrace:fgraph_retaddr_entry",
 	  { "?common_flags" },
 	  follow,
-	  KS_LENDS_CALLCHAIN | KS_IS_ALTERNATIVE },
+	  KS_LENDS_CALLCHAIN | KS_READS_CONTEXT | KS_IS_ALTERNATIVE },
 	{ "ftrace:funcgraph_exit", { "?common_flags", "?calltime", "?rettime" }, follow, 0 },
 	{ 0 },
 };
