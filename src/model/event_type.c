@@ -40,11 +40,18 @@ static const struct ks_field *find_field(const struct ks_field *fields, size_t c
 	return NULL;
 }
 
+static bool is_flag(const struct ks_event_type *type, const struct ks_field *field)
+{
+	return field->mask ||
+	       (ks_has_flags(type->common_fields, type->common_field_count) &&
+		(field == &type->common_fields[1] || field == &type->common_fields[2]));
+}
+
 void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct ks_field *field)
 {
 	const struct ks_input *input = type->input;
 
-	if (!field || !field->mask || !input || input->flags == KS_FLAGS_AND_PREEMPT_COUNT)
+	if (!field || !input || input->flags == KS_FLAGS_AND_PREEMPT_COUNT || !is_flag(type, field))
 		return;
 	if (input->flags == KS_FLAGS_NONE)
 		ks_notes_add(input->notes, KS_NOTE_WARNING,
@@ -58,23 +65,29 @@ void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct k
 			     input->path, field->name);
 }
 
-const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name)
+static const struct ks_field *find_any_field(const struct ks_event_type *type, const char *name)
 {
 	const struct ks_field *field = find_field(type->fields, type->field_count, name);
 
 	if (!field)
 		field = find_field(type->common_fields, type->common_field_count, name);
-	if (!field && ks_has_flags(type->common_fields, type->common_field_count)) {
+	if (!field && ks_has_flags(type->common_fields, type->common_field_count))
 		field = find_field(ks_flag_fields, KS_FLAG_FIELDS, name);
-		ks_warn_of_unrecorded_flag(type, field);
-	}
+	return field;
+}
+
+const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name)
+{
+	const struct ks_field *field = find_any_field(type, name);
+
+	ks_warn_of_unrecorded_flag(type, field);
 	return field;
 }
 
 const struct ks_field *ks_event_type_field_of_kind(const struct ks_event_type *type,
 						   const char *name, enum ks_field_kind kind)
 {
-	const struct ks_field *field = ks_event_type_field(type, name);
+	const struct ks_field *field = find_any_field(type, name);
 
 	return field && field->kind == kind ? field : NULL;
 }

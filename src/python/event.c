@@ -10,12 +10,13 @@ struct ks_event_names {
 	PyObject *name;
 	PyObject *items;
 	PyObject *attributes;
+	unsigned checked_flags; /* a bit for each, so that a warning is made only once */
 };
 
 struct event {
 	PyObject_VAR_HEAD
 	struct ks_py_trace *trace;
-	const struct ks_event_names *names;
+	struct ks_event_names *names;
 	struct ks_record record;
 	uint64_t extra[];
 };
@@ -165,19 +166,26 @@ static struct ks_event_names *create_names(const struct ks_event_type *type)
 	return NULL;
 }
 
+static struct ks_event_names *names_of(struct ks_py_trace *trace, const struct ks_event_type *type)
+{
+	struct ks_event_names **names = &trace->event_names[type->index];
+
+	return *names ? *names : (*names = create_names(type));
+}
+
 PyObject *ks_py_event_create(struct ks_py_trace *trace, const struct ks_record *record)
 {
-	struct ks_event_names **names = &trace->event_names[record->type->index];
+	struct ks_event_names *names = names_of(trace, record->type);
 	struct event *self;
 
-	if (!*names && !(*names = create_names(record->type)))
+	if (!names)
 		return NULL;
 	self = PyObject_NewVar(struct event, &ks_py_event_type,
 			       (Py_ssize_t)ks_record_extra_size(record));
 	if (!self)
 		return NULL;
 	self->trace = (struct ks_py_trace *)Py_NewRef((PyObject *)trace);
-	self->names = *names;
+	self->names = names;
 	ks_record_copy(&self->record, record, self->extra);
 	return (PyObject *)self;
 }
@@ -188,10 +196,34 @@ static void event_dealloc(PyObject *object)
 	PyObject_Free(object);
 }
 
+static inline void check_flag(struct ks_event_names *names, const struct ks_event_type *type,
+			      const struct ks_field *field)
+{
+	unsigned bit;
+
+	if (KS_LIKELY(field->offset > KS_PREEMPT_COUNT_OFFSET))
+		return;
+	bit = 1U << (field->mask ? (size_t)(field - ks_flag_fields)
+				 : KS_FLAG_FIELDS + field->offset);
+	if (!(names->checked_flags & bit))
+		ks_warn_of_unrecorded_flag(type, field);
+	names->checked_flags |= bit;
+}
+
+PyObject *ks_py_event_field(struct ks_py_trace *trace, const struct ks_record *record,
+			    const struct ks_field *field)
+{
+	struct ks_event_names *names = names_of(trace, record->type);
+
+	if (!names)
+		return NULL;
+	check_flag(names, record->type, field);
+	return ks_values_field(&trace->values, field, record);
+}
+
 static PyObject *value_of(struct event *self, const struct ks_field *field)
 {
-	if (KS_UNLIKELY(field->mask))
-		ks_warn_of_unrecorded_flag(self->record.type, field);
+	check_flag(self->names, self->record.type, field);
 	return ks_values_field(&self->trace->values, field, &self->record);
 }
 

@@ -82,7 +82,9 @@ static struct ks_error *make_predicate(const void *subject, struct ks_arena *are
 	const struct binding *binding = subject;
 
 	KS_TRY_ALLOC(*made = predicate);
-	return ks_predicate_init(predicate, binding->comparison, binding->type, arena);
+	KS_TRY(ks_predicate_init(predicate, binding->comparison, binding->type, arena));
+	ks_warn_of_unrecorded_flag(binding->type, predicate->field);
+	return NULL;
 }
 
 static struct ks_notes *notes_of(const struct ks_expression *expression)

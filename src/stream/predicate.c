@@ -13,9 +13,10 @@ const struct ks_field ks_comm_field = { .kind = KS_FIELD_TEXT };
 
 static const struct ks_field *find_field(const struct ks_event_type *type, const char *name)
 {
-	const struct ks_field *field = ks_event_type_field(type, name);
+	/* Not every type that is checked will be read, so this must not warn of missing flags. */
+	const struct ks_field *field = ks_event_type_field_of_kind(type, name, KS_FIELD_INTEGER);
 
-	if (field)
+	if (field || (field = ks_event_type_field(type, name)))
 		return field;
 	if (!strcmp(name, "CPU") || !strcmp(name, "cpu") || !strcmp(name, "common_cpu"))
 		return &ks_cpu_field;

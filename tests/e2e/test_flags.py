@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.events import SYS_ENTER, SYS_EXIT, TICK
-from support.pftrace import bundle, compact_sched, write
+from support.pftrace import bundle, compact_sched, event, write
 from support.recordings import shared
 from support.runner import kstrace, python, run_script
 from support.tracedat import Trace
@@ -108,10 +108,61 @@ def test_a_trace_without_flags_says_so(use, column):
     assert ("has no flags, so common_irqs_off" in use("trace.txt").stderr) == (not column)
 
 
+@pytest.mark.parametrize("name", ["common_flags", "common_preempt_count"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "def sched__sched_waking(NAME): pass",
+        "def sched__sched_waking(event): event.NAME",
+        "def sched__sched_waking(event): event['NAME']",
+        "def sched__sched_waking(context): FUNCTION(context)",
+        LOAD.replace("common_irqs_off", "NAME"),
+        SESSION.replace("common_irqs_off", "NAME"),
+        ("script", "--filter", "NAME == 1"),
+        ("sql", "SELECT NAME FROM sched__sched_waking"),
+    ],
+)
+def test_so_it_does_for_the_whole_bytes(command, name):
+    Path("trace.txt").write_text(LINE.format(""))
+    if isinstance(command, tuple):
+        result = kstrace(*(word.replace("NAME", name) for word in command), "trace.txt")
+    else:
+        function = "__import__('perf_trace_context')." + name.replace("preempt_count", "pc")
+        script = command.replace("NAME", name).replace("FUNCTION", function)
+        result = run_script(script, "trace.txt")
+    assert result.stderr.count(f"has no flags, so {name} is 0") == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"convert --to {name} -o copy" for name in ("dat", "perfetto", "ctf")),
+        "script --format ftrace",
+    ],
+)
+@pytest.mark.parametrize(
+    "text, warning",
+    [
+        (LINE.format(""), "has no flags, so they are 0 or inferred in the output"),
+        (LINE.replace("] {}", "]-0x9"), "has no preempt counts, so they are 0 in the output"),
+        (LINE.format("d..2."), None),
+        ("sh 7 [001] 5.000001: 250 cycles: 1234 work+0x4 (/bin/sh)\n", None),
+    ],
+)
+def test_an_output_cannot_say_that_flags_are_unknown(command, text, warning):
+    Path("trace.txt").write_text(text)
+    stderr = kstrace(*command.split(), "trace.txt").stderr
+    assert warning in stderr if warning else "in the output" not in stderr
+
+
 def test_no_warning_unless_flags_are_asked_for():
     Path("trace.txt").write_text(LINE.format(""))
     assert kstrace("sql", "SELECT * FROM sched__sched_waking", "trace.txt").stderr == ""
     assert run_script("def sched__sched_waking(event): event.prio", "trace.txt").stderr == ""
+    assert run_script("def trace_unhandled(a, b, fields, sample): pass", "trace.txt").stderr == ""
+    assert kstrace("script", "trace.txt").stderr == ""
+    kstrace("script", "-g", "python", "-o", "generated.py", "trace.txt")
+    assert kstrace("script", "-s", "generated.py", "trace.txt").stderr == ""
 
 
 def test_a_perfetto_trace_may_lack_them(path):
@@ -160,3 +211,19 @@ def test_wakers_in_a_perfetto_trace_without_flags_are_in_doubt(flags):
     trace = write(bundle(0, more={4: {**scheduler, **flags}}))
     result = kstrace("script", "-e", "span:thread", trace)
     assert ("the task that it interrupted" in result.stderr) == (not flags)
+
+
+def test_the_flags_of_wakings_tell_nothing_of_calls():
+    scheduler = compact_sched([(10, 0, 5, 120, "a"), (30, 1, 6, 120, "b")], [(20, 6, 0, 120, "b")])
+    wakeup = event(21, 5, 17, {1: "b", 2: 6, 3: 120, 5: 0})
+    call = [event(time, 5, number, {1: 0, 2: 0}) for time, number in ((22, 437), (23, 438))]
+    trace = write(bundle(0, wakeup, *call, more={4: {**scheduler, 12: bytes([0x09])}}))
+    for events, warns in [
+        ("span:function", True),
+        ("span:thread", False),
+    ]:
+        stderr = kstrace("script", "-e", events, trace).stderr
+        assert ("the task that it interrupted" in stderr) == warns
+    assert "flags" not in kstrace("wakeup-latency", trace).stderr
+    waking = kstrace("script", "-e", "sched_waking", "--filter", "common_flags == 9", trace)
+    assert (len(waking.lines), "flags" in waking.stderr) == (1, False)

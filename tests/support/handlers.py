@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,11 +25,16 @@ class Dump:
     losses: list[tuple] = field(default_factory=list)  # (cpu, count, ts)
 
 
+def without_flag_warnings(stderr: str) -> str:
+    """For a script that reads the flags whether or not the trace has them."""
+    return re.sub(r".*, so common_(flags|preempt_count) is 0.*\n", "", stderr)
+
+
 def dump(*args, sample=False, text=False, **options) -> Dump:
     """Runs `kstrace script -s dump_script.py ARGS`; the options are those of kstrace()."""
     wanted = ["sample"] * sample + ["text"] * text
     run = kstrace("script", "-s", DUMP_SCRIPT, *args, "--", *wanted, **options)
-    result = Dump(run.status, run.stderr)
+    result = Dump(run.status, without_flag_warnings(run.stderr))
     for call, *values in json.loads(f"[{','.join(run.lines)}]", object_hook=_restore_bytes):
         result.calls.append(call)
         if call == "trace_unhandled":

@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .handlers import without_flag_warnings
 from .runner import TIMEOUT, run_script
 
 SCRIPT = """
@@ -68,7 +69,7 @@ class Calls(list):
 def calls(*arguments, **options) -> Calls:
     run = run_script(SCRIPT, *arguments, **options)
     result = Calls(Call(*ast.literal_eval(line)) for line in run.lines)
-    result.stderr = run.stderr
+    result.stderr = without_flag_warnings(run.stderr)
     return result
 
 

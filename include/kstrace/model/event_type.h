@@ -54,10 +54,10 @@ uint64_t ks_format_id(const char *format_text);
 struct ks_error *ks_event_type_set_names(struct ks_event_type *type, const char *system,
 					 const char *name, struct ks_arena *arena);
 
-/* Looks among the event's own fields, the common ones and those of flags.h. It may give NULL. */
+/* An own or common field, one of flags.h, or NULL. It warns of a flag that was not recorded. */
 const struct ks_field *ks_event_type_field(const struct ks_event_type *type, const char *name);
 
-/* The same, but NULL too if the field is of another kind. */
+/* The same without the warning, and NULL too if the field is of another kind. */
 const struct ks_field *ks_event_type_field_of_kind(const struct ks_event_type *type,
 						   const char *name, enum ks_field_kind kind);
 

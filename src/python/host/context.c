@@ -89,8 +89,7 @@ static PyObject *common_field(PyObject *object, const char *name)
 	if (!self)
 		return NULL;
 	field = ks_event_type_field_of_kind(self->record->type, name, KS_FIELD_INTEGER);
-	return field ? ks_values_field(&self->trace->values, field, self->record)
-		     : PyLong_FromLong(0);
+	return field ? ks_py_event_field(self->trace, self->record, field) : PyLong_FromLong(0);
 }
 
 static PyObject *common_pc(PyObject *module KS_UNUSED, PyObject *context)

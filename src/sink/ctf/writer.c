@@ -3,6 +3,7 @@
 #include "kstrace/sink/ctf.h"
 #include "sink/ctf/metadata.h"
 #include "sink/ctf/packets.h"
+#include "sink/unrecorded_flags.h"
 
 #define METADATA_NAME "metadata"
 #define PACKET_SIZE (256 << 10)
@@ -148,6 +149,7 @@ struct ks_error *ks_write_ctf(struct ks_trace *trace, int directory, struct ks_o
 					     .ignores_comms = true };
 
 	writer.time_limit = time_limit_of(trace->catalog.inputs.items[0]);
+	ks_warn_of_writing_unrecorded_flags(trace);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));
 	return finish(&writer);
 }

@@ -7,6 +7,7 @@
 #include "sink/perfetto/samples.h"
 #include "sink/perfetto/slices.h"
 #include "sink/perfetto/bundles.h"
+#include "sink/unrecorded_flags.h"
 
 /* What is kept for each type of event. */
 struct route {
@@ -189,6 +190,7 @@ struct ks_error *ks_write_perfetto(struct ks_trace *trace, int fd, struct ks_obs
 			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
 				     "%s has no timestamps, so all its events are at the time 0",
 				     catalog->inputs.items[i]->path);
+	ks_warn_of_writing_unrecorded_flags(trace);
 	if (ks_perfetto_needs_switch_records(catalog))
 		options.other_kinds = KS_RECORD_BIT(KS_RECORD_SWITCH);
 	ks_perfetto_describe_machine(catalog, &writer.packets.out);

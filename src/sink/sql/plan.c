@@ -226,6 +226,14 @@ static size_t count_needed_rows(sqlite3_index_info *info)
 	return rows && !info->nOrderBy ? rows : SIZE_MAX;
 }
 
+static void warn_of_unrecorded_flag(const struct ks_sql_table *table,
+				    const struct ks_sql_column *column,
+				    const struct ks_event_type *type)
+{
+	if (column->field)
+		ks_warn_of_unrecorded_flag(type, ks_sql_table_field(table, column, type));
+}
+
 static void note_needs(const struct planning *planning)
 {
 	struct ks_sql_table *table = planning->table;
@@ -242,8 +250,8 @@ static void note_needs(const struct planning *planning)
 		table->columns.items[planning->plan->conditions[i].column].is_needed = true;
 	for (size_t i = 0; i < table->columns.count && i < LAST_MASK_BIT; i++)
 		for (size_t k = 0; table->columns.items[i].is_needed && k < table->types.count; k++)
-			ks_warn_of_unrecorded_flag(table->types.items[k],
-						   table->columns.items[i].field);
+			warn_of_unrecorded_flag(table, &table->columns.items[i],
+						table->types.items[k]);
 }
 
 static void describe(struct ks_sql_plan *plan, const struct ks_sql_table *table)

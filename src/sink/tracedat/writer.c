@@ -3,6 +3,7 @@
 #include "kstrace/sink/tracedat.h"
 #include "sink/tracedat/file.h"
 #include "sink/tracedat/synthetic.h"
+#include "sink/unrecorded_flags.h"
 
 /* Whatever the input's pages are, this holds the largest payload that perf can record. */
 #define LEAST_PAGE_SIZE (64U << 10)
@@ -225,6 +226,7 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 	for (size_t i = 0; i < trace->catalog.types.count; i++)
 		if (trace->catalog.types.items[i]->is_tracepoint)
 			wants[i] &= ~KS_WANT_SAMPLE;
+	ks_warn_of_writing_unrecorded_flags(trace);
 	KS_TRY(prepare(&writer, &trace->catalog));
 	if (can_copy_stacks(trace))
 		plan_stacks(&writer, trace, wants);

@@ -95,7 +95,8 @@ class Wait:
                     "task": event.comm if event.common_pid else IDLE,
                     "pid": event.common_pid,
                     "cpu": event.cpu,
-                    "context": CONTEXTS[level_of(event.common_flags)],
+                    # raw() does not warn of missing flags; the spans have, if it matters.
+                    "context": CONTEXTS[level_of(event.raw("common_flags")[0])],
                 }
         # Without migrations, the CPU on which the task ran is the best guess for all the wait.
         self.stays.append(Stay(self.cpu, start, self.end))

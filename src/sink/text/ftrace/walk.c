@@ -1,6 +1,7 @@
 #include "sink/text/ftrace/walk.h"
 
 #include "kstrace/base/digits.h"
+#include "sink/unrecorded_flags.h"
 
 void ks_ftrace_walk_deinit(struct ks_ftrace_walk *walk)
 {
@@ -64,6 +65,8 @@ struct ks_error *ks_ftrace_walk_begin(struct ks_text_sink *sink)
 		KS_TRY(ks_tasks_create(catalog, false, &walk->saved[i]));
 		KS_TRY(ks_tasks_add_saved_names(walk->saved[i], names));
 	}
+	if (walk->shown & KS_SHOWS_FLAGS || walk->options->has_latency_format)
+		ks_warn_of_writing_unrecorded_flags(sink->trace);
 	sink->plan.warns_of_readings = true;
 	choose_stacks(sink);
 	return NULL;
