@@ -44,3 +44,18 @@ def test_a_join_that_no_index_serves(key, is_slow):
     result = kstrace("sql", query, trace.write())
     assert int(result.lines[1]) == 3299
     assert (f"{table} is scanned again for each row" in result.stderr) == is_slow
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause"),
+    [
+        ("vec\xa0= 3", "no-break spaces"),
+        ("vec_label = \u2018NET_RX\u2019", "curly quotes"),
+        ("vex = 3", None),
+    ],
+)
+def test_a_query_pasted_from_a_web_page(condition, cause):
+    path = Trace().add(SOFTIRQ_ENTRY(vec=3), 1).write()
+    query = f"SELECT 1 FROM irq__softirq_entry WHERE {condition}"
+    stderr = kstrace("sql", query, path, status=2).stderr
+    assert cause in stderr if cause else "the query has" not in stderr

@@ -62,6 +62,20 @@ static struct ks_error *bind_all(struct ks_sql_statement *statement,
 	return NULL;
 }
 
+/* SQLite takes these for letters, so its message points elsewhere or looks wrong. */
+static struct ks_error *blame_pasted_characters(struct ks_error *error, const char *text)
+{
+	if (error->kind != KS_ERROR_USAGE)
+		return error;
+	if (strstr(text, "\u00a0"))
+		return ks_error_wrap(error,
+				     "the query has no-break spaces, which are no blanks to SQL");
+	if (strstr(text, "\u2018") || strstr(text, "\u201c"))
+		return ks_error_wrap(error,
+				     "the query has curly quotes, which are no quotes to SQL");
+	return error;
+}
+
 static struct ks_error *compile(struct ks_sql_statement *statement,
 				const struct ks_sql_query *query, const char **rest)
 {
@@ -71,7 +85,7 @@ static struct ks_error *compile(struct ks_sql_statement *statement,
 	for (size_t i = 0; i < database->tables.list.count; i++)
 		ks_sql_table_forget_needs(&database->tables.list.items[i]);
 	if (ks_sqlite.prepare_v2(database->connection, query->text, -1, &statement->compiled, rest))
-		return ks_sql_database_error(database);
+		return blame_pasted_characters(ks_sql_database_error(database), query->text);
 	return statement->compiled ? bind_all(statement, query) : NULL;
 }
 
