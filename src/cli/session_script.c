@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/console.h"
-#include "kstrace/base/file.h"
+#include "kstrace/base/text_file.h"
 
 /* The statement itself: comments and docstrings often have a line like "from perf script". */
 #define IMPORTS_PERF                                                              \
@@ -32,7 +32,7 @@ enum ks_session_input ks_find_session_input(const char *script_path)
 
 	/* A pipe can be read only once. */
 	if (stat(script_path, &status) != 0 || !S_ISREG(status.st_mode) ||
-	    (error = ks_file_load(script_path, &content)))
+	    (error = ks_text_file_load(script_path, &content)))
 		return KS_NO_SESSION;
 	source = ks_buffer_string(&content);
 	if (!strstr(source, "session") || !has_line(source, "^[^#]*\\<session *\\(") ||

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "kstrace/base/file.h"
+#include "kstrace/base/text_file.h"
 
 #define MIN_ADDRESS_DIGITS 8
 #define MAX_TITLE_LINES 5
@@ -102,7 +103,7 @@ static struct ks_error *add_line(struct ks_dso *dso, const char *line, const cha
 
 struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_t size)
 {
-	for (size_t start = byte_order_mark_size(text, size); start < size;) {
+	for (size_t start = 0; start < size;) {
 		const char *end = memchr(text + start, '\n', size - start);
 
 		if (!end)
@@ -137,7 +138,8 @@ static bool is_kallsyms(struct ks_bytes head)
 
 struct ks_error *ks_kallsyms_load(const char *path, struct ks_buffer *text)
 {
-	return ks_file_load_wanted(path, "kallsyms file", is_kallsyms, text);
+	KS_TRY(ks_file_load_wanted(path, "kallsyms file", is_kallsyms, text));
+	return ks_text_file_normalize(path, text);
 }
 
 uint64_t ks_kallsyms_find_address(const char *text, const char *name)

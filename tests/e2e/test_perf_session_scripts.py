@@ -3,6 +3,7 @@
 # ruff: noqa: F811
 
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from support.events import TICK
@@ -82,6 +83,8 @@ def test_module_names_a_mistake():
         (WITH_OPTION, "my.dat -- -k kallsyms", BOTH),
         (WITH_OPTION, "-i my.dat -i my.dat", ["n 0", "n 0", "n 1", "n 1"]),
         (WITH_OPTION.replace("import perf\n", "import perf\r\n"), "my.dat w", ["w 0", "w 1"]),
+        (dedent(WITH_OPTION).replace("\n", "\r"), "my.dat", BOTH),
+        ("\ufeffimport perf" + dedent(WITH_OPTION).replace("import perf\n", ""), "my.dat", BOTH),
         (WITH_LONG_OPTION, "my.dat", BOTH),
         (WITH_CONSTANT, "my.dat", BOTH),
         (WITH_OPERAND, "my.dat", BOTH),

@@ -149,6 +149,16 @@ def test_dsos_select_a_scripts_samples_too():
         assert run_script(source, "--dsos", dsos, profile().write()).lines == ["0x2020"]
 
 
+@pytest.mark.parametrize("text", ["\ufefftwo\nother", "other\rtwo\r"])
+def test_a_list_of_names_as_editors_save_it(text):
+    Path("list").write_bytes(text.encode())
+    path = profile().write()
+    source = "def process_event(event): print(hex(event['sample']['ip']))"
+    assert run_script(source, "--dsos", "file://list", path).lines == ["0x2020"]
+    Path("list").write_bytes(text.encode("utf-16"))
+    assert "UTF-16" in kstrace("script", "--dsos", "file://list", path, status=1).stderr
+
+
 def test_symbol_without_samples_is_a_warning():
     result = kstrace("script", "-S", "absent", "-C", "1", dat().write())
     assert (result.stdout, result.stderr) == (

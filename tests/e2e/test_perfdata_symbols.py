@@ -292,11 +292,12 @@ def test_kallsyms_of_another_boot_names_the_kernel_but_not_its_modules():
     "change",
     [
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \t\n\n"),
         lambda text: text.expandtabs(),
         lambda text: "\ufeff" + text.replace("\n", "\n  "),
     ],
-    ids=["crlf", "trailing", "expanded", "indented"],
+    ids=["crlf", "cr", "trailing", "expanded", "indented"],
 )
 @pytest.mark.parametrize("moved", [0, 0x2000000])
 def test_kallsyms_with_other_blanks_gives_the_same_names(change, moved):
@@ -304,6 +305,12 @@ def test_kallsyms_with_other_blanks_gives_the_same_names(change, moved):
     kallsyms.write_text(change(kallsyms.read_text()))
     path = kernel_recording(TEXT + 0x104, MODULE + 0x44).write()
     assert symbols(path, "--kallsyms", kallsyms) == ["work", None if moved else "dm_get"]
+
+
+def test_kallsyms_as_powershell_saves_it():
+    Path("ks").write_bytes(write_kallsyms().read_text().encode("utf-16"))
+    path = kernel_recording(TEXT + 0x104).write()
+    assert "ks is in UTF-16" in kstrace("script", "--kallsyms", "ks", path).stderr
 
 
 def test_kernel_reaches_as_far_as_its_symbols():

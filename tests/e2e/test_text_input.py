@@ -624,6 +624,29 @@ def test_formats_from_a_copy_of_tracefs():
     assert "do not fit --formats, and were read without it: move" in read.stderr
 
 
+def copy_formats(**texts):
+    for name, text in texts.items():
+        Path("copy/robot", name).mkdir(parents=True)
+        Path("copy/robot", name, "format").write_bytes(text.encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["\ufeff" + FORMAT, *(FORMAT.replace("\n", end) for end in ("\r", "\r\r\n", "  \n"))],
+    ids=["byte order mark", "CR", "CR CR LF", "trailing blanks"],
+)
+def test_a_format_as_editors_save_it(text):
+    copy_formats(move=text)
+    (call,) = calls_of_text(line("move: 2:3   [A|AB|0x4] y to 10.0.0.1"), "--formats", "copy")
+    assert (call.name, call.fields["dev"]) == ("robot__move", 515)
+
+
+def test_an_unusable_format_matters_if_the_text_has_its_event():
+    copy_formats(move=FORMAT, stop="", turn="")
+    stderr = calls_of_text(line("stop: n=10"), "--formats", "copy").stderr
+    assert "is empty or malformed, so they were read without it: stop\n" in stderr
+
+
 @pytest.mark.parametrize(
     "path, reason",
     [(".", "has no event formats"), ("trace.txt", "no event formats"), ("x", "cannot open x")],

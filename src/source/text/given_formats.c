@@ -3,35 +3,47 @@
 #include <glob.h>
 #include <sys/stat.h>
 
-#include "kstrace/base/file.h"
+#include "kstrace/base/text_file.h"
 #include "source/tracing_data.h"
 
-/* A copy that went through Windows has CRLF. */
-static void drop_carriage_returns(struct ks_buffer *text)
+static struct ks_error *add_bad_format(struct ks_catalog *catalog, const char *system,
+				       const char *name, const struct ks_error *fault)
 {
-	size_t kept = 0;
+	struct ks_bad_format bad = { .type.input = catalog->inputs.items[0] };
 
-	for (size_t i = 0; i < text->size; i++)
-		if (text->data[i] != '\r')
-			text->data[kept++] = text->data[i];
-	text->size = kept;
+	KS_TRY(ks_event_type_set_names(&bad.type, system, name, &catalog->arena));
+	KS_TRY_ALLOC(bad.fault = ks_arena_string(&catalog->arena, fault->message,
+						 strlen(fault->message)));
+	KS_TRY_ALLOC(KS_PUSH(&catalog->bad_formats, bad));
+	return NULL;
 }
 
-/* `path` ends in "SYSTEM/EVENT/format". As in a recording, an unusable format is left out. */
+static const char *cut_last_name(char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	*slash = '\0';
+	return slash + 1;
+}
+
+/* `path` ends in "SYSTEM/EVENT/format". As in a recording, an unusable format is set aside. */
 static struct ks_error *load_format(struct ks_catalog *catalog, char *path)
 {
 	KS_AUTO(ks_error) *error = NULL;
 	const struct ks_event_type *type;
 	KS_AUTOBUFFER text = { 0 };
+	const char *name, *system;
 
-	KS_TRY(ks_file_load(path, &text));
-	drop_carriage_returns(&text);
-	*strrchr(path, '/') = '\0';
-	*strrchr(path, '/') = '\0';
+	KS_TRY(ks_text_file_load(path, &text));
+	cut_last_name(path);
+	name = cut_last_name(path);
+	system = cut_last_name(path);
 	error = ks_catalog_add_format(
-		catalog, catalog->inputs.items[0], strrchr(path, '/') + 1,
+		catalog, catalog->inputs.items[0], system,
 		(struct ks_bytes){ (const uint8_t *)ks_buffer_string(&text), text.size }, &type);
-	return error && error->kind != KS_ERROR_INPUT ? KS_STEAL(error) : NULL;
+	if (error && error->kind == KS_ERROR_INPUT)
+		return add_bad_format(catalog, system, name, error);
+	return KS_STEAL(error);
 }
 
 static struct ks_error *find_files(const char *directory, const char *pattern, glob_t *found)
@@ -56,7 +68,7 @@ static struct ks_error *load_directory(struct ks_catalog *catalog, const char *p
 	KS_TRY(find_files(path, "header_page", &headers));
 	KS_TRY(find_files(path, "*/*/format", &formats));
 	if (headers.gl_pathc)
-		KS_TRY(ks_file_load(headers.gl_pathv[0], &header));
+		KS_TRY(ks_text_file_load(headers.gl_pathv[0], &header));
 	input->long_size =
 		ks_page_header_field_size(ks_buffer_string(&header), " commit;") == 4 ? 4 : 8;
 	input->big_endian = KS_HOST_IS_BIG_ENDIAN;

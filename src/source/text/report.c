@@ -67,10 +67,19 @@ static void list_hidden_fields(const struct ks_text_event *event, struct ks_name
 			ks_name_list_add(list, "%s.%s", type->name, field->name);
 }
 
+static bool has_bad_format(const struct ks_catalog *given, const struct ks_text_event *event)
+{
+	for (size_t i = 0; i < given->bad_formats.count; i++)
+		if (strcmp(given->bad_formats.items[i].type.name, event->name) == 0)
+			return true;
+	return false;
+}
+
 static struct ks_error *report_events(const struct ks_text *text)
 {
 	KS_AUTONAMELIST hidden = { .limit = MAX_LISTED };
 	KS_AUTONAMELIST unlike = { .limit = MAX_LISTED };
+	KS_AUTONAMELIST unusable = { .limit = MAX_LISTED };
 
 	for (size_t i = 0; i < text->events.list.count; i++) {
 		const struct ks_text_event *event = text->events.list.items[i];
@@ -79,10 +88,16 @@ static struct ks_error *report_events(const struct ks_text *text)
 			text, event, (struct ks_line_tally){ event->misfits, event->first_misfit });
 		if (event->decoding == KS_DECODE_LAYOUT)
 			list_hidden_fields(event, &hidden);
-		if (event->candidates.count && event->candidates.items->is_given &&
-		    !(event->chosen && event->chosen->is_given))
+		if (event->chosen && event->chosen->is_given)
+			continue;
+		if (event->candidates.count && event->candidates.items->is_given)
 			ks_name_list_add(&unlike, "%s", event->name);
+		else if (has_bad_format(text->events.workspace.given, event))
+			ks_name_list_add(&unusable, "%s", event->name);
 	}
+	KS_TRY(report_names(text, &unusable,
+			    "what --formats has for these events is empty or malformed, so they "
+			    "were read without it"));
 	KS_TRY(report_names(text, &unlike,
 			    "these events do not fit --formats, and were read without it"));
 	return report_names(text, &hidden,

@@ -1,6 +1,6 @@
 #include "stream/filter/places.h"
 
-#include "kstrace/base/file.h"
+#include "kstrace/base/text_file.h"
 #include "kstrace/base/text.h"
 #include "kstrace/symbols/signature.h"
 
@@ -26,7 +26,7 @@ struct ks_error *ks_place_names_add(ks_place_names *names, const char *list, str
 	KS_AUTOBUFFER lines = { 0 };
 
 	if (ks_text_starts_with(list, FILE_PREFIX)) {
-		KS_TRY(ks_file_load(list + strlen(FILE_PREFIX), &lines));
+		KS_TRY(ks_text_file_load(list + strlen(FILE_PREFIX), &lines));
 		return add_separated(names, ks_buffer_string(&lines), "\n", arena);
 	}
 	/* One name may have commas of its own: "pair<int, int>::swap". */
