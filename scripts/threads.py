@@ -11,8 +11,7 @@ callchains.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator
 
 import kstrace
 from kstrace.analysis import Analysis, Column, Row
@@ -63,8 +62,7 @@ if not options.compare:
 
 class Times:
     def __init__(self) -> None:
-        self.guesses = SpansInWindow("span:thread", [], filter="is_guess == 1", percentiles=False)
-        self.aggregations = list(self.guesses.aggregations)
+        self.aggregations: list[kstrace.Aggregation] = []
         self.states = self._by("state", "has_end")
         self.places = self._by("state", "blocked_in", filter='blocked_in != ""')
         self.wakers = self._by(
@@ -109,15 +107,25 @@ def with_whole_lives(times: Times) -> Times:
     return lives
 
 
-def lacks_switches(times: Times) -> bool:
-    """Whether guesses outweigh the rest. Each gap makes long guesses, so then they are counted."""
-    gaps = analysis.lost["gaps"]
-    weight = sum(group.count if gaps else 10 * group.total for group in times.guesses)
-    if weight <= 10 * gaps:
-        return False
-    certain = (group for group in times.states if not group.key[-1])
-    sums = accumulate(group.count if gaps else group.total for group in certain)
-    return all(so_far < weight for so_far in sums)
+class Guesses:
+    """How much of the threads' states is a guess."""
+
+    def __init__(self) -> None:
+        self.counts, self.totals = [0, 0], [0, 0]  # of what is certain, and of guesses
+
+    def watch(self, states: SpansInWindow) -> Iterator[kstrace.Group]:
+        """Adds the groups up as they pass, which saves going through a million threads again."""
+        counts, totals = self.counts, self.totals
+        for group in states:
+            is_guess = group.key[-1]
+            counts[is_guess] += group.count
+            totals[is_guess] += group.total
+            yield group
+
+    def are_many(self) -> bool:
+        if gaps := analysis.lost["gaps"]:  # each of which makes guesses too
+            return self.counts[1] > max(self.counts[0], 10 * gaps)
+        return 10 * self.totals[1] > self.totals[0]
 
 
 def lacks_wakeups(times: Times) -> bool:
@@ -206,7 +214,7 @@ def describe_waker(context: str, pid: int, name: str) -> Row:
     return {"waker": name if pid else "<idle>", "waker_pid": pid, "context": context}
 
 
-def rank_threads(times: SpansInWindow, trusts_edges: bool) -> ExternalSort[Row]:
+def rank_threads(times: Iterable[kstrace.Group], trusts_edges: bool) -> ExternalSort[Row]:
     """Of a million threads, it describes only those that may have enough time to be shown."""
     keys = [MEASURES[options.sort], *["running_or_waiting_ns"] * (options.sort == "running")]
     ranked: ExternalSort[Row] = ExternalSort(
@@ -247,11 +255,15 @@ def trace_end() -> None:
         analysis.fail("several instances have scheduler events; choose one with --instance")
     warn_of_kernel_filters(analysis, cpus=True, tasks=True)
     times = with_whole_lives(selected)
-    lacks = [LACKS_SWITCHES] * lacks_switches(times) + [LACKS_WAKEUPS] * lacks_wakeups(times)
+    guesses = Guesses()
+    threads = rank_threads(guesses.watch(times.states), trusts_edges=True)
     # A span that the trace's start cuts can end before any switch is found to be missing.
-    trusts_edges = LACKS_SWITCHES not in lacks
+    trusts_edges = not guesses.are_many()
+    if not trusts_edges:
+        threads = rank_threads(times.states, trusts_edges)
+    lacks = [LACKS_SWITCHES] * (not trusts_edges) + [LACKS_WAKEUPS] * lacks_wakeups(times)
     report: Row = {
-        "threads": rank_threads(times.states, trusts_edges),
+        "threads": threads,
         "blocked": rank_sleeps(times.places, describe_place, trusts_edges),
         "wakers": rank_sleeps(times.wakers, describe_waker, trusts_edges),
         "notes": [as_note(*lack) for lack in lacks],
@@ -263,4 +275,4 @@ def trace_end() -> None:
     if options.json:
         analysis.print_json(report)
     else:
-        print_report(report, has_unknown=any(times.guesses))
+        print_report(report, has_unknown=guesses.counts[1] > 0)
