@@ -53,8 +53,6 @@ class Simulation:
     def switch(self, prev, next, state, stack=""):
         self.story.switch(self.now, prev, next, state=state, stack=stack)
         self.events["sched:sched_switch"] += 1
-        if stack and not self.story.is_perf:
-            self.events["ftrace:kernel_stack"] += 1
         self.busy[(START + self.now) // 10**7 / 100] += 1
         if prev:
             self.running[prev] += self.now - self.running_since

@@ -160,6 +160,12 @@ def test_a_limit_stops_the_reading_only_if_it_counts_the_tables_first_rows():
     assert rows(f"{view}; SELECT n FROM v LIMIT 1", path) == [(9000,)]
 
 
+def test_row_ids_count_all_rows_whatever_is_loaded(things):
+    compare(things, ["SELECT oid, a FROM test__thing WHERE common_cpu = 2 AND common_ts > 99"])
+    view = "CREATE VIEW v AS SELECT rowid AS id, common_ts FROM test__thing"
+    assert rows(f"{view}; SELECT id FROM v WHERE common_ts = 200", things[0]) == [(201,)]
+
+
 CALLS, TICKS = "span__syscall c", "test__tick t"
 INSIDE = "t.common_ts BETWEEN c.start AND c.common_ts"
 NEXT_EXIT = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, START, TEXT, Story, one_pair, two_counters
-from support.events import SOFTIRQ_ENTRY, SYS_EXIT, TICK
+from support.events import SOFTIRQ_ENTRY, SYS_EXIT, TICK, kernel_stack
 from support.formats import EventFormat
 from support.oracle import library_events, library_records, trace_cmd_report
 from support.perfdata import PerfData
@@ -145,7 +145,14 @@ def test_frames_against_libtracecmd():
         for depth, ip in enumerate(event.ips)
     )
     assert expected and [(*row[:3], row[3] % 2**64) for row in rows(query, path)] == expected
-    assert rows("SELECT count(*) FROM events", path) == [(len(library_records(path)),)]
+
+
+def test_a_stack_record_is_among_the_events_only_if_it_belongs_to_none():
+    trace = Trace().add(kernel_stack(TEXT), 1, cpu=1).add(TICK(), 2).add(kernel_stack(TEXT), 3)
+    path, stacks = trace.write(), "SELECT count(*) FROM ftrace__kernel_stack"
+    assert rows("SELECT common_ts FROM events", path) == [(1,), (2,)]
+    together = f"SELECT count(*), ({stacks}), (SELECT sum(events) FROM tasks) FROM events"
+    assert rows(together, path) == [(2, 2, 2)]
 
 
 @pytest.mark.parametrize("kind", FORMATS)

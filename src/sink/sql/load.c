@@ -33,7 +33,9 @@ static struct ks_error *add_event(struct pass *pass, const struct ks_record *eve
 
 	if (own)
 		KS_TRY(ks_sql_filler_add(own, event));
-	for (size_t kind = 0; kind < KS_SQL_OF_TYPE && !event->type->is_span; kind++)
+	if (event->type->is_span || event->is_callchain_too)
+		return NULL;
+	for (size_t kind = 0; kind < KS_SQL_OF_TYPE; kind++)
 		if (pass->fillers[kind])
 			KS_TRY(ks_sql_filler_add(pass->fillers[kind], event));
 	return NULL;
@@ -115,7 +117,7 @@ static bool needs(const struct ks_sql_table *table, enum ks_sql_origin first,
 static void add_wants(const struct ks_sql_table *table, const struct ks_type_list *types,
 		      uint8_t *wants)
 {
-	uint8_t want = KS_WANT_EVENTS | KS_WANT_ALL_STACKS;
+	uint8_t want = KS_WANT_EVENTS | (table->kind == KS_SQL_OF_TYPE ? KS_WANT_ALL_STACKS : 0);
 
 	if (table->kind == KS_SQL_OF_TYPE && table->types.items[0]->is_span)
 		want |= KS_WANT_SPANS;

@@ -126,7 +126,7 @@ static int has_ended(sqlite3_vtab_cursor *cursor)
 
 static int row_id(sqlite3_vtab_cursor *cursor, sqlite3_int64 *id)
 {
-	*id = (sqlite3_int64)((struct cursor *)cursor)->search.row;
+	*id = (sqlite3_int64)((struct cursor *)cursor)->search.row + 1;
 	return SQLITE_OK;
 }
 
@@ -198,8 +198,22 @@ static const sqlite3_module module = {
 	.xRowid = row_id,
 };
 
+/* SQLite tells only its authorizer that a statement reads the rowid, by any of its names. */
+static int note_row_ids(void *context, int action, const char *table, const char *column,
+			const char *schema KS_UNUSED, const char *view KS_UNUSED)
+{
+	struct ks_sql_tables *tables = context;
+
+	if (action == SQLITE_READ && strcmp(column, "ROWID") == 0)
+		for (size_t i = 0; i < tables->list.count; i++)
+			tables->list.items[i].needs_row_ids |=
+				strcmp(table, tables->list.items[i].name) == 0;
+	return SQLITE_OK;
+}
+
 struct ks_error *ks_sql_add_modules(sqlite3 *connection, struct ks_sql_tables *tables)
 {
+	ks_sqlite.set_authorizer(connection, note_row_ids, tables);
 	for (size_t i = 0; i < tables->list.count; i++)
 		if (ks_sqlite.create_module(connection, tables->list.items[i].name, &module,
 					    tables))

@@ -242,7 +242,9 @@ static void note_needs(const struct planning *planning)
 	table->is_needed = true;
 	table->needed_rows = KS_MAX(table->needed_rows, rows);
 	for (size_t i = 0; i < KS_SQL_BOUNDS; i++)
-		table->needed[i] = ks_sql_range_hull(table->needed[i], planning->bounds[i]);
+		table->needed[i] = table->needs_row_ids ? KS_SQL_EVERYTHING
+							: ks_sql_range_hull(table->needed[i],
+									    planning->bounds[i]);
 	for (size_t i = 0; i < table->columns.count; i++)
 		table->columns.items[i].is_needed |=
 			planning->info->colUsed >> KS_MIN(i, LAST_MASK_BIT) & 1;

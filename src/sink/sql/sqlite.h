@@ -45,6 +45,7 @@
 	FUNCTION(result_error_nomem)    \
 	FUNCTION(result_int64)          \
 	FUNCTION(result_text64)         \
+	FUNCTION(set_authorizer)        \
 	FUNCTION(sql)                   \
 	FUNCTION(step)                  \
 	FUNCTION(stmt_status)           \

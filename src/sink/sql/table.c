@@ -213,7 +213,7 @@ void ks_sql_table_declare(const struct ks_sql_table *table, struct ks_buffer *ou
 
 void ks_sql_table_forget_needs(struct ks_sql_table *table)
 {
-	table->is_needed = false;
+	table->is_needed = table->needs_row_ids = false;
 	table->needed_rows = 0;
 	table->scans = 0;
 	for (size_t i = 0; i < KS_SQL_BOUNDS; i++)

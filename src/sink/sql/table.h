@@ -92,6 +92,7 @@ struct ks_sql_table {
 	struct ks_namer namer;
 
 	bool is_needed;
+	bool needs_row_ids; /* they count the rows, so none may be left out */
 	struct ks_sql_range needed[KS_SQL_BOUNDS];
 	size_t needed_rows; /* the first so many are enough; SIZE_MAX for all */
 	size_t scans;	    /* of all rows, by the current statement */
