@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from support.babeltrace import read_ctf
 from support.handlers import dump
 from support.perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData
 from support.perfdata_oracle import perf
@@ -84,6 +85,16 @@ def test_text_flame_and_database():
     query = "SELECT name FROM call_paths p JOIN symbols s ON s.id = symbol_id ORDER BY p.id DESC"
     rows = sqlite3.connect("out.db").execute(query).fetchall()
     assert [name for (name,) in rows][:7] == INLINED_CALLS
+
+
+def test_ctf_has_each_address_once():
+    stack = Dump("-g")
+    path = stack.write()
+    kstrace("convert", "--to", "ctf", "-o", "out", path)
+    (event,) = read_ctf("out")
+    addresses = event.fields["perf_callchain"]
+    assert addresses == [frame["ip"] for frame in dump(path, "--no-inline").samples[0]["callchain"]]
+    assert len(set(addresses[: len(CALLS)])) == len(CALLS)
 
 
 def test_python_api():

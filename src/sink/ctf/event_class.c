@@ -177,13 +177,26 @@ static void encode_field(const struct ks_ctf_member *member, const struct ks_rec
 		ks_buffer_putc(out, (char)bytes.data[i ^ (member->size - 1)]);
 }
 
+/* An inlined function has the address of the frame after it, and CTF has only addresses. */
+static bool repeats_address(const struct ks_callchain *callchain, size_t index)
+{
+	const struct ks_frame *frame = &callchain->frames[index];
+
+	return ks_frame_is_inlined(*frame) && index + 1 < callchain->depth &&
+	       frame[1].ip == frame->ip;
+}
+
 static void encode_callchain(const struct ks_callchain *callchain, struct ks_buffer *out)
 {
 	size_t depth = callchain ? callchain->depth : 0;
+	size_t count = 0;
 
-	encode_count(depth, out);
 	for (size_t i = 0; i < depth; i++)
-		ks_buffer_append(out, &callchain->frames[i].ip, sizeof(uint64_t));
+		count += !repeats_address(callchain, i);
+	encode_count(count, out);
+	for (size_t i = 0; i < depth; i++)
+		if (!repeats_address(callchain, i))
+			ks_buffer_append(out, &callchain->frames[i].ip, sizeof(uint64_t));
 }
 
 void ks_ctf_class_encode(const struct ks_ctf_class *class, const struct ks_record *record,
