@@ -201,6 +201,19 @@ def test_perfs_samples_threads_and_switch_records():
     assert perfetto_sql(exported, samples) == [(150, 1, 8, "helper", 7, "main")]
 
 
+def test_switch_records_between_two_windows_are_left_out():
+    switch_record, is_out = 14, 1 << 13
+    data = PerfData()
+    data.sample(data.counter(), time=1)
+    for start, end, tid in (100, 300, 7), (400, 500, 8), (700, 800, 9):
+        data.side(switch_record, b"", time=start, cpu=1, pid=tid)
+        data.side(switch_record, b"", is_out, time=end, cpu=1, pid=tid)
+    exported = export("--time", "0,0.000000200 0.000000600,1", data.write())
+    assert perfetto_sql(exported, f"{SCHED} WHERE tid") == [
+        *((100, 100, 1, 7, "S"), (700, 100, 1, 9, "S"))
+    ]
+
+
 def test_exports_that_were_joined_are_refused():
     parts = []
     for payload in CPU_IDLE(state=1, cpu_id=0), CPU_FREQUENCY(state=1, cpu_id=0):

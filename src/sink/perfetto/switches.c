@@ -115,6 +115,12 @@ bool ks_cpu_track_follow(struct ks_cpu_track *track, const struct ks_switch_fiel
 	return is_broken;
 }
 
+void ks_cpu_track_pause(struct ks_cpu_track *track, uint64_t time, struct ks_buffer *out)
+{
+	if (track->running.tid)
+		switch_to(track, time, true, idle, out);
+}
+
 static struct ks_switch_task task_named(int32_t tid, const struct ks_name *name)
 {
 	struct ks_switch_task task = { tid, DEFAULT_PRIORITY, "" };

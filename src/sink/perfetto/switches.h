@@ -53,6 +53,9 @@ static inline void ks_cpu_track_see(struct ks_cpu_track *track, int32_t tid, uin
 bool ks_cpu_track_follow(struct ks_cpu_track *track, const struct ks_switch_fields *fields,
 			 const struct ks_record *event, struct ks_buffer *out);
 
+/* Leaves the CPU idle from that time on. */
+void ks_cpu_track_pause(struct ks_cpu_track *track, uint64_t time, struct ks_buffer *out);
+
 /* Appends a switch record as the sched_switch that it stands for. */
 void ks_cpu_track_add_record(struct ks_cpu_track *track, const struct ks_record *record,
 			     struct ks_buffer *out);

@@ -29,6 +29,7 @@ struct writer {
 	struct ks_perfetto_slices slices;
 	struct ks_sample_writer samples;
 	struct ks_table named_addresses;
+	const struct ks_filter *filter;
 	struct ks_window window;
 	uint64_t broken_chains;
 	struct route **routes; /* by type index */
@@ -128,8 +129,26 @@ static struct ks_error *write_event(struct writer *writer, const struct ks_recor
 				 : NULL;
 }
 
+/* Whether --time selects that time. `latest_end` is that of the windows before it, or 0. */
+static bool is_in_window(const struct ks_filter *filter, uint64_t time, uint64_t *latest_end)
+{
+	struct ks_time_span window;
+	size_t count = 0;
+
+	*latest_end = 0;
+	for (; ks_filter_time_span(filter, count, &window); count++) {
+		if (window.first <= time && time <= window.last)
+			return true;
+		if (window.last < time)
+			*latest_end = KS_MAX(*latest_end, window.last);
+	}
+	return !count;
+}
+
 static struct ks_error *write_switch(struct writer *writer, const struct ks_record *record)
 {
+	uint64_t latest_end;
+	bool is_selected = is_in_window(writer->filter, record->ts, &latest_end);
 	struct ks_perfetto_thread *thread;
 	struct ks_bundle *bundle;
 
@@ -143,9 +162,14 @@ static struct ks_error *write_switch(struct writer *writer, const struct ks_reco
 			     "with --sample-cpu, or export span:thread");
 		return NULL;
 	}
-	KS_TRY(ks_perfetto_threads_meet(&writer->threads, record, &thread));
 	KS_TRY(ks_bundles_find(&writer->bundles, record, &bundle));
-	ks_cpu_track_add_record(&bundle->track, record, &bundle->derived_events);
+	if (is_selected) {
+		KS_TRY(ks_perfetto_threads_meet(&writer->threads, record, &thread));
+		ks_cpu_track_add_record(&bundle->track, record, &bundle->derived_events);
+	} else {
+		/* Or its task would seem to run on into the next window. */
+		ks_cpu_track_pause(&bundle->track, latest_end, &bundle->derived_events);
+	}
 	return ks_bundles_flush_if_full(&writer->bundles, bundle);
 }
 
@@ -175,6 +199,7 @@ struct ks_error *ks_write_perfetto(struct ks_trace *trace, int fd, struct ks_obs
 	KS_CLEANUP(writer_deinit)
 	struct writer writer = {
 		.catalog = catalog,
+		.filter = trace->filter,
 		.packets.fd = fd,
 		.bundles = { .packets = &writer.packets, .catalog = catalog },
 		.threads.packets = &writer.packets,
