@@ -71,8 +71,9 @@ def test_perfs_format_makes_up_no_time():
     assert words == SAMPLES.splitlines()[0].split()
 
 
-def test_a_clock_without_periods_is_not_taken_for_time():
-    Path("a.txt").write_text(f"java  3244 cpu-clock: \n{FRAMES}")
+@pytest.mark.parametrize("clock", ["cpu-clock", "task-clock:u", "offcpu-time"])
+def test_a_clock_without_periods_is_not_taken_for_time(clock):
+    Path("a.txt").write_text(f"java  3244 {clock}: \n{FRAMES}")
     assert "the text has no periods" in kstrace("profile", "a.txt").stderr
     assert kstrace("info", "a.txt").stderr == ""
 

@@ -32,7 +32,8 @@ void ks_text_report_misfits(const struct ks_text *text, const struct ks_text_eve
 bool ks_text_report_missing_period(const struct ks_text *text, const struct ks_event_type *type)
 {
 	if (!ks_slice_starts_with(ks_slice_of(type->name), "cpu-clock") &&
-	    !ks_slice_starts_with(ks_slice_of(type->name), "task-clock"))
+	    !ks_slice_starts_with(ks_slice_of(type->name), "task-clock") &&
+	    !ks_slice_starts_with(ks_slice_of(type->name), "offcpu-time"))
 		return false;
 	ks_notes_add(
 		&text->catalog->notes, KS_NOTE_WARNING,
