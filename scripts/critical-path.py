@@ -45,6 +45,10 @@ analysis.add_output("--plot", suffix=".png", help="draw the path, with a lane fo
 options = analysis.parse_options()
 if options.baseline_marker and not (options.baseline and options.marker):
     analysis.parser.error("--baseline-marker needs --baseline and --marker")
+if options.json:
+    analysis.warn_of_unused("--min-percent", "with --json, which has every segment")
+elif not options.baseline and options.top:
+    analysis.warn_of_unused("--top", "without --baseline; --min-percent shortens the tree")
 wanted = (analysis.is_baseline and options.baseline_marker) or options.marker
 
 

@@ -46,6 +46,8 @@ analysis.parser.add_argument(
 )
 analysis.add_output("-o", "--output", suffix=".html", help="write an HTML page, not folded stacks")
 options = analysis.parse_options()
+if not options.output and not options.json and options.top:
+    analysis.warn_of_unused("--top", "on folded stacks; it is for the table that -o prints")
 trace_header = analysis.trace_header
 
 sleeps = OffCpu() if options.off_cpu else None
@@ -150,6 +152,10 @@ def trace_end() -> None:
     warn_of_kernel_filters(analysis, cpus=bool(pairs), tasks=options.off_cpu)
     if options.off_cpu and analysis.info["format"] != "live":
         analysis.warn_of_split_pairs(cpus=True)  # a sleep and the wait after it may differ in CPU
+    if profile.measure == "time":
+        analysis.warn_of_unused(
+            "--no-period", f"on {profile.source} stacks, which weigh their time"
+        )
     analysis.measure = Column(profile.measure, profile.weight_key)
     if profile.has_periods:
         analysis.measure = Column("period", "period")

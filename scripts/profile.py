@@ -43,6 +43,8 @@ add_option("--callers", metavar="SYMBOL", help="show the functions that call thi
 add_option("--callees", metavar="SYMBOL", help="show the functions that this one calls")
 options = analysis.parse_options()
 trace_header = analysis.trace_header
+if options.compare == "self":
+    analysis.warn_of_unused("--children", "with --compare self")
 if not options.compare and (options.children or options.callers or options.callees):
     analysis.measure = CHILDREN
 

@@ -331,6 +331,17 @@ struct ks_error *ks_arguments_refuse_operands(const struct ks_arguments *argumen
 			      arguments->operands.items[0]);
 }
 
+void ks_arguments_warn_of_unshown(const struct ks_arguments *arguments, const char *output,
+				  unsigned shown)
+{
+	struct ks_frame_options frames = arguments->options.frames;
+
+	if (frames.inlining == KS_INLINE_ALL && !(shown & KS_SHOWS_INLINED_FRAMES))
+		ks_console_say("warning: --inline has no effect on %s", output);
+	if (frames.has_source_lines && !(shown & KS_SHOWS_SOURCE_LINES))
+		ks_console_say("warning: --srcline has no effect on %s", output);
+}
+
 static const char *default_trace(void)
 {
 	if (access("trace.dat", F_OK) == 0)
@@ -341,6 +352,18 @@ static const char *default_trace(void)
 bool ks_arguments_have_trace(const struct ks_arguments *arguments)
 {
 	return arguments->paths.count || default_trace();
+}
+
+static void warn_of_kept_frames(struct ks_catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
+		const struct ks_input *input = catalog->inputs.items[i];
+
+		if (strcmp(input->format, "text") == 0 || strcmp(input->format, "Perfetto") == 0)
+			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
+				     "--no-inline has no effect on the frames that %s holds",
+				     input->path);
+	}
 }
 
 struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
@@ -355,5 +378,8 @@ struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
 			"in this directory; to record one: `trace-cmd record -e sched sleep 1`");
 	options.paths = arguments->paths.count ? arguments->paths.items : &fallback;
 	options.path_count = KS_MAX(arguments->paths.count, 1);
-	return ks_progress_open_trace(&options, trace);
+	KS_TRY(ks_progress_open_trace(&options, trace));
+	if (options.frames.inlining == KS_INLINE_NONE)
+		warn_of_kept_frames(&(*trace)->catalog);
+	return NULL;
 }

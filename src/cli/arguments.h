@@ -43,6 +43,16 @@ void ks_arguments_deinit(struct ks_arguments *arguments);
 struct ks_error *ks_arguments_print_help(const struct ks_command_syntax *syntax);
 struct ks_error *ks_arguments_print_shared_help(void);
 
+/* What an output shows of a frame, besides its address and name. */
+enum ks_frame_details {
+	KS_SHOWS_INLINED_FRAMES = 1 << 0,
+	KS_SHOWS_SOURCE_LINES = 1 << 1,
+};
+
+/* Warns if --inline or --srcline asks for more than `output` shows. */
+void ks_arguments_warn_of_unshown(const struct ks_arguments *arguments, const char *output,
+				  unsigned shown);
+
 /* For a command that has no use for operands besides the trace. */
 struct ks_error *ks_arguments_refuse_operands(const struct ks_arguments *arguments);
 

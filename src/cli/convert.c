@@ -39,6 +39,7 @@ struct format {
 				       struct ks_observer *observer);
 	struct ks_error *(*write_directory)(struct convert_command *command);
 	struct ks_file_test file_test; /* for the files in a directory */
+	unsigned frame_details;
 };
 
 static struct ks_error *check_directory(const struct convert_command *command)
@@ -137,10 +138,12 @@ static bool is_own_parquet_file(const char *name, struct ks_bytes tail)
 static const struct format formats[] = {
 	{ "ctf", .write_directory = write_ctf, .file_test = { .is_own = ks_is_ctf_file } },
 	{ "parquet", .write_directory = write_parquet,
-	  .file_test = { .is_own = is_own_parquet_file, .needs_last_part = true } },
+	  .file_test = { .is_own = is_own_parquet_file, .needs_last_part = true },
+	  .frame_details = KS_SHOWS_INLINED_FRAMES },
 	{ "dat", .write_file = ks_write_tracedat },
-	{ "pprof", .write_file = ks_write_pprof },
-	{ "perfetto", .write_file = ks_write_perfetto },
+	{ "pprof", .write_file = ks_write_pprof,
+	  .frame_details = KS_SHOWS_INLINED_FRAMES | KS_SHOWS_SOURCE_LINES },
+	{ "perfetto", .write_file = ks_write_perfetto, .frame_details = KS_SHOWS_INLINED_FRAMES },
 };
 
 static struct ks_error *choose_format(struct convert_command *command, const char *name)
@@ -232,6 +235,7 @@ static struct ks_error *run(struct convert_command *command, int argc, char **ar
 	KS_TRY(ks_arguments_refuse_operands(&arguments));
 	if (command->format->write_directory)
 		KS_TRY(check_directory(command));
+	ks_arguments_warn_of_unshown(&arguments, "this format", command->format->frame_details);
 	KS_TRY(ks_arguments_open_trace(&arguments, &trace));
 	ks_monitor_watch(&command->monitor, trace);
 	return command->format->write_file ? write_file(command)

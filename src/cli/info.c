@@ -38,6 +38,7 @@ static struct ks_error *run(int argc, char **argv, struct ks_monitor *monitor)
 	if (arguments.wants_help)
 		return NULL;
 	KS_TRY(ks_arguments_refuse_operands(&arguments));
+	ks_arguments_warn_of_unshown(&arguments, "info", 0);
 	KS_TRY(ks_arguments_open_trace(&arguments, &trace));
 	ks_monitor_watch(monitor, trace);
 	ks_monitor_catch_interrupts();

@@ -89,5 +89,7 @@ struct ks_error *ks_print_settings_apply(struct ks_print_settings *settings,
 	if (settings->implied_format && strcasecmp(format, settings->implied_format) != 0)
 		return ks_error_usage("%s needs --format %s", settings->option,
 				      settings->implied_format);
+	if (strcasecmp(format, TRACE_CMD) == 0 || strcasecmp(format, "ftrace") == 0)
+		ks_arguments_warn_of_unshown(arguments, "this format", KS_SHOWS_INLINED_FRAMES);
 	return NULL;
 }

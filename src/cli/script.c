@@ -35,6 +35,15 @@ struct script_command {
 	struct ks_python_result result;
 };
 
+/* A baseline must be read with it too. */
+static struct ks_error *take_perf_values(struct script_command *command)
+{
+	command->perf_values = true;
+	KS_TRY_ALLOC(KS_PUSH(&command->arguments.trace_options,
+			     (struct ks_python_option){ "perf-values", NULL }));
+	return NULL;
+}
+
 static struct ks_error *take(void *settings, int option, const char *value)
 {
 	struct script_command *command = settings;
@@ -52,7 +61,7 @@ static struct ks_error *take(void *settings, int option, const char *value)
 	else if (option == OPTION_FORCE)
 		command->replaces = command->forces_script = true;
 	else if (option == OPTION_PERF_VALUES)
-		command->perf_values = true;
+		return take_perf_values(command);
 	else if (ks_is_print_option(option))
 		return ks_print_settings_take(&command->print, &command->arguments, option, value);
 	else
@@ -132,9 +141,17 @@ static struct ks_error *list_scripts(struct script_command *command)
 
 	ks_buffer_printf(&directory, "%s/" KS_SCRIPT_DIRECTORY, command->home);
 	KS_TRY(ks_buffer_check(&directory));
+	if (command->live.is_live)
+		ks_console_say("warning: --live has no effect on -l");
+	else
+		KS_TRY(ks_arguments_refuse_operands(&command->arguments));
 	if (command->arguments.paths.count) {
+		ks_arguments_warn_of_unshown(&command->arguments, "-l", 0);
 		KS_TRY(open_trace(command));
 		ks_monitor_catch_interrupts();
+	} else if (command->arguments.trace_options.count) {
+		ks_console_say("warning: --%s has no effect on -l without a trace",
+			       command->arguments.trace_options.items[0].name);
 	}
 	KS_TRY(ks_script_list_fill(&list, ks_buffer_string(&directory), command->monitor.trace,
 				   &command->monitor.observer));
@@ -151,6 +168,10 @@ static struct ks_error *generate(struct script_command *command)
 		return ks_error_usage("-g supports only python, not '%s'", command->language);
 	if (command->live.options.command)
 		return ks_error_usage("-g does not run a command; remove what follows --");
+	if (command->live.needs_live)
+		ks_console_say("warning: %s has no effect on -g, which traces nothing",
+			       command->live.needs_live);
+	ks_arguments_warn_of_unshown(&command->arguments, "-g", 0);
 	command->live.options.only_describes = true;
 	KS_TRY(ks_arguments_refuse_operands(&command->arguments));
 	if (!command->live.is_live && !ks_arguments_have_trace(&command->arguments))
@@ -203,12 +224,23 @@ static struct ks_error *open_trace_for(struct script_command *command, const cha
 	/* A session's default comes first, so that a filter does not change which file is read. */
 	if (!command->live.is_live && !arguments->paths.count && access("perf.data", F_OK) == 0)
 		KS_TRY_ALLOC(KS_PUSH(&arguments->paths, "perf.data"));
-	if (arguments->options.frames.inlining == KS_INLINE_UNWOUND)
-		arguments->options.frames.inlining = KS_INLINE_NONE;
 	KS_TRY(open_trace(command));
+	if (arguments->options.frames.inlining == KS_INLINE_UNWOUND)
+		command->monitor.trace->frames.inlining = KS_INLINE_NONE;
 	return ks_pass_trace_to_session(command->session_input,
 					command->monitor.trace->catalog.inputs.items[0]->path,
 					arguments);
+}
+
+static struct ks_error *adapt_to_ready_made(struct script_command *command, const char *file)
+{
+	if (command->forces_script)
+		KS_TRY_ALLOC(KS_PUSH(&command->arguments.operands, "--force"));
+	ks_arguments_warn_of_unshown(&command->arguments,
+				     strcmp(file, "profile.py") == 0 ? "profile; use --sort srcline"
+								     : "this script",
+				     KS_SHOWS_INLINED_FRAMES);
+	return NULL;
 }
 
 static struct ks_error *run_script(struct script_command *command)
@@ -218,8 +250,11 @@ static struct ks_error *run_script(struct script_command *command)
 	KS_AUTOBUFFER path = { 0 };
 
 	KS_TRY(ks_home_find_script(command->home, command->script, &path));
-	if (command->forces_script && ks_home_is_ready_made(command->home, ks_buffer_string(&path)))
-		KS_TRY_ALLOC(KS_PUSH(&arguments->operands, "--force"));
+	if (ks_home_is_ready_made(command->home, ks_buffer_string(&path)))
+		KS_TRY(adapt_to_ready_made(command, basename(ks_buffer_string(&path))));
+	else if (command->forces_script)
+		ks_console_say("warning: only a ready-made script gets --force; "
+			       "put it after -- for yours");
 	if (arguments->wants_help ||
 	    ((is_live || !ks_arguments_have_trace(arguments)) && asks_script_for_help(arguments)))
 		ks_monitor_watch(&command->monitor, NULL);
@@ -286,6 +321,8 @@ static struct ks_error *run(struct script_command *command, int argc, char **arg
 		command->lists = false;
 	if (command->lists + !!command->script + !!command->language > 1)
 		return ks_error_usage("use only one of -s, -g and -l");
+	if (command->perf_values && !command->script)
+		ks_console_say("warning: --perf-values has no effect without -s");
 	if (command->output && !command->language)
 		return ks_error_usage("-o needs -g; a script's own options go after --");
 	KS_TRY(ks_print_settings_apply(&command->print, &command->arguments,

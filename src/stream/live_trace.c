@@ -3,6 +3,7 @@
 #include "stream/kernel_filter.h"
 #include "stream/ranges.h"
 #include "stream/spans/types.h"
+#include "stream/unused_options.h"
 
 /* The filter's own advice, unless it is a near name, is for files. */
 static struct ks_error *advise(const char *tracefs, struct ks_error *error)
@@ -79,6 +80,9 @@ static struct ks_error *select_records(struct ks_trace *trace,
 
 		if (condition.criterion == KS_BY_INSTANCE)
 			return ks_error_usage("live mode reads only an instance of its own");
+		if (condition.criterion == KS_BY_TIME && selection->has_relative_times)
+			return ks_error_usage("--time cannot count from the start of a live trace; "
+					      "use --duration");
 		if (condition.criterion != KS_BY_PID && condition.criterion != KS_BY_TID)
 			kept[rest.condition_count++] = condition;
 	}
@@ -197,6 +201,7 @@ struct ks_error *ks_live_open(const struct ks_trace_options *selection,
 	KS_TRY(ks_trace_create(&trace));
 	KS_TRY(ks_live_create(&trace->catalog, options, selection->source.kallsyms, &source));
 	KS_TRY(ks_trace_add_source(trace, source));
+	ks_warn_of_unused_options(trace, selection);
 	KS_TRY(add_events(trace, selection));
 	KS_TRY(select_records(trace, selection));
 	if (!options->only_describes)

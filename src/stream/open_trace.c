@@ -4,6 +4,7 @@
 #include "kstrace/stream/time_span.h"
 #include "stream/timelines.h"
 #include "stream/spans/types.h"
+#include "stream/unused_options.h"
 
 /* The event, field or instance that a filter names may have been lost to the damage. */
 static struct ks_error *blame_damage(struct ks_trace *trace, struct ks_error *error)
@@ -45,16 +46,6 @@ static struct ks_error *keep_options(struct ks_trace *trace, struct ks_source_op
 	return NULL;
 }
 
-static void warn_of_unused_vmlinux(struct ks_catalog *catalog)
-{
-	for (size_t i = 0; i < catalog->inputs.count; i++)
-		if (strcmp(catalog->inputs.items[i]->format, "perf.data") != 0)
-			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
-				     "%s: -k is used only for a perf.data; --kallsyms gives kernel "
-				     "symbols to any trace",
-				     catalog->inputs.items[i]->path);
-}
-
 struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks_trace **opened)
 {
 	KS_AUTO(ks_trace) *trace = NULL;
@@ -70,8 +61,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 				      &source));
 		KS_TRY(ks_trace_add_source(trace, source));
 	}
-	if (options->source.vmlinux)
-		warn_of_unused_vmlinux(&trace->catalog);
+	ks_warn_of_unused_options(trace, options);
 	KS_TRY(ks_warn_of_different_timelines(trace));
 	KS_TRY(blame_damage(trace, select_in_files(trace, *options)));
 	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));

@@ -83,8 +83,9 @@ struct ks_source {
 	struct ks_error *(*describe_header)(struct ks_source *source, struct ks_buffer *out);
 	const struct ks_recorded_event *recorded_events; /* NULL unless the input lists them */
 	size_t recorded_event_count;
-	bool has_host_time;	 /* a guest's trace, with timestamps converted to its host's */
-	bool lacks_times;	 /* every timestamp is 0 */
+	bool has_host_time;  /* a guest's trace, with timestamps converted to its host's */
+	bool lacks_times;    /* every timestamp is 0 */
+	bool seeks_binaries; /* it names programs and libraries, which are read for their frames */
 	bool hides_interrupts;	 /* common_flags shows them as the task that they interrupted */
 	atomic_bool is_consumed; /* it can be read only once, and a reader has taken it */
 };

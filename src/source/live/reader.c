@@ -161,6 +161,9 @@ static struct ks_error *begin(struct reader *reader)
 	bool wants_ticks = reader->context.plan->other_kinds & KS_RECORD_BIT(KS_RECORD_TICK);
 
 	reader->has_begun = true;
+	if (live->options.interval && !wants_ticks)
+		ks_notes_add(&live->catalog->notes, KS_NOTE_WARNING,
+			     "--interval is used only for a script with trace_interval()");
 	KS_TRY(ks_live_begin(live, reader->context.tasks));
 	reader->interval = live->options.interval ? live->options.interval : KS_NSEC_PER_SEC;
 	reader->next_tick =

@@ -85,7 +85,8 @@ static struct ks_error *read_metadata(struct ks_tracedat *file,
 	}
 	KS_TRY(ks_ring_kernel_use_file(&file->kernel, options->kallsyms));
 	file->source.has_host_time = file->layout.time_shift.size;
-	if (layout->process_map_options.count)
+	file->source.seeks_binaries = layout->process_map_options.count;
+	if (file->source.seeks_binaries)
 		KS_TRY(ks_process_maps_create(layout->notes, options->symfs, &file->process_maps));
 	for (size_t i = 0; i < layout->process_map_options.count; i++)
 		KS_TRY(ks_process_maps_add(file->process_maps,

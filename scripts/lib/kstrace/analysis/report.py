@@ -175,7 +175,15 @@ class Analysis:
             self._outputs.clear()
         for path in self._outputs:
             self._check_output(path)
+        if self.options.json and self.options.top and not self._outputs:
+            self.warn_of_unused("--top", "with --json, which has every row")
         return self.options
+
+    def warn_of_unused(self, option: str, when: str) -> None:
+        """Unless the user left the option at its default."""
+        name = option.lstrip("-").replace("-", "_")
+        if getattr(self.options, name) != self.parser.get_default(name) and not self.is_baseline:
+            self.say(f"warning: {option} has no effect {when}")
 
     @property
     def has_baseline(self) -> bool:

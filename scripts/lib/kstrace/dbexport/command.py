@@ -77,6 +77,8 @@ def _parse_arguments(script: dict[str, Any], target: str) -> argparse.Namespace:
     for word in options.words:
         if word not in _WORDS:
             parser.error(f"{word!r} is not one of {', '.join(_WORDS)}")
+        if word != "all" and not getattr(options, word):
+            _say(f"warning: `{word}` has no effect with --no-{word}")
     return options
 
 

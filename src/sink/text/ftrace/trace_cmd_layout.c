@@ -332,6 +332,10 @@ static struct ks_error *begin(struct ks_text_sink *sink)
 		options, ks_trace_cmd_layout.name,
 		~(uint32_t)(KS_SHOWS_TGID | KS_SHOWS_GRAPH_TIME | KS_SHOWS_GRAPH_TASK),
 		&walk->shown));
+	if (!uses_plugins(options) &&
+	    options->enabled & (KS_SHOWS_PARENT | KS_SHOWS_GRAPH_TAIL | KS_SHOWS_GRAPH_DEPTH))
+		ks_notes_add(&sink->trace->catalog.notes, KS_NOTE_WARNING,
+			     "-O parent, tailprint and depth have no effect with -N or -R");
 	if (options->is_raw || !options->has_no_plugins)
 		ks_printer_set_dialect(sink->printer,
 				       options->is_raw ? KS_DIALECT_RAW : KS_DIALECT_PLUGINS);

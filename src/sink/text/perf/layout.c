@@ -189,6 +189,27 @@ static struct ks_error *check_clock(struct ks_text_sink *sink, const struct ks_i
 	return NULL;
 }
 
+static void warn_of_unused_options(const struct ks_perf_text_options *options,
+				   struct ks_trace *trace)
+{
+	struct ks_notes *notes = &trace->catalog.notes;
+	bool has_sidebands = false;
+
+	for (size_t i = 0; i < trace->sources.count; i++)
+		has_sidebands |= trace->sources.items[i]->recorded_events != NULL;
+	if (options->sidebands && !has_sidebands)
+		ks_notes_add(
+			notes, KS_NOTE_WARNING,
+			"only a perf.data has the records for --show-task-events and the like");
+	if (options->shows_on_off_events && !options->switch_on && !options->switch_off)
+		ks_notes_add(
+			notes, KS_NOTE_WARNING,
+			"--show-on-off-events has no effect without --switch-on or --switch-off");
+	if (options->has_full_source_paths && !trace->frames.has_source_lines)
+		ks_notes_add(notes, KS_NOTE_WARNING,
+			     "--full-source-path has no effect without --srcline or -F +srcline");
+}
+
 static struct ks_error *begin_inputs(struct ks_text_sink *sink)
 {
 	const struct ks_perf_text_options *options = &sink->options->perf;
@@ -199,6 +220,7 @@ static struct ks_error *begin_inputs(struct ks_text_sink *sink)
 		fields |= ks_perf_chosen_fields(options, i);
 	trace->frames.has_source_lines |= (fields & FIELD_SRCLINE) != 0;
 	trace->frames.has_lines_of_return_addresses = true;
+	warn_of_unused_options(options, trace);
 	for (size_t i = 0; i < trace->sources.count; i++) {
 		const struct ks_input *input = trace->catalog.inputs.items[i];
 
