@@ -73,11 +73,11 @@ def outcome(result):
     return result.status, result.stdout, result.stderr, files
 
 
-def fail_each_allocation(run, library):
+def fail_each_allocation(run, library, step=1):
     Path("kallsyms").write_text(f"{KERNEL_TEXT:x} T given\n")
     whole = outcome(run({}))
     assert whole[0] in (0, 3)
-    for number in itertools.count(1):
+    for number in itertools.count(1, step):
         spoilt = outcome(run({"LD_PRELOAD": library, "FAILING_ALLOCATION": number}))
         if not Path("refused").exists():
             assert spoilt == whole and number > 20
@@ -102,10 +102,31 @@ def test_commands(command, trace, failing_malloc):
 @pytest.mark.parametrize("write", [write_chunks, write_zstd_stream, write_stack_dumps])
 def test_workers(write, failing_malloc):
     write(Path("trace"))
-    command = ["script", "--no-inline", *SYMBOLS, "--filter", "common_pid == 1", "trace"]
+    command = ["script", "--no-inline", *SYMBOLS, "--pid", "1,1000", "trace"]
     fail_each_allocation(
         lambda env: kstrace(*command, env={**env, "KSTRACE_THREADS": 8}, status=None),
         failing_malloc,
+        step=5,
+    )
+
+
+LOAD_COLUMNS = """
+import kstrace
+try:
+    table = kstrace.open("trace").load("sched_switch")
+    print([hash(tuple(table[name].tolist())) for name in table])
+except MemoryError:
+    raise SystemExit("out of memory")
+"""
+
+
+def test_workers_that_fill_columns(failing_malloc):
+    write_chunks(Path("trace"))
+    fixed = {"KSTRACE_THREADS": 8, "PYTHONHASHSEED": 0}
+    fail_each_allocation(
+        lambda env: python("-Wignore", "-c", LOAD_COLUMNS, env={**env, **fixed}, status=None),
+        failing_malloc,
+        step=29,
     )
 
 

@@ -223,13 +223,15 @@ def test_a_script_that_stops_early(recording):
 
 
 def test_a_script_that_forks(recording):
+    # A sanitizer's allocator may be locked at the fork, and then the child cannot free memory.
+    leave = "os._exit" if sanitizer_libraries() else "sys.exit"
     source = f"""{FIND_WORKERS}
 import kstrace
 trace = kstrace.open(sys.argv[1])
 for n, event in enumerate(trace.events()):
     if n == int(sys.argv[2]) // 2:
         if not os.fork():
-            sys.exit(5)
+            {leave}(5)
         print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 print(n + 1)
 """
