@@ -1,6 +1,7 @@
 #include "python/pass_stream.h"
 
 #include "kstrace/base/thread.h"
+#include "kstrace/sink/stacks.h"
 #include "python/errors.h"
 
 static struct ks_observer *observer;
@@ -31,6 +32,8 @@ static struct ks_error *start_stream(struct ks_py_pass *self)
 		.other_kinds = self->other_kinds,
 		.ignores_comms = self->loader && !ks_columns_need_comms(&self->request.columns),
 		.warns_of_readings = true,
+		.needs_source_lines =
+			self->stacks && self->stacks->options.keys & KS_STACKS_BY_LINE,
 		.is_sink_quick = self->aggregates,
 		.base_filter = self->request.base_filter,
 		.filter = self->request.filter

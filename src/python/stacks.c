@@ -30,8 +30,6 @@ static PyObject *stacks_new(PyTypeObject *type, PyObject *arguments, PyObject *k
 		return NULL;
 	options.tracepoints_need_callchains = needs_callchains;
 	self->trace = (struct ks_py_trace *)Py_NewRef(trace);
-	if (options.keys & KS_STACKS_BY_LINE)
-		self->trace->trace->frames.has_source_lines = true;
 	self->weight = Py_NewRef(weight);
 	return ks_py_check(ks_stacks_create(options, &self->stacks)) ? KS_STEAL(object) : NULL;
 }

@@ -339,6 +339,7 @@ struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream
 	KS_TRY_ALLOC(stream);
 	stream->catalog = &trace->catalog;
 	stream->callchains.options = trace->frames;
+	stream->callchains.options.has_source_lines |= options->needs_source_lines;
 	pthread_mutex_init(&stream->lock, NULL);
 	pthread_cond_init(&stream->changed, NULL);
 	for (size_t i = 0; i < QUEUE_SIZE; i++)

@@ -113,6 +113,19 @@ def test_python_api():
     assert addresses == [frame["ip"] for frame in whole]
 
 
+def test_stacks_by_line_leave_later_passes_alone():
+    Dump("-g").write()
+    script = """
+        import kstrace
+        trace = kstrace.open("perf.data")
+        lines = [frame.line for frame in trace.stacks(by="line").frames]
+        print([lines, next(iter(trace.events())).callchain])
+    """
+    lines, later = ast.literal_eval(python(write_script(script)).stdout)
+    assert {line_of(name) for name in INLINED_CALLS[2:]} <= set(lines)
+    assert later and not any("sym_srcline" in frame for frame in later)
+
+
 @pytest.mark.parametrize("is_relative", [False, True])
 def test_debug_file_that_shares_its_dwarf_with_others(is_relative):
     stack = Dump("-g")

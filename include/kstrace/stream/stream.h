@@ -10,6 +10,7 @@ struct ks_stream_options {
 	bool ignores_comms;		     /* likewise */
 	bool warns_of_readings;		     /* likewise */
 	bool filters_only_types;	     /* the filters' other criteria are ignored */
+	bool needs_source_lines;	     /* also if the trace was opened without them */
 	bool is_sink_quick;		     /* so its thread can take over some of the work */
 	const struct ks_filter *base_filter; /* instead of the trace's own; may be NULL */
 	const struct ks_filter *filter;	     /* besides the trace's own; may be NULL */

@@ -56,6 +56,16 @@ void ks_collectors_want(const struct ks_collectors *self, const struct ks_catalo
 	ks_py_aggregators_want(self->aggregators, wants);
 }
 
+bool ks_collectors_need_source_lines(const struct ks_collectors *self)
+{
+	const struct ks_py_stacks *collector;
+
+	for (Py_ssize_t i = 0; (collector = stacks_at(self, i)); i++)
+		if (collector->stacks->options.keys & KS_STACKS_BY_LINE)
+			return true;
+	return false;
+}
+
 /* A full disk is not the script's fault, so it gets no traceback. */
 bool ks_collectors_add_batch(const struct ks_collectors *self, const struct ks_batch *batch)
 {

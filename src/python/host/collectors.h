@@ -17,6 +17,8 @@ void ks_collectors_deinit(struct ks_collectors *collectors);
 void ks_collectors_want(const struct ks_collectors *collectors, const struct ks_catalog *catalog,
 			uint8_t *wants);
 
+bool ks_collectors_need_source_lines(const struct ks_collectors *collectors);
+
 /* Every batch goes to the first, and then, if there are stacks, each record to the second. */
 bool ks_collectors_add_batch(const struct ks_collectors *collectors, const struct ks_batch *batch);
 bool ks_collectors_add_record(const struct ks_collectors *collectors,

@@ -194,6 +194,8 @@ struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *self)
 		kinds |= KS_RECORD_BIT(KS_RECORD_SWITCH);
 	return (struct ks_stream_options){ .wants = self->wants,
 					   .other_kinds = kinds,
+					   .needs_source_lines = ks_collectors_need_source_lines(
+						   &self->collectors),
 					   .is_sink_quick = !handles_events(self) };
 }
 

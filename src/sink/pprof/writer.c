@@ -182,12 +182,12 @@ static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd,
 
 struct ks_error *ks_write_pprof(struct ks_trace *trace, int fd, struct ks_observer *observer)
 {
-	struct ks_stream_options options = { .want_of_all = KS_WANT_EVERYTHING };
+	struct ks_stream_options options = { .want_of_all = KS_WANT_EVERYTHING,
+					     .needs_source_lines = true };
 	unsigned keys = KS_STACKS_BY_COMM | KS_STACKS_BY_PID | KS_STACKS_BY_TID |
 			KS_STACKS_BY_SAMPLED | KS_STACKS_BY_LINE | KS_STACKS_BY_ADDRESS;
 	KS_AUTO(ks_stacks) *stacks = NULL;
 
-	trace->frames.has_source_lines = true;
 	if (trace->frames.inlining == KS_INLINE_UNWOUND)
 		trace->frames.inlining = KS_INLINE_ALL;
 	KS_TRY(ks_stacks_create(
