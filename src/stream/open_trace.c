@@ -62,7 +62,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 		KS_TRY(ks_trace_add_source(trace, source));
 	}
 	ks_warn_of_unused_options(trace, options);
-	KS_TRY(ks_warn_of_different_timelines(trace));
+	KS_TRY(ks_find_timelines(trace));
 	KS_TRY(blame_damage(trace, select_in_files(trace, *options)));
 	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));
 	*opened = KS_STEAL(trace);

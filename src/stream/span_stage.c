@@ -2,6 +2,7 @@
 
 #include "kstrace/model/flags.h"
 #include "kstrace/stream/spans/callers.h"
+#include "stream/pairing_groups.h"
 #include "stream/spans/types.h"
 
 /* The part that one event type plays in one kind of span. */
@@ -22,13 +23,16 @@ struct made_type {
 	const struct ks_event_type *type;
 	const struct ks_span_kind *kind;
 	struct ks_span_layout layout;
+	uint16_t *leaders; /* by instance: the one that owns the pairer that it uses */
 };
 
-/* The times of an input's first and last event, which bound its spans. */
+/* The times of an input's first and last event, which bound its recording's spans. */
 struct extent {
 	struct ks_time_span span;
 	bool has_begun;
 	bool is_given; /* by the source; else it is learnt from every event of the pass */
+	bool has_finished;
+	uint64_t finish_after; /* the last record of its recording; UINT64_MAX if unknown */
 };
 
 struct ks_span_stage {
@@ -44,6 +48,7 @@ struct ks_span_stage {
 	size_t made_count;
 	struct ks_pairer *(*pairers)[KS_SPAN_KINDS]; /* by instance, then as `made` */
 	struct extent extents[KS_MAX_INPUTS];
+	uint64_t next_finish; /* the earliest `finish_after` that is still to come */
 	struct ks_arena arena;
 
 	const struct ks_batch *input;
@@ -156,6 +161,7 @@ static struct ks_error *make_plan(struct ks_span_stage *stage, const struct ks_t
 		if (source->find_time_span)
 			KS_TRY(source->find_time_span(source, &extent->span, &extent->is_given));
 		extent->has_begun = extent->is_given;
+		extent->finish_after = UINT64_MAX;
 	}
 	for (const struct ks_filter *const *filter = stage->filters; *filter; filter++)
 		stage->has_expressions |= ks_filter_has(*filter, KS_BY_EXPRESSION);
@@ -173,6 +179,83 @@ static struct ks_error *make_plan(struct ks_span_stage *stage, const struct ks_t
 	return NULL;
 }
 
+static struct ks_error *group_instances(struct ks_span_stage *stage, struct ks_trace *trace,
+					const struct ks_part *parts, size_t index)
+{
+	const struct made_type *made = &stage->made[index];
+	size_t type_count = stage->catalog->types.limit;
+	KS_AUTOFREE bool *uses_type = calloc(type_count, sizeof(*uses_type));
+	struct ks_pairing_request request = {
+		.span = made->type->full_name,
+		.uses_type = uses_type,
+		.uses_switch_records = made->kind->other_kinds & KS_RECORD_BIT(KS_RECORD_SWITCH),
+		.window = &stage->plan.window,
+	};
+
+	KS_TRY_ALLOC(uses_type);
+	for (size_t i = 0; i < type_count; i++)
+		for (const struct use *use = stage->routes[i].uses; use; use = use->next)
+			uses_type[i] |= use->made == index;
+	return ks_group_instances(trace, parts, request, made->leaders);
+}
+
+static size_t count_selected_instances(const struct ks_span_stage *stage)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < stage->catalog->instances.count; i++)
+		count += ks_window_has_instance(&stage->plan.window, (uint16_t)i);
+	return count;
+}
+
+static struct ks_error *join_parts(struct ks_span_stage *stage, struct ks_trace *trace)
+{
+	struct ks_part parts[KS_MAX_INPUTS];
+	uint64_t ends[KS_MAX_INPUTS] = { 0 }; /* by recording */
+	const struct ks_coverage *coverage;
+
+	KS_TRY(ks_coverage_get(trace, &coverage));
+	KS_TRY(ks_find_recordings(trace, parts));
+	ks_warn_of_seams(trace, parts);
+	for (size_t i = 0; i < trace->catalog.types.count; i++)
+		if (!stage->routes[i].is_bound) /* the coverage's pass has found it */
+			KS_TRY(bind_route(stage, trace->catalog.types.items[i]));
+	for (size_t i = 0; i < stage->made_count; i++)
+		KS_TRY(group_instances(stage, trace, parts, i));
+	for (size_t i = 0; i < trace->sources.count; i++)
+		ends[parts[i].recording] =
+			KS_MAX(ends[parts[i].recording], coverage->inputs[i].last_record);
+	for (size_t i = 0; i < trace->sources.count; i++) {
+		if (!ends[parts[i].recording])
+			continue;
+		stage->extents[i].finish_after = ends[parts[i].recording];
+		stage->next_finish = KS_MIN(stage->next_finish, ends[parts[i].recording]);
+	}
+	return NULL;
+}
+
+static struct ks_error *choose_leaders(struct ks_span_stage *stage, struct ks_trace *trace)
+{
+	size_t count = stage->catalog->instances.count;
+
+	for (struct made_type *made = stage->made; made < stage->made + stage->made_count; made++) {
+		KS_TRY_ALLOC(made->leaders =
+				     ks_arena_alloc(&stage->arena, (count + 1) * sizeof(uint16_t)));
+		for (size_t i = 0; i < count; i++)
+			made->leaders[i] = (uint16_t)i;
+	}
+	stage->next_finish = UINT64_MAX;
+	return count_selected_instances(stage) > 1 ? join_parts(stage, trace) : NULL;
+}
+
+/* NULL unless the instance owns one. */
+static struct ks_pairer *own_pairer(const struct ks_span_stage *stage, size_t instance, size_t made)
+{
+	struct ks_pairer *pairer = stage->pairers[instance][made];
+
+	return pairer && stage->made[made].leaders[instance] == instance ? pairer : NULL;
+}
+
 static void destroy_pairer(struct ks_pairer *pairer)
 {
 	if (pairer->kind->deinit)
@@ -186,7 +269,7 @@ void ks_span_stage_destroy(struct ks_span_stage *stage)
 {
 	for (size_t i = 0; stage->pairers && i < stage->catalog->instances.count; i++)
 		for (size_t made = 0; made < stage->made_count; made++)
-			if (stage->pairers[i][made])
+			if (own_pairer(stage, i, made))
 				destroy_pairer(stage->pairers[i][made]);
 	free(stage->pairers);
 	free(stage->routes);
@@ -226,6 +309,7 @@ struct ks_error *ks_span_stage_create(struct ks_trace *trace, const struct ks_pl
 	KS_TRY_ALLOC(stage->pairers =
 			     calloc(catalog->instances.count + 1, sizeof(*stage->pairers)));
 	KS_TRY(make_plan(stage, trace));
+	KS_TRY(choose_leaders(stage, trace));
 	*created = KS_STEAL(stage);
 	return NULL;
 }
@@ -235,23 +319,45 @@ const struct ks_plan *ks_span_stage_plan(const struct ks_span_stage *stage)
 	return &stage->plan;
 }
 
-static struct ks_pairer *create_pairer(struct ks_span_stage *stage, const struct made_type *made,
-				       const struct ks_record *record)
+/* For the instance and all that have its leader. */
+static struct ks_pairer *create_pairer(struct ks_span_stage *stage, size_t index, uint16_t instance)
 {
-	const struct ks_instance *instance = stage->catalog->instances.items[record->instance];
+	struct ks_instance *const *instances = stage->catalog->instances.items;
+	const struct made_type *made = &stage->made[index];
 	struct ks_pairer *pairer = calloc(1, KS_MAX(made->kind->pairer_size, sizeof(*pairer)));
 
-	if (pairer)
-		*pairer = (struct ks_pairer){
-			.kind = made->kind,
-			.layout = &made->layout,
-			.instance = instance,
-			.catalog = stage->catalog,
-			.output = &stage->output,
-			.keeps_callchains =
-				stage->sink_plan->wants[made->type->index] & KS_WANT_CALLCHAIN,
-		};
+	if (!pairer)
+		return NULL;
+	*pairer = (struct ks_pairer){
+		.kind = made->kind,
+		.layout = &made->layout,
+		.instance = instances[made->leaders[instance]],
+		.catalog = stage->catalog,
+		.output = &stage->output,
+		.keeps_callchains = stage->sink_plan->wants[made->type->index] & KS_WANT_CALLCHAIN,
+	};
+	for (size_t i = 0; i < stage->catalog->instances.count; i++) {
+		if (made->leaders[i] != made->leaders[instance])
+			continue;
+		stage->pairers[i][index] = pairer;
+		pairer->has_input[instances[i]->input->index] = true;
+	}
 	return pairer;
+}
+
+/* From the first event of the pairer's inputs to their last, or to `ts` if that is later. */
+static struct ks_time_span extent_of(const struct ks_span_stage *stage,
+				     const struct ks_pairer *pairer, uint64_t ts)
+{
+	struct ks_time_span span = { UINT64_MAX, ts };
+
+	for (size_t i = 0; i < stage->catalog->inputs.count; i++) {
+		if (!pairer->has_input[i] || !stage->extents[i].has_begun)
+			continue;
+		span.first = KS_MIN(span.first, stage->extents[i].span.first);
+		span.last = KS_MAX(span.last, stage->extents[i].span.last);
+	}
+	return span.first == UINT64_MAX ? (struct ks_time_span){ ts, ts } : span;
 }
 
 static enum ks_verdict judge(const struct ks_span_stage *stage, const struct ks_record *record)
@@ -272,16 +378,13 @@ KS_ALWAYS_INLINE struct ks_pairer *pairer_for(struct ks_span_stage *stage, size_
 {
 	struct ks_pairer **pairer = &stage->pairers[record->instance][made];
 
-	if (KS_UNLIKELY(!*pairer) && !(*pairer = create_pairer(stage, &stage->made[made], record)))
+	if (KS_UNLIKELY(!*pairer) && !(*pairer = create_pairer(stage, made, record->instance)))
 		return NULL;
 	/* perf lists the threads that it finds before the recording starts. */
 	if (KS_UNLIKELY(record->kind == KS_RECORD_THREAD))
 		return *pairer;
-	if (KS_UNLIKELY(!(*pairer)->now)) {
-		const struct extent *extent = &stage->extents[(*pairer)->instance->input->index];
-
-		(*pairer)->known_since = extent->has_begun ? extent->span.first : record->ts;
-	}
+	if (KS_UNLIKELY(!(*pairer)->now))
+		(*pairer)->known_since = extent_of(stage, *pairer, record->ts).first;
 	(*pairer)->now = record->ts;
 	if (KS_UNLIKELY(stage->has_expressions))
 		(*pairer)->verdict = judge(stage, record);
@@ -359,26 +462,42 @@ static struct ks_error *follow_other(struct ks_span_stage *stage, const struct k
 	return NULL;
 }
 
-/* The spans that are still open end with their input. */
-static struct ks_error *finish(struct ks_span_stage *stage)
+static struct ks_error *finish_instance(struct ks_span_stage *stage, size_t instance)
+{
+	uint64_t latest = 0;
+
+	for (size_t made = 0; made < stage->made_count; made++)
+		if (stage->pairers[instance][made])
+			latest = KS_MAX(latest, stage->pairers[instance][made]->now);
+	for (size_t made = 0; made < stage->made_count; made++) {
+		struct ks_pairer *pairer = own_pairer(stage, instance, made);
+
+		if (!pairer)
+			continue;
+		pairer->now = extent_of(stage, pairer, latest).last;
+		KS_TRY(cut(pairer, NULL));
+	}
+	return NULL;
+}
+
+/* The spans that are still open end with their recording. This is for those over by `ts`. */
+static struct ks_error *finish(struct ks_span_stage *stage, uint64_t ts)
 {
 	for (size_t i = 0; i < stage->catalog->instances.count; i++) {
-		const struct ks_input *input = stage->catalog->instances.items[i]->input;
-		uint64_t end = stage->extents[input->index].span.last;
+		const struct extent *extent =
+			&stage->extents[stage->catalog->instances.items[i]->input->index];
 
-		for (size_t made = 0; made < stage->made_count; made++)
-			if (stage->pairers[i][made])
-				end = KS_MAX(end, stage->pairers[i][made]->now);
-		for (size_t made = 0; made < stage->made_count; made++) {
-			struct ks_pairer *pairer = stage->pairers[i][made];
-
-			if (!pairer)
-				continue;
-			pairer->now = end;
-			KS_TRY(cut(pairer, NULL));
-		}
+		if (!extent->has_finished && extent->finish_after <= ts)
+			KS_TRY(finish_instance(stage, i));
 	}
-	stage->has_finished = true;
+	stage->next_finish = UINT64_MAX;
+	for (size_t i = 0; i < stage->catalog->inputs.count; i++) {
+		struct extent *extent = &stage->extents[i];
+
+		extent->has_finished |= extent->finish_after <= ts;
+		if (!extent->has_finished)
+			stage->next_finish = KS_MIN(stage->next_finish, extent->finish_after);
+	}
 	return NULL;
 }
 
@@ -394,20 +513,39 @@ void ks_span_stage_feed(struct ks_span_stage *stage, const struct ks_batch *inpu
 	stage->has_input_ended = is_last;
 }
 
+/* The position of the first record that follows the end of a recording, or the input's count. */
+static size_t find_finish(const struct ks_span_stage *stage)
+{
+	const struct ks_batch *input = stage->input;
+	size_t position = stage->position;
+
+	if (position == input->count || input->records[input->count - 1].ts <= stage->next_finish)
+		return input->count;
+	while (input->records[position].ts <= stage->next_finish)
+		position++;
+	return position;
+}
+
 static struct ks_error *fill(struct ks_span_stage *stage, struct ks_batch *batch, size_t most)
 {
 	const struct ks_batch *input = stage->input;
+	size_t end = find_finish(stage);
 
 	stage->output.batch = batch;
 	batch->progress = input->progress;
-	while (stage->position < input->count && batch->count < most && !ks_batch_is_full(batch)) {
+	while (stage->position < end && batch->count < most && !ks_batch_is_full(batch)) {
 		const struct ks_record *record = &input->records[stage->position];
 
 		ks_batch_prefetch(input, stage->position++);
 		KS_TRY(record->kind == KS_RECORD_EVENT ? follow_event(stage, record)
 						       : follow_other(stage, record));
 	}
-	return stage->position == input->count && stage->has_input_ended ? finish(stage) : NULL;
+	if (stage->position < end)
+		return NULL;
+	if (end < input->count)
+		return finish(stage, stage->next_finish);
+	stage->has_finished = stage->has_input_ended;
+	return stage->has_finished ? finish(stage, UINT64_MAX) : NULL;
 }
 
 struct ks_error *ks_span_stage_read(struct ks_span_stage *stage, struct ks_batch *batch,

@@ -54,13 +54,6 @@ struct ks_stream {
 	struct ks_batch *empty_batch;
 };
 
-uint8_t *ks_wants_create(const struct ks_catalog *catalog, uint8_t want)
-{
-	uint8_t *wants = malloc(catalog->types.limit + 1);
-
-	return wants ? memset(wants, want, catalog->types.limit) : NULL;
-}
-
 /* Somebody must ask for a span by name, and no filter may name only others. */
 static bool selects_span(const struct ks_stream *stream, const struct ks_event_type *type)
 {

@@ -41,12 +41,22 @@ static bool is_time_of_day(const struct ks_input *input)
 	return strcmp(clock_name(input), "realtime") == 0 || strcmp(clock_name(input), "tai") == 0;
 }
 
-static const char *evidence_of_other_boot(const struct ks_input *a, uint64_t a_address,
-					  const struct ks_input *b, uint64_t b_address)
+/* A converted file has that word where its input did not say. */
+static bool names_differ(const char *a, const char *b)
 {
-	if (differ(a->host, b->host))
+	return differ(a, b) && differ(a, "unknown") && differ(b, "unknown");
+}
+
+/* `addresses` has the start of each input's kernel, or 0. */
+static const char *evidence_of_other_boot(const struct ks_input *a, const struct ks_input *b,
+					  const uint64_t *addresses)
+{
+	uint64_t a_address = addresses[a->index];
+	uint64_t b_address = addresses[b->index];
+
+	if (names_differ(a->host, b->host))
 		return "host names";
-	if (differ(a->kernel, b->kernel))
+	if (names_differ(a->kernel, b->kernel))
 		return "kernel versions";
 	if (a_address && b_address && distance(a_address, b_address) >= MIN_KERNEL_DISTANCE)
 		return "kernel addresses";
@@ -57,10 +67,15 @@ static const char *evidence_of_other_boot(const struct ks_input *a, uint64_t a_a
 	return NULL;
 }
 
+static bool clocks_differ(const struct ks_input *a, const struct ks_input *b)
+{
+	return a->clock_is_time != b->clock_is_time || differ(time_base(a), time_base(b));
+}
+
 static bool warn_of_clocks(struct ks_notes *notes, const struct ks_input *a,
 			   const struct ks_input *b)
 {
-	if (a->clock_is_time == b->clock_is_time && !differ(time_base(a), time_base(b)))
+	if (!clocks_differ(a, b))
 		return false;
 	ks_notes_add(notes, KS_NOTE_WARNING,
 		     "%s uses the clock %s and %s uses %s, so their merged events are in no "
@@ -70,33 +85,22 @@ static bool warn_of_clocks(struct ks_notes *notes, const struct ks_input *a,
 	return true;
 }
 
-static struct ks_error *find_kernel_address(struct ks_source *source, uint64_t *address)
-{
-	*address = 0;
-	return source->find_kernel_address ? source->find_kernel_address(source, address) : NULL;
-}
-
-struct ks_error *ks_warn_of_different_timelines(struct ks_trace *trace)
+static void warn_of_different_timelines(struct ks_trace *trace, const uint64_t *addresses)
 {
 	struct ks_catalog *catalog = &trace->catalog;
 	const struct ks_input *first = NULL;
-	uint64_t first_address = 0;
 
-	for (size_t i = 0; catalog->inputs.count > 1 && i < catalog->inputs.count; i++) {
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
 		const struct ks_input *input = catalog->inputs.items[i];
 		const char *evidence;
-		uint64_t address;
 
 		if (trace->sources.items[i]->has_host_time)
 			continue;
-		KS_TRY(find_kernel_address(trace->sources.items[i], &address));
-		if (!first) {
+		if (!first)
 			first = input;
-			first_address = address;
-		}
 		if (warn_of_clocks(&catalog->notes, first, input))
 			break;
-		evidence = evidence_of_other_boot(first, first_address, input, address);
+		evidence = evidence_of_other_boot(first, input, addresses);
 		if (!evidence || is_time_of_day(input))
 			continue;
 		ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
@@ -105,5 +109,46 @@ struct ks_error *ks_warn_of_different_timelines(struct ks_trace *trace)
 			     first->path, input->path, evidence);
 		break;
 	}
+}
+
+static bool may_share_timeline(const struct ks_trace *trace, const uint64_t *addresses, size_t a,
+			       size_t b)
+{
+	struct ks_input *const *inputs = trace->catalog.inputs.items;
+	struct ks_source *const *sources = trace->sources.items;
+
+	return sources[a]->has_host_time == sources[b]->has_host_time && !sources[a]->lacks_times &&
+	       !sources[b]->lacks_times && !clocks_differ(inputs[a], inputs[b]) &&
+	       !evidence_of_other_boot(inputs[a], inputs[b], addresses);
+}
+
+/* An input that says little about itself fits two that differ, so each member is asked. */
+static bool fits_timeline(const struct ks_trace *trace, const uint64_t *addresses, size_t input,
+			  size_t timeline)
+{
+	for (size_t i = timeline; i < input; i++)
+		if (trace->timelines[i] == timeline &&
+		    !may_share_timeline(trace, addresses, i, input))
+			return false;
+	return trace->timelines[timeline] == timeline;
+}
+
+struct ks_error *ks_find_timelines(struct ks_trace *trace)
+{
+	uint64_t addresses[KS_MAX_INPUTS] = { 0 };
+
+	if (trace->sources.count == 1)
+		return NULL;
+	for (size_t i = 0; i < trace->sources.count; i++) {
+		struct ks_source *source = trace->sources.items[i];
+		size_t timeline = 0;
+
+		if (source->find_kernel_address)
+			KS_TRY(source->find_kernel_address(source, &addresses[i]));
+		while (timeline < i && !fits_timeline(trace, addresses, i, timeline))
+			timeline++;
+		trace->timelines[i] = (uint8_t)timeline;
+	}
+	warn_of_different_timelines(trace, addresses);
 	return NULL;
 }

@@ -6,6 +6,7 @@ struct ks_error *ks_trace_create(struct ks_trace **trace)
 {
 	KS_TRY_ALLOC(*trace = calloc(1, sizeof(**trace)));
 	ks_catalog_init(&(*trace)->catalog);
+	ks_memo_init(&(*trace)->memo);
 	(*trace)->catalog.complete_type = ks_mark_binary_fields;
 	return NULL;
 }
@@ -34,6 +35,7 @@ void ks_trace_destroy(struct ks_trace *trace)
 	for (size_t i = 0; i < trace->sources.count; i++)
 		trace->sources.items[i]->destroy(trace->sources.items[i]);
 	free(trace->sources.items);
+	ks_memo_deinit(&trace->memo);
 	ks_catalog_deinit(&trace->catalog);
 	free(trace);
 }
@@ -59,4 +61,11 @@ struct ks_error *ks_trace_require_times(const struct ks_trace *trace)
 					      "record with perf record -T",
 					      trace->catalog.inputs.items[i]->path);
 	return NULL;
+}
+
+uint8_t *ks_wants_create(const struct ks_catalog *catalog, uint8_t want)
+{
+	uint8_t *wants = malloc(catalog->types.limit + 1);
+
+	return wants ? memset(wants, want, catalog->types.limit) : NULL;
 }

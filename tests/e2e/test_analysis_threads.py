@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, PREEMPTED, Story, analyze, figures, pick
-from support.events import SCHED_SWITCH, SCHED_WAKING, TICK
+from support.events import SCHED_SWITCH, TICK
 from support.perfdata_oracle import perf
 from support.recordings import recording
 from support.records import HARDIRQ
@@ -168,13 +168,6 @@ def test_two_instances_of_the_same_switches_are_not_added_up(name):
     assert "choose one with --instance" in analyze(name, arguments, status=1).stderr
     report = figures(name, ["--instance=copy", *arguments])
     assert report.get("threads", [report])[0]["total_ns"] == 40
-
-
-def test_events_in_different_instances_are_said_not_to_pair():
-    trace = Trace()
-    trace.add(SCHED_WAKING(pid=7), 10)
-    trace.add(SCHED_SWITCH(next_pid=7), 20, instance="other")
-    assert "in one instance" in analyze("wakeup-latency", [trace.write()], status=1).stderr
 
 
 def test_missing_events_give_the_record_command():

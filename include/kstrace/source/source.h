@@ -86,7 +86,8 @@ struct ks_source {
 	bool has_host_time;  /* a guest's trace, with timestamps converted to its host's */
 	bool lacks_times;    /* every timestamp is 0 */
 	bool seeks_binaries; /* it names programs and libraries, which are read for their frames */
-	bool hides_interrupts;	 /* common_flags shows them as the task that they interrupted */
+	bool hides_interrupts; /* common_flags shows them as the task that they interrupted */
+	bool is_pipe;
 	atomic_bool is_consumed; /* it can be read only once, and a reader has taken it */
 };
 

@@ -16,12 +16,6 @@ struct ks_stream_options {
 	const struct ks_filter *filter;	     /* besides the trace's own; may be NULL */
 };
 
-/*
- * An enum ks_want for each type index, to be changed for the types that are known. `want` stays for
- * those that appear during the pass. The caller frees it; NULL when memory runs out.
- */
-uint8_t *ks_wants_create(const struct ks_catalog *catalog, uint8_t want);
-
 struct ks_stream;
 
 struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream_options *options,

@@ -22,6 +22,9 @@ struct ks_trace {
 	struct ks_catalog catalog;
 	KS_VECTOR(struct ks_source *) sources; /* by input index */
 	struct ks_source_options opened_with;  /* with absolute paths, and without pipes */
+	/* By input index: the first input that has the same boot and clock, as far as they tell. */
+	uint8_t timelines[KS_MAX_INPUTS];
+	struct ks_memo memo; /* what takes a pass to find, so the catalog's is not locked for it */
 	struct ks_filter *filter;
 	uint32_t max_stack;
 	struct ks_frame_options frames;
@@ -46,3 +49,9 @@ bool ks_trace_is_consumed(const struct ks_trace *trace);
 
 /* Fails if an input has no timestamps by which to select its events. */
 struct ks_error *ks_trace_require_times(const struct ks_trace *trace);
+
+/*
+ * An enum ks_want for each type index, to be changed for the types that are known. `want` stays for
+ * those that appear during the pass. The caller frees it; NULL when memory runs out.
+ */
+uint8_t *ks_wants_create(const struct ks_catalog *catalog, uint8_t want);

@@ -3,6 +3,24 @@
 #define BUNDLE_SIZE (64 << 10)
 #define BUNDLE_BUDGET (8 << 20) /* for the open bundles of all CPUs */
 
+struct ks_error *ks_bundles_join_inputs(struct ks_bundles *bundles, const uint8_t *timelines)
+{
+	struct ks_instance *const *instances = bundles->catalog->instances.items;
+	size_t count = bundles->catalog->instances.count;
+
+	KS_TRY_ALLOC(bundles->joined_instances = calloc(count + 1, sizeof(uint16_t)));
+	for (size_t i = 0; i < count; i++) {
+		uint16_t first = 0;
+
+		while (timelines[instances[first]->input->index] !=
+			       timelines[instances[i]->input->index] ||
+		       strcmp(instances[first]->name, instances[i]->name) != 0)
+			first++;
+		bundles->joined_instances[i] = first;
+	}
+	return NULL;
+}
+
 void ks_bundles_deinit(struct ks_bundles *bundles)
 {
 	for (size_t i = 0; i < bundles->by_cpu.capacity; i++) {
@@ -15,12 +33,14 @@ void ks_bundles_deinit(struct ks_bundles *bundles)
 		free(bundle);
 	}
 	ks_table_deinit(&bundles->by_cpu);
+	free(bundles->joined_instances);
 }
 
 struct ks_error *ks_bundles_find(struct ks_bundles *bundles, const struct ks_record *record,
 				 struct ks_bundle **found)
 {
-	uint64_t key = (uint64_t)record->instance << 32 | (uint32_t)record->cpu;
+	uint64_t key =
+		(uint64_t)bundles->joined_instances[record->instance] << 32 | (uint32_t)record->cpu;
 	KS_AUTOFREE struct ks_bundle *bundle = NULL;
 
 	*found = ks_table_find(&bundles->by_cpu, key);

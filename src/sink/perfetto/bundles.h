@@ -16,10 +16,13 @@ struct ks_bundle {
 struct ks_bundles {
 	struct ks_packets *packets;
 	const struct ks_catalog *catalog;
+	uint16_t *joined_instances; /* by instance index: the one whose bundles it uses */
 	struct ks_table by_cpu;
 	size_t full_size;
 };
 
+/* Comes first. Inputs of one timeline share a CPU's bundles, which must be in time order. */
+struct ks_error *ks_bundles_join_inputs(struct ks_bundles *bundles, const uint8_t *timelines);
 void ks_bundles_deinit(struct ks_bundles *bundles);
 struct ks_error *ks_bundles_find(struct ks_bundles *bundles, const struct ks_record *record,
 				 struct ks_bundle **bundle);

@@ -24,6 +24,7 @@ struct ks_calls {
 	struct ks_table stack_by_task;
 	KS_VECTOR(struct stack *) stacks; /* in the order in which their tasks appeared */
 	bool has_returns;
+	bool joins_instances;
 	struct layout layouts[]; /* by type index */
 };
 
@@ -73,17 +74,27 @@ void ks_calls_expect_returns(struct ks_calls *calls)
 	calls->has_returns = true;
 }
 
+void ks_calls_join_instances(struct ks_calls *calls)
+{
+	calls->joins_instances = true;
+}
+
+static uint16_t instance_of(const struct ks_calls *calls, const struct ks_record *record)
+{
+	return calls->joins_instances ? 0 : record->instance;
+}
+
 /* Every CPU has an idle task of its own, and all of them have the pid 0. */
-static uint64_t task_key(const struct ks_record *record)
+static uint64_t task_key(const struct ks_calls *calls, const struct ks_record *record)
 {
 	uint64_t task = record->tid ? (uint32_t)record->tid : 1ULL << 32 | (uint32_t)record->cpu;
 
-	return (uint64_t)record->instance << 33 | task;
+	return (uint64_t)instance_of(calls, record) << 33 | task;
 }
 
 static struct stack *stack_of(struct ks_calls *calls, const struct ks_record *record)
 {
-	struct stack *stack = ks_table_find(&calls->stack_by_task, task_key(record));
+	struct stack *stack = ks_table_find(&calls->stack_by_task, task_key(calls, record));
 
 	if (stack)
 		return stack;
@@ -91,8 +102,8 @@ static struct stack *stack_of(struct ks_calls *calls, const struct ks_record *re
 	    !(stack = calloc(1, sizeof(*stack))))
 		return NULL;
 	calls->stacks.items[calls->stacks.count++] = stack;
-	stack->instance = record->instance;
-	return ks_table_set(&calls->stack_by_task, task_key(record), stack) ? stack : NULL;
+	stack->instance = instance_of(calls, record);
+	return ks_table_set(&calls->stack_by_task, task_key(calls, record), stack) ? stack : NULL;
 }
 
 static struct ks_function_call *innermost(const struct stack *stack)
@@ -196,13 +207,14 @@ struct ks_error *ks_calls_follow(struct ks_calls *calls, const struct ks_record 
 
 struct ks_error *ks_calls_note_gap(struct ks_calls *calls, const struct ks_record *gap)
 {
-	const struct stack *next_to_run = ks_table_find(&calls->stack_by_task, task_key(gap));
+	const struct stack *next_to_run =
+		ks_table_find(&calls->stack_by_task, task_key(calls, gap));
 
 	for (size_t i = 0; i < calls->stacks.count; i++) {
 		struct stack *stack = calls->stacks.items[i];
 
 		if (stack == next_to_run ||
-		    (stack->instance == gap->instance && stack->last_cpu == gap->cpu))
+		    (stack->instance == instance_of(calls, gap) && stack->last_cpu == gap->cpu))
 			KS_TRY(abandon(calls, stack, 0));
 	}
 	return NULL;

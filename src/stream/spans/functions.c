@@ -154,6 +154,7 @@ static struct ks_error *follow(struct ks_pairer *pairer, struct ks_span_event ev
 		self->listener = (struct ks_call_listener){ begin_call, end_call };
 		KS_TRY(ks_calls_create(pairer->catalog, &self->listener, &self->calls));
 		ks_calls_expect_returns(self->calls);
+		ks_calls_join_instances(self->calls);
 	}
 	self->event = event;
 	return ks_calls_follow(self->calls, event.record);

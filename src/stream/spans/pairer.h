@@ -1,4 +1,4 @@
-/* What each kind of span builds on. A pairer makes one kind of span from one instance's events. */
+/* What each kind of span builds on. A pairer makes one kind of span from one recording's events. */
 #pragma once
 
 #include "kstrace/model/type_builder.h"
@@ -57,7 +57,7 @@ struct ks_span_kind {
 struct ks_pairer {
 	const struct ks_span_kind *kind;
 	const struct ks_span_layout *layout;
-	const struct ks_instance *instance;
+	const struct ks_instance *instance; /* that its spans are said to be in */
 	struct ks_catalog *catalog;
 	struct ks_span_output *output;
 	bool keeps_callchains;
@@ -66,7 +66,8 @@ struct ks_pairer {
 	uint64_t now;
 	uint64_t known_since; /* the start of the trace, or the end of the last gap */
 	struct ks_open_spans open;
-	struct ks_open_spans queued; /* what waits to begin; only the start counts */
+	struct ks_open_spans queued;   /* what waits to begin; only the start counts */
+	bool has_input[KS_MAX_INPUTS]; /* whether it gets events from there */
 };
 
 /* `otherwise` is for a field that the event lacks. */

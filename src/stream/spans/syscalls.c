@@ -66,7 +66,7 @@ static bool shows_exits(struct syscalls *self)
 	while (!self->shows_exits && self->checked_types < types->count) {
 		const struct ks_event_type *type = types->items[self->checked_types++];
 
-		self->shows_exits = type->input == self->pairer.instance->input &&
+		self->shows_exits = self->pairer.has_input[type->input->index] &&
 				    (type->attr.size ||
 				     strcmp(type->full_name, "sched:sched_process_exit") == 0);
 	}

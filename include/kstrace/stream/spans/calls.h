@@ -42,6 +42,9 @@ void ks_calls_destroy(struct ks_calls *calls);
 /* Otherwise the first return tells that the trace has returns, and is not one of entries alone. */
 void ks_calls_expect_returns(struct ks_calls *calls);
 
+/* Otherwise a task has its calls in each instance anew. */
+void ks_calls_join_instances(struct ks_calls *calls);
+
 /* Takes events in time order, and ignores those of other tracers. */
 struct ks_error *ks_calls_follow(struct ks_calls *calls, const struct ks_record *event);
 

@@ -341,8 +341,7 @@ class Analysis:
         commands = [f"trace-cmd record {options} sleep 10", f"perf record -a {options} sleep 10"]
         if self.info["format"] == "live":
             commands = [f"kstrace script --live {options} -s {self.name}"]
-        place = " in one instance" * (len(self.info["instances"] or []) > 1)
-        self.fail_for_lack_of(f"events to pair ({', '.join(events)}){place}", commands)
+        self.fail_for_lack_of(f"events to pair ({', '.join(events)})", commands)
 
     def warn_of_split_pairs(self, *, cpus: bool = False, tasks: bool = False) -> None:
         """For an analysis whose entry and exit may be on different CPUs, or in different tasks."""
