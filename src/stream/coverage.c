@@ -212,6 +212,26 @@ struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverag
 	return ks_memo_get(&trace->memo, &key, make_coverage, trace, (const void **)coverage);
 }
 
+void ks_coverage_mark_alike(const struct ks_coverage *coverage, size_t input, bool on_same_cpu,
+			    bool *is_alike)
+{
+	const struct ks_series *series = coverage->series;
+
+	for (size_t first = 0, end = 0; first < coverage->count; first = end) {
+		struct ks_series model = series[first];
+		bool has_input = false;
+
+		for (; end < coverage->count; end++) {
+			model.cpu = on_same_cpu ? model.cpu : series[end].cpu;
+			if (!ks_series_are_alike(&model, &series[end]))
+				break;
+			has_input |= series[end].instance->input->index == input;
+		}
+		for (size_t i = first; has_input && i < end; i++)
+			is_alike[series[i].instance->input->index] = true;
+	}
+}
+
 const struct ks_series *ks_series_find_overlap(const struct ks_series **longest,
 					       const struct ks_series *series)
 {

@@ -5,6 +5,10 @@
 
 #define KS_SWITCH_EVENT "sched:sched_switch"
 
+/* How many times longer than any pause inside the parts a pause at their ends may be. */
+#define KS_USUAL_PAUSE_FACTOR 2
+#define KS_DOUBTFUL_PAUSE_FACTOR 10
+
 /* The events of one type on one CPU of one instance. */
 struct ks_series {
 	const struct ks_event_type *type; /* NULL for perf's switch records */
@@ -47,6 +51,10 @@ static inline bool ks_series_are_alike(const struct ks_series *a, const struct k
 {
 	return a->timeline == b->timeline && a->cpu == b->cpu && strcmp(a->event, b->event) == 0;
 }
+
+/* Sets `is_alike` for each input that has one of that input's events, and so for itself. */
+void ks_coverage_mark_alike(const struct ks_coverage *coverage, size_t input, bool on_same_cpu,
+			    bool *is_alike);
 
 /* Whether another input has that one's timeline. */
 bool ks_shares_timeline(const struct ks_trace *trace, size_t input);

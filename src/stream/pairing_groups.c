@@ -2,10 +2,54 @@
 
 #include "kstrace/base/text.h"
 
+/* The time that some inputs cover together. A zeroed one is empty. */
+struct reach {
+	struct ks_time_span times;
+	uint64_t longest_pause;
+	bool has_begun;
+};
+
 struct group {
 	const struct ks_instance *leader; /* NULL if no instance has what the span is made from */
+	struct reach reach;		  /* of the holders */
 	bool has_overlap;
+	bool is_outlasted;
 };
+
+struct grouping {
+	struct ks_catalog *catalog;
+	const struct ks_coverage *coverage;
+	const struct ks_part *parts;
+	struct ks_pairing_request request;
+	struct group groups[KS_MAX_INPUTS]; /* by recording */
+	bool is_holder[KS_MAX_INPUTS];	    /* it has events that begin or end such spans */
+	bool *has_ingredient;		    /* by instance */
+};
+
+static void widen(struct reach *reach, const struct ks_input_coverage *input)
+{
+	if (!reach->has_begun)
+		*reach = (struct reach){ input->times, .has_begun = true };
+	reach->times.first = KS_MIN(reach->times.first, input->times.first);
+	reach->times.last = KS_MAX(reach->times.last, input->times.last);
+	reach->longest_pause = KS_MAX(reach->longest_pause, input->longest_pause);
+}
+
+static bool overlaps(struct reach reach, const struct ks_input_coverage *input)
+{
+	return input->has_events && input->times.first < reach.times.last &&
+	       reach.times.first < input->times.last;
+}
+
+/* Whether it begins earlier or ends later than a pause can explain. */
+static bool outlasts(struct reach reach, const struct ks_input_coverage *input)
+{
+	uint64_t before = reach.times.first - KS_MIN(input->times.first, reach.times.first);
+	uint64_t after = input->times.last - KS_MIN(reach.times.last, input->times.last);
+
+	return input->has_events &&
+	       KS_MAX(before, after) / KS_DOUBTFUL_PAUSE_FACTOR > reach.longest_pause;
+}
 
 static bool is_used(struct ks_pairing_request request, const struct ks_series *series)
 {
@@ -47,42 +91,105 @@ static void warn_of_overlap(struct ks_notes *notes, const char *span, const stru
 			name_of(a), name_of(b), first->event, span);
 }
 
-struct ks_error *ks_group_instances(struct ks_trace *trace, const struct ks_part *parts,
-				    struct ks_pairing_request request, uint16_t *leaders)
+static void find_holders(struct grouping *self)
 {
-	struct ks_catalog *catalog = &trace->catalog;
-	KS_AUTOFREE bool *has_ingredient = calloc(catalog->instances.count, sizeof(bool));
-	struct group groups[KS_MAX_INPUTS] = { 0 }; /* by recording */
 	const struct ks_series *longest = NULL;
-	const struct ks_coverage *coverage;
 
-	KS_TRY_ALLOC(has_ingredient);
-	KS_TRY(ks_coverage_get(trace, &coverage));
-	for (size_t i = 0; i < coverage->count; i++) {
-		const struct ks_series *series = &coverage->series[i];
-		struct group *group = &groups[parts[series->instance->input->index].recording];
+	for (size_t i = 0; i < self->coverage->count; i++) {
+		const struct ks_series *series = &self->coverage->series[i];
+		size_t input = series->instance->input->index;
+		struct group *group = &self->groups[self->parts[input].recording];
 		const struct ks_series *other;
 
-		if (!is_used(request, series))
+		if (!is_used(self->request, series))
 			continue;
-		has_ingredient[series->instance->index] = true;
+		self->has_ingredient[series->instance->index] = true;
 		if (is_incidental(series))
 			continue;
+		self->is_holder[input] = true;
+		widen(&group->reach, &self->coverage->inputs[input]);
 		if (!group->leader || series->instance->index < group->leader->index)
 			group->leader = series->instance;
 		if (!(other = ks_series_find_overlap(&longest, series)) || group->has_overlap)
 			continue;
 		group->has_overlap = true;
-		warn_of_overlap(&catalog->notes, request.span, other, series);
+		warn_of_overlap(&self->catalog->notes, self->request.span, other, series);
 	}
-	/* The losses of an instance with other events must not cut the spans. */
+}
+
+/* Each half of a pair may have a recorder of its own, and those need not run equally long. */
+static void warn_of_short_input(const struct grouping *self, size_t input)
+{
+	const struct ks_input_coverage *inputs = self->coverage->inputs;
+	bool is_alike[KS_MAX_INPUTS] = { false };
+	struct reach reach = { 0 };
+
+	ks_coverage_mark_alike(self->coverage, input, false, is_alike);
+	for (size_t i = 0; i < self->catalog->inputs.count; i++)
+		if (is_alike[i] && self->parts[i].recording == self->parts[input].recording)
+			widen(&reach, &inputs[i]);
+	for (size_t i = 0; i < self->catalog->inputs.count; i++) {
+		/* An input with few events says little about how long a pause may be. */
+		struct reach lenient = reach;
+
+		lenient.longest_pause = KS_MAX(reach.longest_pause, inputs[i].longest_pause);
+		if (self->is_holder[i] &&
+		    self->parts[i].recording == self->parts[input].recording &&
+		    overlaps(reach, &inputs[i]) && outlasts(lenient, &inputs[i]))
+			ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING,
+				     "%s covers only part of the time of %s, so spans outside that "
+				     "part lack its events; choose it with --time",
+				     self->catalog->inputs.items[input]->path,
+				     self->catalog->inputs.items[i]->path);
+	}
+}
+
+/* An input with other events, recorded alongside and for longer, must not stretch the spans. */
+static void compare_lengths(struct grouping *self)
+{
+	for (size_t i = 0; i < self->catalog->inputs.count; i++) {
+		const struct ks_input_coverage *input = &self->coverage->inputs[i];
+		struct group *group = &self->groups[self->parts[i].recording];
+
+		if (self->is_holder[i] && !group->has_overlap)
+			warn_of_short_input(self, i);
+		group->is_outlasted |=
+			overlaps(group->reach, input) && outlasts(group->reach, input);
+	}
+}
+
+/* The losses of an instance with other events must not cut the spans. */
+static bool joins(const struct grouping *self, const struct group *group,
+		  const struct ks_instance *instance)
+{
+	if (!group->leader || group->has_overlap ||
+	    (group->is_outlasted &&
+	     outlasts(group->reach, &self->coverage->inputs[instance->input->index])))
+		return false;
+	return self->has_ingredient[instance->index] ||
+	       strcmp(instance->name, group->leader->name) == 0;
+}
+
+struct ks_error *ks_group_instances(struct ks_trace *trace, const struct ks_part *parts,
+				    struct ks_pairing_request request, uint16_t *leaders)
+{
+	struct ks_catalog *catalog = &trace->catalog;
+	KS_AUTOFREE bool *has_ingredient = calloc(catalog->instances.count, sizeof(bool));
+	struct grouping self = { .catalog = catalog,
+				 .parts = parts,
+				 .request = request,
+				 .has_ingredient = has_ingredient };
+
+	KS_TRY_ALLOC(has_ingredient);
+	KS_TRY(ks_coverage_get(trace, &self.coverage));
+	find_holders(&self);
+	compare_lengths(&self);
 	for (size_t i = 0; i < catalog->instances.count; i++) {
 		const struct ks_instance *instance = catalog->instances.items[i];
-		struct group group = groups[parts[instance->input->index].recording];
+		const struct group *group = &self.groups[parts[instance->input->index].recording];
 
-		if (group.leader && !group.has_overlap &&
-		    (has_ingredient[i] || strcmp(instance->name, group.leader->name) == 0))
-			leaders[i] = group.leader->index;
+		if (joins(&self, group, instance))
+			leaders[i] = group->leader->index;
 	}
 	return NULL;
 }

@@ -2,9 +2,6 @@
 
 #include "stream/coverage.h"
 
-/* How many times longer than any pause inside two parts the pause between them may be. */
-#define USUAL_PAUSE_FACTOR 2
-#define DOUBTFUL_PAUSE_FACTOR 10
 /* A recording of all tasks also misses a few switches, as its CPUs start and stop one by one. */
 #define SWITCHES_PER_STRAY_BREAK 50
 
@@ -22,33 +19,17 @@ static size_t input_of(const struct ks_series *series)
 	return series->instance->input->index;
 }
 
-/* Marks the members that have one of the input's events on the same CPU. False if none has. */
-static bool mark_alike(const struct finder *finder, size_t input, bool *is_alike)
-{
-	const struct ks_series *series = finder->coverage->series;
-	size_t count = finder->coverage->count;
-	bool has_any = false;
-
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		bool has_input = false;
-
-		for (; end < count && ks_series_are_alike(&series[first], &series[end]); end++)
-			has_input |= input_of(&series[end]) == input;
-		for (size_t i = first; has_input && i < end; i++)
-			if (finder->is_member[input_of(&series[i])])
-				has_any = is_alike[input_of(&series[i])] = true;
-	}
-	return has_any;
-}
-
 /* A longer recording of other events or CPUs does not fill a hole between two parts. */
 static size_t find_previous(const struct finder *finder, size_t input)
 {
 	const struct ks_input_coverage *inputs = finder->inputs;
 	bool is_alike[KS_MAX_INPUTS] = { false };
-	bool has_alike = mark_alike(finder, input, is_alike);
+	bool has_alike = false;
 	size_t previous = NO_INPUT;
 
+	ks_coverage_mark_alike(finder->coverage, input, true, is_alike);
+	for (size_t i = 0; i < finder->input_count; i++)
+		has_alike |= finder->is_member[i] && is_alike[i];
 	for (size_t i = 0; i < finder->input_count; i++) {
 		bool counts = !has_alike || is_alike[i] ||
 			      inputs[i].times.last <= inputs[input].times.first;
@@ -111,9 +92,9 @@ static enum ks_seam judge_seam(const struct finder *finder, uint8_t timeline, si
 
 	if (seam == KS_SEAM_BROKEN)
 		return seam;
-	if (pause / USUAL_PAUSE_FACTOR <= usual)
+	if (pause / KS_USUAL_PAUSE_FACTOR <= usual)
 		return KS_SEAM_CLOSED;
-	return pause / DOUBTFUL_PAUSE_FACTOR <= usual ? seam : KS_SEAM_SILENT;
+	return pause / KS_DOUBTFUL_PAUSE_FACTOR <= usual ? seam : KS_SEAM_SILENT;
 }
 
 /* The input of that timeline that begins first, of those that are left. */

@@ -213,6 +213,27 @@ def test_a_longer_recording_of_other_events_does_not_fill_a_hole():
     assert [row[2] for row in times(rows, "syscall")] == [0, 0] and "a hole in time" in said
 
 
+def test_a_longer_recording_of_other_events_does_not_stretch_spans():
+    switches, beside, later = stories(3)
+    switches.switch(500, 0, 7)
+    switches.switch(510, 0, 8, cpu=1)
+    for ts in range(0, 2000, 10):
+        (beside if ts < 1000 else later).add(ts, TICK())
+    rows, said = pair(written(switches, beside, later))
+    assert (times(rows, "thread", "state"), said) == ([(500, 10, 0, "running")], "")
+
+
+def test_wakeups_of_only_part_of_the_time_get_a_warning():
+    switches, wakeups = stories(2)
+    sleep_and_wake(switches, wakeups, switches)
+    wakeups.wake(25, 8, cpu=1)
+    for ts in range(50, 1000, 10):
+        switches.add(ts, TICK())
+    rows, said = pair(written(switches, wakeups))
+    assert times(rows, "thread", "state")[:4] == WHOLE
+    assert "part1 covers only part of the time of" in said
+
+
 def test_a_part_without_such_events_is_no_hole():
     first, last = around_a_pause(200)
     (middle,) = stories(1)
@@ -291,6 +312,24 @@ def test_a_real_recording_without_a_part(options):
     rows, said = pair([first, *rest])
     assert "add the missing part" in said
     assert comparable(rows) == comparable(pair([first])[0] + pair(rest)[0])
+
+
+def test_off_cpu_stacks_go_on_in_the_next_part():
+    first, second = stories(2)
+    first.switch(0, 0, 7)
+    first.switch(1000, 7, 0, stack="read")
+    second.wake(2000, 7)
+    second.switch(3000, 0, 7)
+    script = """
+        import kstrace
+        def trace_begin():
+            global stacks
+            stacks = kstrace.collect_stacks(off_cpu=True)
+        def trace_end():
+            stacks.finish_sleeps()
+            print([stack.period for stack in stacks])
+    """
+    assert run_script(script, *inputs(written(first, second))).lines == ["[2000]"]
 
 
 def test_perfetto_gets_parts_in_the_order_of_time():
