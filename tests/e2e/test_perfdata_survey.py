@@ -64,3 +64,22 @@ def test_every_pass_gets_its_events_in_order(rounds):
             if event == name and first <= time <= last and cpu in choice.get("cpus", [cpu])
         ]
         assert expected and json.loads(line) == expected
+
+
+def test_passes_go_on_beyond_the_end_of_the_list():
+    """With 128 events in each stretch, the list is full after 512 of them, and later ones after 128."""
+    data, expected = PerfData(), []
+    layouts = [EventFormat(f"test:kind{kind}", "int n; char filler[80]") for kind in range(128)]
+    kinds = [(data.tracepoint(layout), layout(n=kind)) for kind, layout in enumerate(layouts)]
+    data.comm(7, "busy")
+    for turn in range(1, 551):
+        for cpu in (1, 0):
+            for kind, (event, raw) in enumerate(kinds):
+                data.sample(event, TURN * turn + kind, cpu, pid=7, raw=raw)
+        data.end_round()
+        expected += [[TURN * turn + 100, cpu, 100, "busy"] for cpu in (0, 1)]
+    with open("perf.data", "wb") as file:
+        assert file.write(data.to_bytes()) > 1100 * (16 << 10)
+    passes = [("kind100", {}), ("kind100", {"time": [300_000, 400_000]}), ("kind100", {})]
+    lines = run_script(PASSES, "perf.data", "--", json.dumps(passes)).lines
+    assert [json.loads(line) for line in lines] == [expected, expected[598:798], expected]

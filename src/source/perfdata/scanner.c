@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "source/perfdata/resync.h"
-#include "source/perfdata/survey.h"
 #include "source/perfdata/window.h"
 
 /*
@@ -23,6 +22,7 @@ struct ks_error *ks_perf_scanner_init(struct ks_perf_scanner *scanner,
 	scanner->recording = recording;
 	scanner->selection = selection;
 	scanner->order = order;
+	scanner->survey.survey = recording->survey;
 	scanner->inherits_times = first->in_sample.time && !first->in_trailer.time;
 	scanner->copies_records =
 		recording->is_pipe || scanner->inherits_times || scanner->keeps_file_order;
@@ -40,6 +40,7 @@ struct ks_error *ks_perf_scanner_init(struct ks_perf_scanner *scanner,
 
 void ks_perf_scanner_deinit(struct ks_perf_scanner *scanner)
 {
+	ks_perf_survey_cursor_deinit(&scanner->survey);
 	ks_perf_zstd_stream_destroy(scanner->zstd);
 	ks_perf_read_buffer_deinit(&scanner->input.buffer);
 	ks_perf_read_buffer_deinit(&scanner->decompressed.buffer);
@@ -299,16 +300,14 @@ static struct ks_error *take_stretch(struct ks_perf_scanner *scanner,
 static struct ks_error *take_samples_ahead(struct ks_perf_scanner *scanner,
 					   struct ks_perf_byte_stream *stream)
 {
-	const struct ks_perf_survey *survey = scanner->recording->survey;
 	const struct ks_perf_stretch *stretch;
 
-	while (survey && !scanner->copies_records &&
-	       (stretch = ks_perf_survey_find(survey, stream->buffer.position,
-					      &scanner->survey_cursor))) {
+	while (!scanner->copies_records &&
+	       (stretch = ks_perf_survey_find(&scanner->survey, stream->buffer.position))) {
 		KS_TRY(take_samples(scanner, stream, stretch->start));
 		if (stream->buffer.position != stretch->start)
 			return NULL;
-		scanner->survey_cursor++;
+		scanner->survey.index++;
 		KS_TRY(take_stretch(scanner, stretch));
 		if (stream->bytes_to_skip)
 			return NULL;

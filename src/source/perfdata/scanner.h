@@ -7,6 +7,7 @@
 
 #include "source/perfdata/order.h"
 #include "source/perfdata/recording.h"
+#include "source/perfdata/survey.h"
 #include "source/perfdata/zstd_stream.h"
 
 struct ks_perf_byte_stream {
@@ -23,7 +24,7 @@ struct ks_perf_scanner {
 	struct ks_perf_byte_stream input;
 	size_t file_index; /* among the recording's files */
 	bool needs_input;  /* the input's window holds no whole record */
-	size_t survey_cursor;
+	struct ks_perf_survey_cursor survey;
 
 	struct ks_perf_byte_stream decompressed;
 	struct ks_perf_zstd_stream *zstd; /* NULL until a record is compressed */

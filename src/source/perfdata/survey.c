@@ -5,8 +5,9 @@
 
 #define LEAST_FILE (4 << 20)
 #define LEAST_STRETCH (16 << 10)
-#define MAX_STRETCHES 8192 /* which cover up to 2 GB */
-#define MAX_SERIES (8 * MAX_STRETCHES)
+#define SHARED_STRETCHES 8192 /* which cover from 128 MiB to 2 GiB */
+#define OWN_STRETCHES 2048
+#define SERIES_PER_STRETCH 8 /* on average; with more, the list is full sooner */
 #define MAX_TASKS (1 << 16)
 #define MAX_WASTE (16 << 20) /* by so much the bytes outside stretches may exceed those inside */
 #define RECENT_TASK_BITS 9
@@ -32,10 +33,17 @@ struct shortcut {
 };
 
 struct ks_perf_survey {
+	const struct ks_perf_recording *recording;
+	uint64_t start;
+	size_t limit; /* of stretches */
+	struct ks_perf_stretch *stretches;
+	struct ks_perf_series *series;
+
 	pthread_t thread;
 	pid_t process; /* a forked child has no thread */
 	atomic_bool must_stop;
-	atomic_size_t count; /* so many stretches are finished, and never change */
+	atomic_size_t count;	  /* so many stretches are finished, and never change */
+	_Atomic uint64_t full_at; /* the position where it ran out of room, or 0 */
 
 	/* The thread's own. */
 	struct ks_perf_selection selection;
@@ -46,9 +54,6 @@ struct ks_perf_survey {
 	size_t task_count;
 	size_t series_count;
 	uint64_t bytes_covered;
-
-	struct ks_perf_stretch stretches[MAX_STRETCHES];
-	struct ks_perf_series series[MAX_SERIES];
 };
 
 static inline struct task_time *recent_slot(struct event_state *event, uint64_t task)
@@ -196,8 +201,8 @@ static size_t take_stretch(struct ks_perf_survey *survey, struct ks_perf_entry f
 
 static bool has_room(const struct ks_perf_survey *survey)
 {
-	return survey->count < MAX_STRETCHES &&
-	       survey->series_count + survey->selection.attrs->list.count <= MAX_SERIES;
+	return survey->count < survey->limit &&
+	       survey->series_count <= SERIES_PER_STRETCH * survey->limit;
 }
 
 /* False at damage, and at records that are not followed by the next one or hold others. */
@@ -227,7 +232,8 @@ static bool walk(struct ks_perf_survey *survey)
 		else
 			return false;
 	}
-	return has_room(survey) && input->position < 2 * survey->bytes_covered + MAX_WASTE;
+	return has_room(survey) &&
+	       input->position - survey->start < 2 * survey->bytes_covered + MAX_WASTE;
 }
 
 static void release_working_memory(struct ks_perf_survey *survey)
@@ -251,38 +257,55 @@ static void *run(void *argument)
 		if (error || !walk(survey))
 			break;
 	}
+	if (!has_room(survey))
+		survey->full_at = survey->input.position;
 	release_working_memory(survey);
 	return NULL;
 }
 
-static struct ks_error *start(struct ks_perf_survey *survey,
-			      const struct ks_perf_recording *recording)
+static struct ks_error *start_thread(struct ks_perf_survey *survey)
 {
+	const struct ks_perf_recording *recording = survey->recording;
 	size_t count = recording->attrs.list.count;
 
 	KS_TRY(ks_perf_selection_init(&survey->selection, &recording->attrs, recording->swap));
 	memset(survey->selection.wants_samples, KS_WANT_EVENTS, count);
 	KS_TRY_ALLOC(survey->events = calloc(count, sizeof(*survey->events)));
-	KS_TRY(ks_perf_read_buffer_init(&survey->input, recording->fd, false, recording->data_start,
+	KS_TRY_ALLOC(survey->stretches = malloc(survey->limit * sizeof(*survey->stretches)));
+	/* The last stretch may have a series of every event. */
+	KS_TRY_ALLOC(survey->series = malloc((SERIES_PER_STRETCH * survey->limit + count) *
+					     sizeof(*survey->series)));
+	KS_TRY(ks_perf_read_buffer_init(&survey->input, recording->fd, false, survey->start,
 					recording->data_end, (struct ks_bytes){ 0 }));
 	survey->process = getpid();
 	return ks_thread_start(&survey->thread, run, survey);
 }
 
-struct ks_perf_survey *ks_perf_survey_start(const struct ks_perf_recording *recording)
+static struct ks_perf_survey *start_at(const struct ks_perf_recording *recording, uint64_t position,
+				       size_t limit)
 {
 	KS_AUTO(ks_error) *error = NULL;
 	struct ks_perf_survey *survey;
 
-	if (recording->is_pipe || recording->files.list.count > 1 ||
-	    recording->data_end - recording->data_start < LEAST_FILE ||
-	    !(survey = calloc(1, sizeof(*survey))))
+	if (recording->data_end - position < LEAST_FILE || !(survey = calloc(1, sizeof(*survey))))
 		return NULL;
-	if (!(error = start(survey, recording)))
+	survey->recording = recording;
+	survey->start = position;
+	survey->limit = limit;
+	if (!(error = start_thread(survey)))
 		return survey;
 	release_working_memory(survey);
+	free(survey->stretches);
+	free(survey->series);
 	free(survey);
 	return NULL;
+}
+
+struct ks_perf_survey *ks_perf_survey_start(const struct ks_perf_recording *recording)
+{
+	if (recording->is_pipe || recording->files.list.count > 1)
+		return NULL;
+	return start_at(recording, recording->data_start, SHARED_STRETCHES);
 }
 
 void ks_perf_survey_destroy(struct ks_perf_survey *survey)
@@ -292,14 +315,41 @@ void ks_perf_survey_destroy(struct ks_perf_survey *survey)
 	survey->must_stop = true;
 	if (survey->process == getpid())
 		pthread_join(survey->thread, NULL);
+	free(survey->stretches);
+	free(survey->series);
 	free(survey);
 }
 
-const struct ks_perf_stretch *ks_perf_survey_find(const struct ks_perf_survey *survey,
-						  uint64_t position, size_t *cursor)
+void ks_perf_survey_cursor_deinit(struct ks_perf_survey_cursor *cursor)
 {
-	for (size_t count = survey->count; *cursor < count; ++*cursor)
-		if (survey->stretches[*cursor].start >= position)
-			return &survey->stretches[*cursor];
+	ks_perf_survey_destroy(cursor->own);
+	ks_perf_survey_destroy(cursor->next);
+}
+
+const struct ks_perf_stretch *ks_perf_survey_find(struct ks_perf_survey_cursor *cursor,
+						  uint64_t position)
+{
+	while (cursor->survey) {
+		const struct ks_perf_survey *survey = cursor->survey;
+		uint64_t full_at = survey->full_at; /* first, so that `count` is then final */
+		size_t count = survey->count;
+
+		while (cursor->index < count && survey->stretches[cursor->index].start < position)
+			cursor->index++;
+		/* Not sooner, because the pass may end long before. */
+		if (full_at && !cursor->has_started_next &&
+		    count - cursor->index <= OWN_STRETCHES) {
+			cursor->has_started_next = true;
+			cursor->next = start_at(survey->recording, KS_MAX(full_at, position),
+						OWN_STRETCHES);
+		}
+		if (cursor->index < count)
+			return &survey->stretches[cursor->index];
+		if (!full_at)
+			break;
+		ks_perf_survey_destroy(cursor->own);
+		*cursor = (struct ks_perf_survey_cursor){ .survey = cursor->next,
+							  .own = cursor->next };
+	}
 	return NULL;
 }

@@ -16,8 +16,22 @@ struct ks_perf_survey *ks_perf_survey_start(const struct ks_perf_recording *reco
 void ks_perf_survey_destroy(struct ks_perf_survey *survey);
 
 /*
- * The first stretch found so far that starts at or after `position`, or NULL. `cursor` begins as 0,
- * and is for positions that do not decrease.
+ * A pass's place in the survey. To bound memory, a survey ends when its list is full. The pass then
+ * has shorter ones of its own run ahead of it, one after another. Zero it and set `survey`.
  */
-const struct ks_perf_stretch *ks_perf_survey_find(const struct ks_perf_survey *survey,
-						  uint64_t position, size_t *cursor);
+struct ks_perf_survey_cursor {
+	const struct ks_perf_survey *survey; /* or NULL */
+	size_t index;
+	struct ks_perf_survey *own; /* `survey`, unless that is the recording's */
+	struct ks_perf_survey *next;
+	bool has_started_next;
+};
+
+void ks_perf_survey_cursor_deinit(struct ks_perf_survey_cursor *cursor);
+
+/*
+ * Borrows the first stretch found so far that starts at or after `position`, until the next call;
+ * NULL if there is none. A record starts at `position`, which never decreases.
+ */
+const struct ks_perf_stretch *ks_perf_survey_find(struct ks_perf_survey_cursor *cursor,
+						  uint64_t position);
