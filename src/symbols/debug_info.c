@@ -119,13 +119,14 @@ static void begin_dwarf(const struct ks_binary *binary, struct ks_dwarf_file *fi
 }
 
 /* True if this call has opened it. */
-static bool open_dwarf(struct ks_binary *binary, struct ks_dwarf_file *file, const char *section)
+static bool open_dwarf(struct ks_binary *binary, struct ks_search *search,
+		       struct ks_dwarf_file *file, const char *section)
 {
 	if (file->was_sought)
 		return false;
 	file->was_sought = true;
 	if (ks_elf_has_section(&binary->elf, section) ||
-	    ks_search_debug_file(&binary->search, &binary->elf, section, &file->separate) ||
+	    ks_search_debug_file(search, &binary->elf, section, &file->separate) ||
 	    (ks_elf_open_embedded(&file->separate, &binary->elf) &&
 	     ks_elf_has_section(&file->separate, section)))
 		begin_dwarf(binary, file);
@@ -136,7 +137,11 @@ static bool open_dwarf(struct ks_binary *binary, struct ks_dwarf_file *file, con
 
 Dwarf_CFI *ks_binary_debug_frame(struct ks_binary *binary)
 {
-	open_dwarf(binary, &binary->frames, ".debug_frame");
+	/* The binary's own search must keep its path, from which a supplement's may count. */
+	KS_CLEANUP(ks_search_deinit) struct ks_search search = binary->search;
+
+	search.path = (struct ks_buffer){ 0 };
+	open_dwarf(binary, &search, &binary->frames, ".debug_frame");
 	return binary->frames.dwarf ? dwarf_getcfi(binary->frames.dwarf) : NULL;
 }
 
@@ -163,7 +168,8 @@ static bool add_supplement(struct ks_binary *binary)
 
 Dwarf *ks_binary_debug_info(struct ks_binary *binary)
 {
-	if (open_dwarf(binary, &binary->info, ".debug_info") && !add_supplement(binary))
+	if (open_dwarf(binary, &binary->search, &binary->info, ".debug_info") &&
+	    !add_supplement(binary))
 		dwarf_end(KS_STEAL(binary->info.dwarf));
 	return binary->info.dwarf;
 }

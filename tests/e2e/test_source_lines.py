@@ -147,6 +147,16 @@ def test_debug_file_that_shares_its_dwarf_with_others(is_relative):
     assert f"its debug file needs {link}" in result.stderr
 
 
+def test_shared_dwarf_is_found_after_a_search_for_unwind_tables():
+    stack = Dump("-g", "-fno-asynchronous-unwind-tables")
+    tool("objcopy", "--remove-section", ".debug_frame", stack.path)
+    shutil.copy(stack.path, "other")
+    tool("dwz", "-m", "shared.debug", "-M", "shared.debug", stack.path, "other")
+    result = dump(stack.write(), "--srcline")
+    assert "its debug file needs" not in result.stderr
+    assert result.samples[0]["callchain"][0]["sym_srcline"].startswith("stack_dump.c:")
+
+
 def test_kernel_that_was_moved():
     source = "static inline int inner(int n) { return n * n * n; }\n"
     Path("kernel.c").write_text(source + "int _text(int n) { return inner(n); }\n")
