@@ -67,7 +67,7 @@ def test_every_pass_gets_its_events_in_order(rounds):
 
 
 def test_passes_go_on_beyond_the_end_of_the_list():
-    """With 128 events in each stretch, the list is full after 512 of them, and later ones after 128."""
+    """With 128 events in each stretch, the list is full after 513, and later ones after 129."""
     data, expected = PerfData(), []
     layouts = [EventFormat(f"test:kind{kind}", "int n; char filler[80]") for kind in range(128)]
     kinds = [(data.tracepoint(layout), layout(n=kind)) for kind, layout in enumerate(layouts)]

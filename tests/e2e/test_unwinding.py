@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.handlers import dump
-from support.perfdata import KERNEL, KERNEL_MODE, USER
+from support.perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData
 from support.runner import kstrace
 from support.stack_dumps import CALLS, TARGETS, Dump, everyday_chains, names, own_names
 
@@ -179,6 +179,49 @@ def test_unknown_architecture_is_named_as_the_cause():
     stack.uname = "s390x"
     chain, warnings = unwind(stack.write())
     assert not chain and "1: the architecture cannot be unwound" in warnings
+
+
+def without_features(stack: Dump, mask: int):
+    """The result for a file that is truncated in its last sample, and has those registers."""
+    data = PerfData(stack.target.word_size)
+    data.counter(extra=Part.CALLCHAIN | Part.REGS_USER | Part.STACK_USER, user_registers=mask)
+    for start, end, offset, path in stack.maps:
+        data.mmap(1, start, end - start, path, offset)
+    registers = [
+        value for bit, value in enumerate([*stack.registers, *[0] * 32]) if mask >> bit & 1
+    ]
+    for _ in range(2):
+        stack.add_sample(data, user_registers=registers)
+    whole, records = data.to_bytes(), data.data_section()
+    Path("perf.data").write_bytes(whole[: whole.index(records) + len(records) - 8])
+    return dump("perf.data", "--no-inline", status=3)
+
+
+@pytest.mark.parametrize(
+    ("target", "mask"), [("x86-64", 0xFF0FFF), ("arm64", 2**33 - 1), ("arm64", 2**46 + 2**33 - 1)]
+)
+def test_the_registers_tell_the_architecture_of_a_truncated_file(target, mask):
+    result = without_features(Dump(*EH_FRAME, target=target), mask)
+    assert own_names(result.samples[0]["callchain"]) == [*CALLS, "_start"]
+    assert "architecture" not in result.stderr
+
+
+def test_truncation_is_named_as_the_cause_if_the_registers_fit_several_architectures():
+    result = without_features(Dump(target="arm"), 0xFFFF)
+    assert not result.samples[0]["callchain"]
+    assert "it is truncated" in result.stderr and "--call-graph fp" not in result.stderr
+    assert "not unwound, because the end of the file, which names the" in result.stderr
+
+
+def test_truncated_file_is_not_said_to_be_from_another_kernel():
+    data = PerfData()
+    event = data.counter(extra=Part.CALLCHAIN)
+    data.kernel_map(0xFFFFFFFF81000000, 0x1000)
+    data.sample(event, 1, ip=0xFFFFFFFF81000010, mode=KERNEL_MODE, callchain=[KERNEL])
+    whole, records = data.to_bytes(), data.data_section()
+    Path("perf.data").write_bytes(whole[: whole.index(records) + len(records)])
+    warnings = kstrace("profile", "perf.data", status=3).stderr
+    assert "does not identify its kernel" in warnings and "another kernel" not in warnings
 
 
 def test_nothing_is_unwound_for_a_sink_without_callchains():

@@ -107,8 +107,10 @@ struct ks_error *ks_perf_load_kernel(struct ks_dso *dso)
 	if (ks_perf_is_running(dsos))
 		return load_kallsyms(dsos, "/proc/kallsyms");
 	if (!ks_elf_open_vmlinux(&vmlinux, dso, dsos->symfs, dsos->input->kernel, ".symtab"))
-		return ks_error_input("another kernel is running; give the recorded one's symbols "
-				      "with --kallsyms");
+		return ks_error_input("%s; give the recorded one's symbols with --kallsyms",
+				      *dso->build_id || dsos->input->kernel
+					      ? "another kernel is running"
+					      : "the file does not identify its kernel");
 	return load_vmlinux(dsos, &vmlinux);
 }
 

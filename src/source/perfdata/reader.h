@@ -42,6 +42,7 @@ struct ks_perf_reader {
 	struct ks_perf_stat stat;
 	struct ks_perf_unwind_queue *unwind_queue; /* NULL until a sample has a stack dump */
 	uint64_t *expanded_stack;		   /* NULL until a sample of hiperf needs it */
+	bool has_warned_of_architecture;
 	uint64_t lost_in_gaps;
 	uint64_t lost_in_all; /* as perf sums it up when it stops */
 };

@@ -162,6 +162,17 @@ static const struct ks_cursor *find_in_file(const struct ks_perf_reader *reader,
 	return cursor;
 }
 
+static void warn_of_missing_architecture(struct ks_perf_reader *reader)
+{
+	if (!reader->has_warned_of_architecture)
+		ks_perf_note(reader->recording, KS_NOTE_WARNING,
+			     "its stack dumps are not unwound, because the %s, which names the "
+			     "architecture, is missing",
+			     reader->recording->has_pipe_format ? "feature record"
+								: "end of the file");
+	reader->has_warned_of_architecture = true;
+}
+
 static struct ks_error *unwind(const struct sample *sample, struct ks_batch *batch,
 			       const struct ks_callchain **chain)
 {
@@ -180,6 +191,10 @@ static struct ks_error *unwind(const struct sample *sample, struct ks_batch *bat
 	struct ks_callchain *unwound;
 	struct ks_cursor in_file;
 
+	if (!dump.architecture) {
+		warn_of_missing_architecture(reader);
+		return NULL;
+	}
 	if (!reader->unwind_queue)
 		KS_TRY_ALLOC(
 			reader->unwind_queue = ks_perf_unwind_queue_create(

@@ -94,6 +94,24 @@ static struct ks_error *add_type(struct ks_perf_recording *recording, struct ks_
 	return ks_catalog_add_type(catalog, &type, &attr->type);
 }
 
+/* Of the sets of registers that --call-graph dwarf samples, these belong to one architecture. */
+static const char *guess_architecture(const struct ks_perf_attrs *attrs)
+{
+	const uint64_t x86_64 = 0xff0fff;
+	const uint64_t arm64 = (1ULL << 33) - 1;
+	const uint64_t arm64_vector_granule = 1ULL << 46;
+
+	for (size_t i = 0; i < attrs->list.count; i++) {
+		uint64_t registers = attrs->list.items[i]->user_registers;
+
+		if (registers == x86_64)
+			return "x86_64";
+		if ((registers & ~arm64_vector_granule) == arm64)
+			return "aarch64";
+	}
+	return NULL;
+}
+
 static uint32_t long_size_of(const char *architecture)
 {
 	static const char *const narrow[] = { "i386", "i486", "i586", "i686", "armv", "riscv32" };
@@ -147,6 +165,9 @@ struct ks_error *ks_perf_add_types(struct ks_perf_recording *recording)
 	KS_CLEANUP(ks_tracing_data_deinit) struct ks_tracing_data data = { 0 };
 	KS_CLEANUP(ks_table_deinit) struct ks_table formats = { 0 };
 
+	/* The header names it at the end of the file, which may be lost. */
+	if (!recording->input->architecture)
+		recording->input->architecture = guess_architecture(&recording->attrs);
 	recording->input->long_size = long_size_of(recording->input->architecture);
 	if (recording->tracing_data.size)
 		KS_TRY(ks_notes_absorb(
