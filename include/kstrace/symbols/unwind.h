@@ -6,7 +6,7 @@
 #include "kstrace/symbols/address_space.h"
 
 struct ks_stack_dump {
-	const char *architecture; /* the kernel's, as uname names it; may be NULL */
+	const char *architecture; /* the kernel's, as uname names it */
 	bool is_64_bit;		  /* the program */
 	bool swap;
 	bool is_full;		  /* the stack may go on after the dump */

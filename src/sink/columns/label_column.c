@@ -75,12 +75,8 @@ static uint64_t value_at(const struct ks_column *column, size_t row)
 
 static struct ks_error *add_code(struct ks_column *column, int32_t code)
 {
-	int32_t *slot = ks_column_extend(column, 1);
-
-	KS_TRY_ALLOC(slot);
-	*slot = code;
-	column->null_count += code == KS_NULL_CODE;
-	return NULL;
+	return code == KS_NULL_CODE ? ks_column_add_null(column)
+				    : ks_column_add_integer(column, (uint64_t)code);
 }
 
 static struct ks_error *add_new_label(struct labelling *labelling, struct input_labels *input)

@@ -8,11 +8,17 @@
 #define MAX_TRACING_DATA (256 << 20)
 #define MAX_LOADED_SECTION (1 << 30)
 
-static const char *read_text(struct ks_perf_recording *recording, struct ks_cursor *cursor)
+const char *ks_perf_read_text(struct ks_cursor *section, struct ks_arena *arena)
 {
-	struct ks_cursor text = ks_cursor_slice(cursor, ks_cursor_number(cursor, 4));
-	const char *copy = ks_cursor_text(&text, KS_MIN(ks_cursor_left(&text), MAX_TEXT),
-					  &recording->catalog->arena);
+	struct ks_cursor text = ks_cursor_slice(section, ks_cursor_number(section, 4));
+
+	return ks_cursor_text(&text, KS_MIN(ks_cursor_left(&text), MAX_TEXT), arena);
+}
+
+/* NULL for an empty one. */
+static const char *read_text(struct ks_perf_recording *recording, struct ks_cursor *section)
+{
+	const char *copy = ks_perf_read_text(section, &recording->catalog->arena);
 
 	return *copy ? copy : NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "kstrace/base/bytes.h"
 
+#define PIPE_HEADER_SIZE 16
 #define RECORD_HEADER_SIZE 8
 #define MAX_RECORD_SIZE 65535
 

@@ -6,7 +6,6 @@
 
 #include "kstrace/base/clock.h"
 
-#define MAX_TEXT 65536
 #define RULE "# ========\n"
 #define NEEDS_MORE_DETAIL NULL, put_pointer_to_detail
 
@@ -31,9 +30,7 @@ static uint64_t next_number(struct section *section, size_t size)
 
 static const char *next_text(struct section *section)
 {
-	struct ks_cursor text = ks_cursor_slice(&section->cursor, next_number(section, 4));
-
-	return ks_cursor_text(&text, KS_MIN(ks_cursor_left(&text), MAX_TEXT), section->arena);
+	return ks_perf_read_text(&section->cursor, section->arena);
 }
 
 /* For a loop over a list, whose length may be damaged. */

@@ -3,8 +3,6 @@
 #include "source/input_format.h"
 #include "source/perfdata/recording.h"
 
-#define PIPE_HEADER_SIZE 16
-
 static bool probe(struct ks_bytes head)
 {
 	return ks_head_has_magic(head, "PERFILE2") || ks_head_has_magic(head, "2ELIFREP") ||

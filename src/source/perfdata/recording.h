@@ -33,8 +33,8 @@ struct ks_perf_recording {
 	struct ks_buffer split_record; /* likewise: the pieces of a large record of simpleperf */
 	struct ks_table stack_nodes;   /* of hiperf's deduplicated callchains */
 	struct ks_perf_dsos dsos;
-	KS_VECTOR(struct ks_map)
-	kernel_maps; /* when recording began; a later one replaces an earlier */
+	/* When recording began; a later one replaces an earlier. */
+	KS_VECTOR(struct ks_map) kernel_maps;
 	KS_VECTOR(struct ks_bytes) kernel_map_records;
 };
 
@@ -58,9 +58,14 @@ struct ks_error *ks_perf_check_tracing_size(uint64_t size);
 struct ks_error *ks_perf_read_feature(struct ks_perf_recording *recording, uint64_t feature,
 				      struct ks_cursor section);
 
-/* Takes the records at the buffer's start that describe the recording; in a pipe, all of its
- * header.
- */
+/* A feature section's string, which follows its length. Never NULL. */
+const char *ks_perf_read_text(struct ks_cursor *section, struct ks_arena *arena);
+
+/* `buffer` is at the input's start, and is left at its first record. */
+struct ks_error *ks_perf_read_header(struct ks_perf_recording *recording, uint64_t file_size,
+				     struct ks_perf_read_buffer *buffer);
+
+/* Takes the first records, which describe the recording. In a pipe they are all of its header. */
 struct ks_error *ks_perf_read_preamble(struct ks_perf_recording *recording,
 				       struct ks_perf_read_buffer *buffer);
 

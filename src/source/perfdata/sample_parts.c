@@ -3,7 +3,6 @@
 #define FIXED_PARTS                                                                           \
 	(SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR | SAMPLE_ID | \
 	 SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_PERIOD)
-#define REGISTERS_ABI_64 2
 #define COMMON_PARTS (FIXED_PARTS | SAMPLE_CALLCHAIN | SAMPLE_RAW)
 
 /* The times that perf synthesizes for the sums of short sleeps, which it writes last. */
@@ -93,10 +92,13 @@ static struct ks_perf_list scan_branches(struct parser *parser, uint64_t options
 }
 
 /* The first word is the registers' ABI, or 0 if there are none, as in a kernel thread. */
-static struct ks_perf_list scan_registers(struct parser *parser, uint64_t mask, uint64_t *abi)
+static void scan_registers(struct parser *parser, uint64_t mask, struct ks_perf_rare_parts *rare,
+			   enum ks_register_set set)
 {
-	*abi = scan_number(parser, 8);
-	return scan_list(parser, *abi ? __builtin_popcountll(mask) : 0, 8);
+	uint64_t abi = scan_number(parser, 8);
+
+	rare->register_abis[set] = (uint8_t)abi;
+	rare->registers[set] = scan_list(parser, abi ? __builtin_popcountll(mask) : 0, 8);
 }
 
 static void scan_stack(struct parser *parser, struct ks_perf_rare_parts *rare)
@@ -112,15 +114,11 @@ static void scan_after_raw(struct parser *parser, const struct ks_perf_attr *att
 			   struct ks_perf_rare_parts *rare)
 {
 	uint64_t parts = attr->parts;
-	uint64_t abi = 0;
 
 	if (parts & SAMPLE_BRANCH_STACK)
 		rare->branches = scan_branches(parser, attr->branch_options);
 	if (parts & SAMPLE_REGS_USER)
-		rare->registers[KS_REGISTERS_USER] =
-			scan_registers(parser, attr->user_registers, &abi);
-	rare->register_abis[KS_REGISTERS_USER] = (uint8_t)abi;
-	rare->are_user_registers_64_bit = abi == REGISTERS_ABI_64;
+		scan_registers(parser, attr->user_registers, rare, KS_REGISTERS_USER);
 	if (parts & SAMPLE_STACK_USER)
 		scan_stack(parser, rare);
 	rare->weight = scan_word_if(parser, parts & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));
@@ -128,9 +126,7 @@ static void scan_after_raw(struct parser *parser, const struct ks_perf_attr *att
 		rare->data_source = scan_number(parser, 8);
 	rare->transaction = scan_word_if(parser, parts & SAMPLE_TRANSACTION);
 	if (parts & SAMPLE_REGS_INTR)
-		rare->registers[KS_REGISTERS_INTERRUPT] =
-			scan_registers(parser, attr->interrupt_registers, &abi);
-	rare->register_abis[KS_REGISTERS_INTERRUPT] = (uint8_t)abi;
+		scan_registers(parser, attr->interrupt_registers, rare, KS_REGISTERS_INTERRUPT);
 	rare->physical_address = scan_word_if(parser, parts & SAMPLE_PHYS_ADDR);
 	scan_word_if(parser, parts & SAMPLE_CGROUP);
 	rare->data_page_size = scan_word_if(parser, parts & SAMPLE_DATA_PAGE_SIZE);

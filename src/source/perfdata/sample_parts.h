@@ -18,7 +18,6 @@ struct ks_perf_rare_parts {
 	struct ks_perf_list branches;
 	struct ks_perf_list registers[KS_REGISTER_SETS];
 	uint8_t register_abis[KS_REGISTER_SETS];
-	bool are_user_registers_64_bit;
 	bool is_stack_full;
 	struct ks_bytes stack; /* the part of the dump that the kernel filled */
 	uint64_t time_enabled;

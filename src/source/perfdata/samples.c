@@ -8,6 +8,7 @@
 #define SOFTWARE_MINOR_FAULTS 5
 #define SOFTWARE_MAJOR_FAULTS 6
 #define HARDWARE_BRANCHES 4
+#define REGISTERS_ABI_64 2
 #define BRANCH_HAS_NEW_TYPE 15
 
 struct sample {
@@ -180,7 +181,7 @@ static struct ks_error *unwind(const struct sample *sample, struct ks_batch *bat
 	const struct ks_perf_rare_parts *rare = sample->parts.rare;
 	struct ks_stack_dump dump = {
 		.architecture = reader->recording->input->architecture,
-		.is_64_bit = rare->are_user_registers_64_bit,
+		.is_64_bit = rare->register_abis[KS_REGISTERS_USER] == REGISTERS_ABI_64,
 		.swap = reader->swap,
 		.is_full = rare->is_stack_full,
 		.register_mask = sample->attr->user_registers,

@@ -1,6 +1,4 @@
 /* The kernel's records other than samples: tasks, maps, switches, throttling and losses. */
-#include <stdio.h>
-
 #include "source/perfdata/reader.h"
 
 #define KSYMBOL_UNREGISTERED 1
@@ -296,16 +294,12 @@ static struct ks_error *forget_exited_name(struct ks_perf_reader *reader)
 	struct side_record side = open_record(reader);
 	int32_t pid = read_id(&side);
 	struct ks_perf_thread *thread;
-	char name[sizeof(":-2147483648")];
 	int32_t tid;
 
 	read_id(&side);
 	tid = read_id(&side);
-	snprintf(name, sizeof(name), ":%d", tid);
 	KS_TRY_ALLOC(thread = ks_perf_threads_get(&reader->threads, pid, tid));
-	return ks_perf_threads_rename(&reader->threads, thread,
-				      (struct ks_bytes){ (const uint8_t *)name, strlen(name) },
-				      reader->entry->time, false);
+	return ks_perf_threads_forget_name(&reader->threads, thread, reader->entry->time);
 }
 
 struct ks_error *ks_perf_take_side_record(struct ks_perf_reader *reader, struct ks_batch *batch)

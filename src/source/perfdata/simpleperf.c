@@ -1,5 +1,7 @@
 #include "source/perfdata/simpleperf.h"
 
+#include "kstrace/base/protobuf_reader.h"
+
 #define UNKNOWN_OFFSET UINT64_MAX
 #define MAX_SPLIT_RECORD (256 << 20)
 
@@ -94,61 +96,23 @@ static struct ks_error *read_plain_file(struct ks_perf_embedded *embedded, struc
 	return NULL;
 }
 
-static uint64_t read_varint(struct ks_cursor *cursor)
+static struct ks_error *check_message(const struct ks_protobuf_reader *message)
 {
-	uint64_t value = 0;
-	uint64_t byte = 0x80;
-
-	for (unsigned shift = 0; (byte & 0x80) && shift < 64; shift += 7) {
-		byte = ks_cursor_number(cursor, 1);
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
-struct protobuf_field {
-	uint64_t number;
-	uint64_t value;
-	struct ks_cursor content; /* of a string or a message; else empty */
-};
-
-static bool read_field(struct ks_cursor *message, struct protobuf_field *field)
-{
-	enum {
-		VARINT = 0,
-		FIXED64 = 1,
-		LENGTH_DELIMITED = 2,
-		FIXED32 = 5
-	};
-	uint64_t tag, size = 0;
-
-	if (!ks_cursor_left(message))
-		return false;
-	tag = read_varint(message);
-	*field = (struct protobuf_field){ .number = tag >> 3 };
-	if (tag % 8 == VARINT)
-		field->value = read_varint(message);
-	else if (tag % 8 == LENGTH_DELIMITED)
-		size = read_varint(message);
-	else
-		size = tag % 8 == FIXED64 ? 8 : tag % 8 == FIXED32 ? 4 : UINT64_MAX;
-	field->content = ks_cursor_slice(message, size);
-	return !message->failed;
+	return message->failed ? ks_error_input("the list of symbols has a malformed entry") : NULL;
 }
 
 /* The fields of a message whose numbers go from 1 to `count`, and none of which repeats. */
-static struct ks_error *read_fields(struct ks_cursor message, struct protobuf_field *fields,
+static struct ks_error *read_fields(struct ks_bytes bytes, struct ks_protobuf_field *fields,
 				    size_t count)
 {
-	struct protobuf_field field;
+	struct ks_protobuf_reader message = ks_protobuf_read(bytes);
+	struct ks_protobuf_field field;
 
-	for (size_t i = 0; i < count; i++)
-		fields[i] =
-			(struct protobuf_field){ .content = ks_cursor_on_memory(NULL, 0, false) };
-	while (read_field(&message, &field))
-		if (field.number - 1 < count)
+	memset(fields, 0, count * sizeof(*fields));
+	while (ks_protobuf_next(&message, &field))
+		if (field.number <= count)
 			fields[field.number - 1] = field;
-	return ks_cursor_check(&message, "the list of symbols");
+	return check_message(&message);
 }
 
 /* The message FileFeature of record_file.proto. */
@@ -164,25 +128,26 @@ static struct ks_error *read_protobuf_file(struct ks_perf_embedded *embedded,
 		ELF_FILE,
 		KERNEL_MODULE
 	};
-	struct protobuf_field field, inner[3];
+	struct ks_protobuf_reader message = ks_protobuf_read(rest_of(entry));
+	struct ks_protobuf_field field, inner[3];
 
-	while (read_field(entry, &field)) {
-		if (field.number == PATH) {
-			file->path = rest_of(&field.content);
+	while (ks_protobuf_next(&message, &field)) {
+		if (field.number == PATH && field.bytes.data) {
+			file->path = field.bytes;
 		} else if (field.number == TYPE) {
 			file->type = field.value;
 		} else if (field.number == MIN_VADDR) {
 			file->lowest_address = field.value;
 		} else if (field.number == SYMBOL) {
-			KS_TRY(read_fields(field.content, inner, 3));
+			KS_TRY(read_fields(field.bytes, inner, 3));
 			KS_TRY(ks_perf_embedded_add_symbol(embedded, inner[0].value, inner[1].value,
-							   rest_of(&inner[2].content)));
+							   inner[2].bytes));
 		} else if (field.number == ELF_FILE || field.number == KERNEL_MODULE) {
-			KS_TRY(read_fields(field.content, inner, 1));
+			KS_TRY(read_fields(field.bytes, inner, 1));
 			file->offset = inner[0].value;
 		}
 	}
-	return NULL;
+	return check_message(&message);
 }
 
 static struct ks_error *end_file(struct ks_perf_dsos *dsos, const struct file *file)

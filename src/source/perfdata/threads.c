@@ -91,6 +91,16 @@ static const struct ks_name *placeholder_name(struct ks_perf_threads *threads, i
 	return ks_names_intern(threads->names, text, strlen(text));
 }
 
+struct ks_error *ks_perf_threads_forget_name(struct ks_perf_threads *threads,
+					     struct ks_perf_thread *thread, uint64_t time)
+{
+	const struct ks_name *name = placeholder_name(threads, thread->tid);
+
+	KS_TRY_ALLOC(name);
+	set_name(threads, thread, name, time, false);
+	return NULL;
+}
+
 /* Names are never freed, so a placeholder is made only if `name` is NULL. */
 static struct ks_perf_thread *add_thread(struct ks_perf_threads *threads, int32_t pid, int32_t tid,
 					 const struct ks_name *name)

@@ -71,6 +71,10 @@ struct ks_error *ks_perf_threads_rename(struct ks_perf_threads *threads,
 					struct ks_perf_thread *thread, struct ks_bytes name,
 					uint64_t time, bool is_exec);
 
+/* Renames it to ":TID", like a thread that was never named. */
+struct ks_error *ks_perf_threads_forget_name(struct ks_perf_threads *threads,
+					     struct ks_perf_thread *thread, uint64_t time);
+
 struct ks_perf_fork {
 	int32_t pid, parent_pid, tid, parent_tid;
 	uint64_t time;

@@ -120,7 +120,7 @@ const struct ks_architecture *ks_architecture_find(const char *name, bool is_64_
 		{ "arm", { &arm, &arm64 } },	  { "riscv", { &riscv32, &riscv64 } },
 	};
 
-	for (size_t i = 0; name && i < KS_COUNT(families); i++)
+	for (size_t i = 0; i < KS_COUNT(families); i++)
 		if (ks_text_starts_with(name, families[i].prefix))
 			return families[i].by_width[is_64_bit];
 	return NULL;

@@ -37,6 +37,5 @@ struct ks_architecture {
 	struct ks_signal_trampoline trampolines[6]; /* up to one without code */
 };
 
-/* `name` is the kernel's, as uname gives it; it also runs programs of other word sizes. May be
- * NULL. */
+/* `name` is the kernel's, as uname gives it. NULL if we cannot unwind its programs. */
 const struct ks_architecture *ks_architecture_find(const char *name, bool is_64_bit);
