@@ -151,6 +151,15 @@ struct ks_error *ks_tracker_meet(struct ks_tracker *self, int32_t tid,
 	return NULL;
 }
 
+/* What other CPUs have lost does not hide a switch on this one. */
+static uint64_t start_of_first_run(const struct ks_tracker *self, const struct ks_open_span *thread,
+				   const struct ks_tracked_cpu *cpu)
+{
+	bool is_held_by_gap = self->has_gaps && thread->start == self->pairer.known_since;
+
+	return KS_MAX(is_held_by_gap && !cpu->tid ? self->known_since : thread->start, cpu->since);
+}
+
 struct ks_error *ks_tracker_prove_running(struct ks_tracker *self, struct ks_open_span *thread,
 					  const struct ks_tracked_cpu *cpu,
 					  const struct ks_record *record)
@@ -163,7 +172,7 @@ struct ks_error *ks_tracker_prove_running(struct ks_tracker *self, struct ks_ope
 		thread->lacks_start = true;
 		/* Only a thread that has had no span can begin later without leaving a hole. */
 		if (state == KS_TASK_UNKNOWN && !thread->values[STATE_NAME].text)
-			thread->start = KS_MAX(thread->start, cpu->since);
+			thread->start = start_of_first_run(self, thread, cpu);
 		ks_tracker_set_state(self, thread, KS_TASK_RUNNING);
 		thread->owner.cpu = record->cpu;
 		return NULL;
@@ -203,9 +212,13 @@ struct ks_error *ks_tracker_cut(struct ks_pairer *pairer, const struct ks_record
 	if (!gap)
 		return NULL;
 	self->phase = FOLLOWING;
+	if (gap->cpu == KS_NO_CPU)
+		self->known_since = pairer->now;
+	else if (!self->has_gaps)
+		self->known_since = pairer->known_since;
 	self->has_gaps = true;
 	KS_TRY(ks_tracker_cpu(self, gap, &cpu));
-	*cpu = (struct ks_tracked_cpu){ 0 };
+	*cpu = (struct ks_tracked_cpu){ .since = pairer->now };
 	return NULL;
 }
 

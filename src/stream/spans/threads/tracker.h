@@ -32,7 +32,7 @@ enum {
 struct ks_tracked_cpu {
 	int32_t tid; /* of what it runs; 0 if idle or unknown */
 	bool is_known;
-	uint64_t since;
+	uint64_t since; /* its last switch, or the end of its gap */
 };
 
 struct ks_tracker {
@@ -47,6 +47,7 @@ struct ks_tracker {
 	bool has_wakeups;
 	bool is_system_wide; /* an idle task has left a CPU, which no per-task recording shows */
 	bool has_gaps;
+	uint64_t known_since; /* with gaps: the pairer's, but for the gaps of single CPUs */
 	enum {
 		FOLLOWING,
 		AT_GAP,
