@@ -19,11 +19,13 @@ from typing import Any, NamedTuple, NoReturn
 
 import kstrace
 from kstrace.analysis import Analysis, Column, Row, Window, largest_first, printable
-from kstrace.analysis.critical import Segment, critical_path
-from kstrace.analysis.path_tree import activity, tree_lines
+from kstrace.analysis.critical import UNKNOWN_TASK, Segment, critical_path
+from kstrace.analysis.path_tree import NO_WAKEUP, activity, tree_lines
+from kstrace.analysis.timeline import BIRTH
 
 MAX_LISTED = 5
-FILTERS = ("tid", "pid", "comm", "cpu", "time", "event", "instance", "filter")
+TASK_FILTERS = ("tid", "pid", "comm")
+FILTERS = (*TASK_FILTERS, "cpu", "time", "event", "instance", "filter")
 
 analysis = Analysis(
     __doc__, keys=["task", "state", "activity"], measures=[Column("total", "total_ns")]
@@ -63,6 +65,7 @@ class Subject(NamedTuple):
 
 # The handlers obey the filters, and only find the subject. The path is read without the filters.
 subjects: dict[int, Subject] = {}
+reuses: list[int] = []  # when a new thread first took the pid of a subject
 other_names: dict[str, None] = {}
 
 if wanted is not None:
@@ -84,8 +87,17 @@ if wanted is not None:
 
 else:
 
-    def span__thread(common_comm: str, common_pid: int, common_ts: int, start: int) -> None:
+    def span__thread(
+        common_comm: str,
+        common_pid: int,
+        common_ts: int,
+        start: int,
+        has_start: int,
+        wakeup_event: str,
+    ) -> None:
         if known := subjects.get(common_pid):
+            if has_start and wakeup_event == BIRTH and not reuses:
+                reuses.append(start)
             start = known.start
         if known or len(subjects) < MAX_LISTED:
             subjects[common_pid] = Subject(common_comm, common_pid, start, common_ts)
@@ -95,7 +107,7 @@ def trace_header(info: dict[str, Any]) -> None:
     trace = kstrace.current()
     if info["format"] == "live":
         analysis.fail("cannot run live; record first: kstrace script record critical-path")
-    if wanted is None and not any(map(trace.is_filtered_by, FILTERS[:3])):
+    if wanted is None and not any(map(trace.is_filtered_by, TASK_FILTERS)):
         analysis.parser.error("say what to explain: --marker NAME, or --tid TID with --time A,B")
     if len(trace.time_windows) > 1:
         analysis.parser.error("--time must be one interval")
@@ -126,11 +138,23 @@ def fail_for_lack_of_subject() -> NoReturn:
     analysis.fail(f"found no markers{among}; see `kstrace markers --help`, or leave out --marker")
 
 
+def fail_for_reuse(pid: int, ts: int) -> NoReturn:
+    moment = analysis.clock.moment(ts)
+    analysis.fail(f"a new thread took the pid {pid} at {moment}; choose one with --time")
+
+
 def with_whole_life(thread: Subject) -> Subject:
     """Also the time when it had another name."""
+    start, end = thread.start, thread.end
     for span in kstrace.current().unfiltered("comm").events("span:thread", pids=thread.pid):
-        thread = thread._replace(start=min(thread.start, span["start"]), end=span.ts)
-    return thread
+        if span["has_start"] and span["wakeup_event"] == BIRTH:
+            if span["start"] > thread.start:
+                if span["start"] < thread.end:
+                    fail_for_reuse(thread.pid, span["start"])
+                break
+            start = span["start"]
+        start, end = min(start, span["start"]), max(end, span.ts)
+    return thread._replace(start=start, end=end)
 
 
 def choose_subject() -> Subject:
@@ -140,12 +164,23 @@ def choose_subject() -> Subject:
     if others:
         listed = ", ".join(f"{each.task} ({each.pid})" for each in subjects.values())
         analysis.fail(f"several threads match, such as {listed}; choose one with --tid")
+    if reuses:
+        fail_for_reuse(subject.pid, reuses[0])
     if wanted is None and kstrace.current().is_filtered_by("comm"):
         subject = with_whole_life(subject)
     pieces = Window().pieces(subject.start, subject.end)
     if not pieces or pieces[0][0] == pieces[0][1]:
         analysis.fail("the interval to explain is empty")
     return subject._replace(start=pieces[0][0], end=pieces[0][1])
+
+
+def named_as_in(path: Iterable[Segment], subject: Subject) -> Subject:
+    """The path has one name for each thread, however often that was renamed."""
+    for segment in path:
+        task, pid = segment.waiters[0] if segment.waiters else (segment.task, segment.pid)
+        if pid == subject.pid and task != UNKNOWN_TASK:
+            return subject._replace(task=task)
+    return subject
 
 
 def sum_causes(path: Iterable[Segment]) -> list[Row]:
@@ -185,7 +220,7 @@ def print_report(subject: Subject, path: Iterable[Segment]) -> None:
         print(f"For {time}, the trace lacks the beginning or end of a thread's state.")
     if any(each.is_guess for each in path) and not analysis.lost["gaps"]:
         print("Switches are missing. If only one command was recorded, record all CPUs, with -a.")
-    if any(each.waker_context is None and "wakeup" in activity(each) for each in path):
+    if any(each.waker_context is None and activity(each).endswith(NO_WAKEUP) for each in path):
         print("To see all wakeups, record sched:sched_waking on all CPUs.")
     analysis.print_caveats()
 
@@ -199,6 +234,7 @@ def trace_end() -> None:
         path = critical_path(kstrace.current(), subject.pid, subject.start, subject.end)
         if all(segment.state == "unknown" for segment in path):
             require_thread_spans()
+    subject = named_as_in(path, subject)
     if options.plot:
         from kstrace.analysis.path_plot import render
 

@@ -30,7 +30,7 @@ from support.spans import SOFTIRQ_EXIT
 
 MIGRATE = EventFormat("sched:sched_migrate_task", "pid_t pid; int orig_cpu; int dest_cpu")
 NAMES = {7: "client", 8: "server", 9: "holder", 10: "hog", 11: "pig"}
-BLOCKED = 2
+BLOCKED, EXITED = 2, 0x10
 LINK = "task", "state", "start_ns", "total_ns"
 
 
@@ -251,6 +251,84 @@ def test_a_name_selects_a_thread_for_all_its_life():
     story.switch(30, 0, 7)
     story.switch(70, 7, 0)
     assert figures("critical-path", ["-cclient", *story.write()])["total_ns"] == 70
+
+
+@pytest.mark.parametrize("choice", ["--tid=7", "-csh"])
+def test_a_renamed_thread_has_one_name(choice):
+    story = Story(names={7: "sh", 8: "init", 10: "cc"})
+    story.switch(0, 0, 7)
+    story.switch(10, 7, 8)
+    story.wake(20, 7, by=8)
+    story.switch(25, 8, 10, state=PREEMPTED)
+    story.switch(30, 10, 7)
+    story.names.update({7: "client", 8: "server"})
+    story.switch(40, 7, 8)
+    story.wake(60, 7, by=8)
+    story.switch(60, 8, 7)
+    story.switch(70, 7, 0)
+    report = figures("critical-path", [choice, *story.write()])
+    assert report["task"] == "client"
+    assert pick(report["causes"], "task", "activity", "total_ns") == [
+        ("client", "ran", 30),
+        ("server", "ran", 30),
+        ("client", "waited for a CPU", 10),
+    ]
+    waiters = [waiter for each in report["segments"] for waiter in each["waiters"]]
+    assert pick(waiters, "task") == [("client",)] * 2
+
+
+def reused_pid():
+    story = Story(names={7: "first", 8: "parent"})
+    story.switch(0, 0, 7)
+    story.switch(1, 0, 8, cpu=1)
+    story.switch(5, 8, 0, cpu=1)
+    story.wake(20, 8, by=7)
+    story.switch(20, 0, 8, cpu=1)
+    story.switch(30, 7, 0, state=EXITED)
+    story.names[7] = "second"
+    story.wake(100, 7, by=8, cpu=1, event=SCHED_WAKEUP_NEW)
+    story.switch(100, 8, 7, cpu=1)
+    story.wake(170, 8, by=7, cpu=1)
+    story.switch(170, 7, 8, cpu=1, state=EXITED)
+    return story
+
+
+def test_threads_that_had_one_pid_stay_apart():
+    path = path_of(reused_pid(), "--tid=8", window(5, 170))
+    assert pick(path, "task", "total_ns") == [("first", 15), ("parent", 80), ("second", 70)]
+    assert pick(path_of(reused_pid(), "-cfirst"), *LINK) == [("first", "running", 0, 30)]
+    assert pick(path_of(reused_pid(), "-csecond"), *LINK) == [("second", "running", 100, 70)]
+    result = analyze("critical-path", ["--tid=7", *reused_pid().write()], status=1)
+    assert "a new thread took the pid 7 at 5.000000100 s" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "has_handler, cause", [(False, "an interrupt on an idle CPU"), (True, "interrupt eth0")]
+)
+def test_a_wakeup_by_the_idle_task_is_an_interrupt_s(has_handler, cause):
+    story = Story(names=NAMES)
+    story.switch(0, 7, 0)
+    if has_handler:
+        story.add(90, IRQ_ENTRY(irq=5, name="eth0"))
+    story.wake(100, 7)
+    story.add(101, IRQ_EXIT(irq=5))
+    story.switch(102, 0, 7)
+    causes = figures("critical-path", ["--tid=7", *story.write()])["causes"]
+    assert pick(causes[:1], "activity", "total_ns") == [(f"slept until {cause}", 100)]
+
+
+@pytest.mark.parametrize("loses, ran", [(True, "<unknown>"), (False, "<idle>")])
+def test_a_cpu_that_lost_events_is_not_called_idle(loses, ran):
+    story = Story(names=NAMES)
+    story.switch(0, 0, 10, cpu=1)
+    story.wake(10, 7, by=10, cpu=1)
+    story.add(90, MIGRATE(pid=7, orig_cpu=0, dest_cpu=1), cpu=1, pid=10)
+    story.switch(100, 10, 7, cpu=1)
+    if loses:
+        story.lose(500, 9)
+    story.switch(500, 0, 11)
+    (wait,) = path_of(story, "--tid=7", window(10, 100))
+    assert pick(wait["ran_instead"], "task", "cpu", "total_ns") == [(ran, 0, 80), ("hog", 1, 10)]
 
 
 def test_lost_events_leave_no_gap_and_are_reported():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from operator import attrgetter
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
     from kstrace import Trace
 
 SWITCH = "sched:sched_switch"
-IDLE, UNKNOWN = ("<idle>", 0, 120), ("<unknown>", None, None)
+UNKNOWN_TASK = "<unknown>"
+IDLE, UNKNOWN = ("<idle>", 0, 120), (UNKNOWN_TASK, None, None)  # a task, pid and priority
 
 
 class Segment(NamedTuple):
@@ -119,7 +122,7 @@ class _Walk:
         if last.sleep:
             return _segment(last.sleep, start, self._now, last.waiters[:-1])
         known = later or timeline.threads.get(last.pid)
-        task = known.task if known else UNKNOWN[0]
+        task = known.task if known else UNKNOWN_TASK
         return Segment(task, last.pid, "unknown", start, self._now - start)
 
     def _ran_instead(self, wait: ThreadSpan, since: int) -> list[dict[str, Any]]:
@@ -133,11 +136,29 @@ class _Walk:
                 times[(*who, cpu)] += end - max(run.start, start)
                 end = max(run.start, start)
             if end > start:
-                nobody = IDLE if wait.complete and self._shows_idle_tasks else UNKNOWN
+                nobody = IDLE if self._was_idle(cpu, start, end, wait) else UNKNOWN
                 times[(*nobody, cpu)] += end - start
             end = start
         keys = "task", "pid", "prio", "cpu", "total_ns"
         return [dict(zip(keys, (*who, total))) for who, total in times.most_common()]
+
+    def _was_idle(self, cpu: int, start: int, end: int, wait: ThreadSpan) -> bool:
+        """For a time without a run. A gap makes a wait incomplete only if it is known by then."""
+        if not wait.complete or not self._shows_idle_tasks:
+            return False
+        if cpu == wait.cpu:
+            return True
+        gaps = self._gaps.get(cpu, [])
+        index = bisect.bisect(gaps, (start, math.inf))
+        return index == len(gaps) or gaps[index][1] >= end
+
+    @functools.cached_property
+    def _gaps(self) -> dict[int, list[tuple[int, int]]]:
+        """By CPU, the end and start of each."""
+        gaps: dict[int, list[tuple[int, int]]] = {}
+        for loss in self._trace.losses:
+            gaps.setdefault(loss.cpu, []).append((loss.ts, loss.since or 0))
+        return gaps
 
     @functools.cached_property
     def _shows_idle_tasks(self) -> bool:

@@ -10,6 +10,7 @@ from kstrace.analysis.text import Clock
 from kstrace.scripting import counted, printable
 
 SLEEPS = {"uninterruptible": "was blocked", "idle": "had no work", "stopped": "was stopped"}
+NO_WAKEUP = "no wakeup was recorded"
 LAST_SEEN = {"running": "got a CPU", "runnable": "was woken", "preempted": "lost its CPU"}
 
 
@@ -30,10 +31,12 @@ def activity(segment: Segment) -> str:
     words = SLEEPS.get(segment.state, "slept")
     if segment.blocked_in:
         words += f" in {segment.blocked_in}"
+    if segment.waker_pid == 0:  # only a trace without flags takes the idle task for a waker
+        return f"{words} until an interrupt on an idle CPU"
     if segment.waker_context == "task":
         return f"{words} until a thread that was not traced woke it"
     if not segment.waker_context:
-        return f"{words}; no wakeup was recorded"
+        return f"{words}; {NO_WAKEUP}"
     kind = "softirq" if segment.waker_context == "softirq" else "interrupt"
     return f"{words} until {f'{kind} {segment.interrupt}' if segment.interrupt else f'some {kind}'}"
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MIGRATION, COMPLETION = "sched:sched_migrate_task", "block:block_rq_complete"
 THREAD, CONTEXTS = "span:thread", {"span:irq": "hardirq", "span:softirq": "softirq"}
 CPU_WAITS = ("runnable", "preempted")
+BIRTH = "sched_wakeup_new"  # the `wakeup_event` of a thread's first span
 UNKNOWN_PRIO = -2
 
 
@@ -63,7 +64,7 @@ def _thread_fields(span: Event) -> tuple[Any, ...]:
         span["waker_pid"],
         span["waker_cpu"],
         span["waker_context"],
-        span["wakeup_event"] == "sched_wakeup_new",
+        span["wakeup_event"] == BIRTH,
         bool(span["is_guess"]),
         bool(span["has_end"]),
     )
@@ -77,6 +78,7 @@ class Timeline:
         self.running: dict[int, ThreadSpan] = {}  # by CPU
         self.queued_on: dict[int, int] = {}  # by pid: the CPU that it waits for
         self._interrupts: defaultdict[int, list[_Interrupt]] = defaultdict(list)
+        self._names: dict[int, str] = {}  # by pid: the last one of the thread that has it now
         self._records = iter(self._read(trace, start, end))
         self._next = next(self._records, None)
 
@@ -122,20 +124,27 @@ class Timeline:
                 self._interrupts[cpu] = [*outer, _Interrupt(start, CONTEXTS[name], handler)]
 
     def _enter_thread(self, span: ThreadSpan, completion: tuple[int, int] | None) -> None:
+        if (name := self._names.setdefault(span.pid, span.task)) != span.task:
+            span = span._replace(task=name)
+        if span.is_first:
+            del self._names[span.pid]
         if span.state == "running":
             self.running[span.cpu] = span
         elif span.state in CPU_WAITS:
             self.queued_on[span.pid] = span.cpu
-        elif span.waker_context != "task":
+        elif span.waker_context != "task" or span.waker_pid == 0:
             span = self._with_interrupt(span, completion)
         self.threads[span.pid] = span
 
     def _with_interrupt(self, sleep: ThreadSpan, completion: tuple[int, int] | None) -> ThreadSpan:
         """Names the innermost handler at the wakeup, and the disk whose request it completed."""
         for handler in reversed(self._interrupts[sleep.waker_cpu]):
-            if handler.start <= sleep.end and handler.context == sleep.waker_context:
+            # Without flags, an interrupt's wakeup looks like one by the idle task.
+            if handler.start <= sleep.end and sleep.waker_context in (handler.context, "task"):
                 device = None
                 if completion and completion[0] >= handler.start:
                     device = f"{completion[1] >> 20}:{completion[1] & 0xFFFFF}"
-                return sleep._replace(interrupt=handler.name, device=device)
+                return sleep._replace(
+                    waker_context=handler.context, interrupt=handler.name, device=device
+                )
         return sleep
