@@ -9,15 +9,18 @@ Needs: sched:sched_switch, or power:cpu_idle, or power:cpu_frequency.
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import kstrace
 from kstrace.analysis import Analysis, Column, Number, Row, Tally, Window
 from kstrace.analysis.series import Series
 
-SHADES, CHART_WIDTH = "_.:-=+*#", 50
+SHADES, UNKNOWN_SHADE, CHART_WIDTH = "_.:-=+*#", "?", 50
+CPU_WAITS = ("runnable", "preempted")
+RECORD_ALL_CPUS = "Was only one command recorded? Record all CPUs, with -a"
 
 analysis = Analysis(
     __doc__,
@@ -28,13 +31,38 @@ analysis = Analysis(
 analysis.add_output("--plot", suffix=".png", help="draw load and frequency over time")
 options = analysis.parse_options()
 
-series = Series()
-waiting: dict[str, Counter[int]] = {"runnable": Counter(), "preempted": Counter()}
-idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")
-cpus: set[int] = set()
-scheduled: set[int] = set()
+
+class Run(NamedTuple):
+    start: int
+    end: int
+    task: str
+    is_guess: int
+
+
+trace = kstrace.current()
+is_for_tasks = any(map(trace.is_filtered_by, ["pid", "tid", "comm"]))
+hides_tasks = is_for_tasks or trace.is_filtered_by("filter")
 window: Window
-runs: Counter[str] = Counter()  # the time of those that are incomplete, and of guesses
+
+series = Series()
+idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")
+power_cpus: set[int] = set()
+gaps: dict[int, list[tuple[int, int]]] = {}  # by CPU: the start and end of each
+held_runs: dict[int, Run] = {}  # by CPU: an incomplete run, which the next gap may shorten
+last_runs: dict[int, int] = {}  # by CPU: the start of the last such run
+doubtful: Counter[str] = Counter()  # the time of incomplete runs, and of guesses among them
+
+states = kstrace.Aggregation(
+    "span:thread",
+    ["common_cpu", "state", "has_start", "has_end", "is_guess", "waker_context"],
+    "duration",
+    percentiles=False,
+    clip="duration",
+)
+switches = kstrace.Aggregation(
+    "sched:sched_switch", "common_cpu", "common_ts", percentiles=False, optional=True
+)
+trace.attach(states, switches)
 
 
 def trace_header(info: dict[str, Any]) -> None:
@@ -43,6 +71,24 @@ def trace_header(info: dict[str, Any]) -> None:
     window = Window()
     if options.plot:
         analysis.require("matplotlib", "--plot")
+
+
+def outside_gap(cpu: int, start: int, end: int) -> tuple[int, int]:
+    """A span that a gap cuts reaches into it. This is the rest, which may be empty."""
+    if cpu not in gaps:
+        return start, end
+    since, until = gaps[cpu][-1]
+    return (start, max(start, min(end, since))) if end <= until else (max(start, until), end)
+
+
+def settle_run(cpu: int) -> None:
+    if not (run := held_runs.pop(cpu, None)):
+        return
+    last_runs[cpu] = run.start
+    for since, until in window.pieces(*outside_gap(cpu, run.start, run.end)):
+        series.add(("busy", cpu), since, until)
+        guess = run.is_guess * (until - since)
+        doubtful.update(incomplete=until - since, guess=guess, perf=guess * (run.task == "perf"))
 
 
 def span__thread(
@@ -54,76 +100,192 @@ def span__thread(
     is_guess: int,
     state: str,
 ) -> None:
-    scheduled.add(common_cpu)
-    for since, until in window.pieces(start, common_ts):
-        if state == "running":
+    if state != "running":
+        if start < series.start or common_ts > series.end:
+            for since, until in window.pieces(start, common_ts):
+                series.cover(since, until)
+    elif complete:
+        for since, until in window.pieces(start, common_ts):
             series.add(("busy", common_cpu), since, until)
-            if not complete:
-                runs.update(incomplete=until - since, guessed=is_guess * (until - since))
-                if common_comm == "perf":
-                    runs.update(guessed_of_perf=is_guess * (until - since))
-        else:
-            series.cover(since, until)
-        if state in waiting and not is_guess:
-            waiting[state][common_cpu] += until - since
+    else:
+        settle_run(common_cpu)
+        start, end = outside_gap(common_cpu, start, common_ts)
+        held_runs[common_cpu] = Run(start, end, common_comm, is_guess)
 
 
-def span__cpu_idle(common_cpu: int, start: int, duration: int, state: int) -> None:
-    cpus.add(common_cpu)
-    idle_states.add((common_cpu, None if state < 0 else state), start, duration)
-    for since, until in window.pieces(start, start + duration):
-        series.add(("idle", common_cpu), since, until)
+if not is_for_tasks:  # a task filter would keep the frequencies that those tasks happened to set
 
+    def span__cpu_idle(common_cpu: int, common_ts: int, start: int, state: int) -> None:
+        power_cpus.add(common_cpu)
+        start, end = outside_gap(common_cpu, start, common_ts)
+        if start < end or start == common_ts:
+            idle_states.add((common_cpu, None if state < 0 else state), start, end - start)
+        for since, until in window.pieces(start, end):
+            series.add(("idle", common_cpu), since, until)
 
-def span__cpu_frequency(common_cpu: int, start: int, duration: int, khz: int) -> None:
-    cpus.add(common_cpu)
-    frequencies.add((common_cpu, khz), start, duration)
-    for since, until in window.pieces(start, start + duration):
-        series.add(("khz", common_cpu), since, until, khz)
-        series.add(("has khz", common_cpu), since, until)
+    def span__cpu_frequency(common_cpu: int, common_ts: int, start: int, khz: int) -> None:
+        power_cpus.add(common_cpu)
+        start, end = outside_gap(common_cpu, start, common_ts)
+        frequencies.add((common_cpu, khz), start, end - start)
+        for since, until in window.pieces(start, end):
+            series.add(("khz", common_cpu), since, until, khz)
+            series.add(("has khz", common_cpu), since, until)
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     analysis.trace_lost(count)
+    since = sys.modules["perf_trace_context"].perf_script_context.lost_since or 0
+    if cpu >= 0:
+        own = gaps.setdefault(cpu, [])
+        own.append((max(since, own[-1][1] if own else 0), ts))
+        settle_run(cpu)
 
 
-def describe(cpu: int, length: int) -> Row:
+def cover_trace() -> None:
+    """The selected spans may cover only a part of it."""
+    if analysis.status in ("interrupted", "failed"):
+        return
+    try:
+        for since, until in window.pieces(*trace.time_span):
+            series.cover(since, until)
+    except kstrace.Error:
+        if hides_tasks:
+            analysis.say(
+                "warning: this input is read once, so the load is that during the lives of the "
+                "selected threads"
+            )
+
+
+def add_unknown_time() -> None:
+    """A gap lasts to the end if nothing shows what ran after it, unless a filter may hide that."""
+    last_switches = {group.key[0]: group.max for group in switches}
+    sees_all = last_switches and not hides_tasks and not trace.is_filtered_by("time")
+    for since, until in window.pieces(series.start, series.end):
+        series.add("selected", since, until)
+    for cpu, own in gaps.items():
+        if sees_all and max(last_switches.get(cpu, 0), last_runs.get(cpu, 0)) < own[-1][1]:
+            own[-1] = own[-1][0], series.end
+        for start, end in own:
+            for since, until in window.pieces(max(start, series.start), min(end, series.end)):
+                if since < until:
+                    series.add(("unknown", cpu), since, until)
+
+
+def find_scheduled_cpus() -> set[int]:
+    """Those with switches. A wait may also name a CPU that was not traced."""
+    keys = (group.key for group in states)
+    return {
+        cpu
+        for cpu, state, has_start, has_end, *_ in keys
+        if state == "running" or (has_end if state == "runnable" else has_start)
+    }
+
+
+def lacks_wakeups() -> bool:
+    """Whether sleeps have ended, all without one. A window may well have neither."""
+    keys = [group.key for group in states]
+    if any(state == "runnable" or waker for _, state, *_, waker in keys):
+        return False
+    return any(
+        has_end and state not in ("running", *CPU_WAITS) for _, state, _, has_end, *_ in keys
+    )
+
+
+def sum_waits() -> Counter[int]:
+    waits: Counter[int] = Counter()
+    for group in states:
+        cpu, state, _, _, is_guess, _ = group.key
+        if state in CPU_WAITS and not is_guess:
+            waits[cpu] += group.total
+    return waits
+
+
+def check_busy_times(cpus: set[int], length: int) -> None:
+    if -1 in cpus:
+        analysis.fail("the recording does not say on which CPU threads ran; add --sample-cpu or -a")
+    times = [series.total(("busy", cpu)) for cpu in cpus]
+    if any(time > length for time in times):
+        if len(analysis.info["inputs"]) == 1 and len(analysis.info["instances"] or []) < 2:
+            analysis.fail(f"switches are missing. {RECORD_ALL_CPUS}")
+        analysis.fail("several instances or inputs show the same CPU; choose one, with --instance")
+    if 100 * doubtful["guess"] <= sum(times):
+        return
+    guess = f"{analysis.clock.duration(doubtful['guess'])} of the busy time is a guess"
+    if analysis.lost["gaps"]:
+        analysis.say(f"warning: events were lost, so {guess}")
+    elif 100 * (doubtful["guess"] - doubtful["perf"]) > sum(times):
+        analysis.say(f"warning: switches are missing, so {guess}. {RECORD_ALL_CPUS}")
+    else:
+        analysis.say(
+            f"warning: {guess}: perf's own switches are missing, "
+            "as when it starts and stops recording on each CPU"
+        )
+
+
+def describe(cpu: int, is_scheduled: bool, waited: int) -> Row:
     """What no event tells is None."""
-    busy = series.total(("busy", cpu)) if cpu in scheduled else None
-    waited = sum(times[cpu] for times in waiting.values())
-    with_khz = series.total(("has khz", cpu))
+    known = [a - b for a, b in zip(series.values("selected"), series.values(("unknown", cpu)))]
+    has_load, has_idle = is_scheduled and any(known), idle_states and any(known)
+    busy, with_khz = series.total(("busy", cpu)), series.total(("has khz", cpu))
     steps = zip(series.values(("khz", cpu)), series.values(("has khz", cpu)))
     return {
         "cpu": cpu,
-        "total_ns": busy,
-        "load": None if busy is None else busy / length,
-        "waiting_ns": waited if cpu in scheduled and waiting["runnable"] else None,
-        "idle_state_ns": series.total(("idle", cpu)) if idle_states else None,
+        "total_ns": busy if has_load else None,
+        "load": busy / sum(known) if has_load else None,
+        "unknown_ns": series.total(("unknown", cpu)),
+        "waiting_ns": waited if has_load else None,
+        "idle_state_ns": series.total(("idle", cpu)) if has_idle else None,
         "mean_khz": round(series.total(("khz", cpu)) / with_khz) if with_khz else None,
-        "busy_steps_ns": series.values(("busy", cpu)) if cpu in scheduled else None,
-        "idle_steps_ns": series.values(("idle", cpu)) if idle_states else None,
+        "known_steps_ns": known,
+        "busy_steps_ns": series.values(("busy", cpu)) if has_load else None,
+        "idle_steps_ns": series.values(("idle", cpu)) if has_idle else None,
         "khz_steps": [round(s / time) if time else None for s, time in steps] if with_khz else None,
     }
 
 
-def chart(busy: list[int], edges: list[int]) -> str:
-    count = min(len(busy), CHART_WIDTH)
-    bounds = [len(busy) * column // count for column in range(count + 1)]
-    loads = (sum(busy[a:b]) / (edges[b] - edges[a]) for a, b in zip(bounds, bounds[1:]))
-    return "".join(SHADES[min(round(load * (len(SHADES) - 1)), len(SHADES) - 1)] for load in loads)
+def list_notes() -> list[str]:
+    notes = []
+    if gaps:
+        notes.append("A load leaves out the unknown time, for which the CPU's events were lost.")
+    if analysis.lost["gaps"] > sum(map(len, gaps.values())):
+        notes.append("Events were lost on an unknown CPU, which may have been busier than shown.")
+    if analysis.lost["gaps"] and any(states):
+        notes.append("The waits that lost events may have ended are left out.")
+    if lacks_wakeups():
+        notes.append(
+            "Without wakeups, only preempted threads are seen to wait: record sched_waking."
+        )
+    return notes
+
+
+def shade(busy: int, known: int) -> str:
+    darkest = len(SHADES) - 1
+    return SHADES[min(round(busy / known * darkest), darkest)] if known else UNKNOWN_SHADE
+
+
+def chart(row: Row) -> str | None:
+    known, busy = row["known_steps_ns"], row["busy_steps_ns"] or []
+    if any(known) and not busy:
+        return None
+    count = min(len(known), CHART_WIDTH)
+    bounds = [len(known) * column // count for column in range(count + 1)]
+    return "".join(shade(sum(busy[a:b]), sum(known[a:b])) for a, b in zip(bounds, bounds[1:]))
 
 
 def print_report(report: Row) -> None:
     clock, rows = analysis.clock, report["cpus"]
     print(f"{clock.duration(report['length_ns'])} from {clock.moment(series.start)}\n")
     for row in rows:
-        is_known = row["load"] is not None
-        row["percent"] = Number(f"{row['load']:.1%}") if is_known else None
-        row["chart"] = chart(row["busy_steps_ns"], report["edges_ns"]) if is_known else None
+        row["percent"] = None if row["load"] is None else Number(f"{row['load']:.1%}")
+        row["chart"] = chart(row)
+    legend = "over time: _ is idle, # is busy"
+    if any(UNKNOWN_SHADE in (row["chart"] or "") for row in rows):
+        legend += f", {UNKNOWN_SHADE} is unknown"
     columns = [
         *(Column("cpu", "cpu"), Column("busy", "total_ns"), Column("load", "percent")),
+        *[Column("unknown", "unknown_ns")] * bool(gaps),
         *(Column("waited for", "waiting_ns"), Column("in idle states", "idle_state_ns")),
-        *(Column("mean kHz", "mean_khz"), Column("over time: _ is idle, # is busy", "chart")),
+        *(Column("mean kHz", "mean_khz"), Column(legend, "chart")),
     ]
     known = [column for column in columns if any(row[column.key] is not None for row in rows)]
     analysis.print_table("By CPU", known, rows)
@@ -135,52 +297,35 @@ def print_report(report: Row) -> None:
         listed = ", ".join(map(str, report["silent_cpus"]))
         print(f"CPUs without events, either idle or running one thread throughout: {listed}.")
     analysis.print_caveats()
+    for note in report["notes"]:
+        print(note)
 
 
 @analysis.holding_outputs()
 def trace_end() -> None:
-    length = series.end - series.start
-    if length <= 0:
+    for cpu in list(held_runs):
+        settle_run(cpu)
+    scheduled = find_scheduled_cpus()
+    if scheduled or power_cpus:
+        cover_trace()
+    if not (scheduled or power_cpus) or series.end <= series.start:
         analysis.fail_for_lack_of_events("sched:sched_switch", "power:*")
-    if -1 in scheduled:
-        analysis.fail("the recording does not say on which CPU threads ran; add --sample-cpu or -a")
-    if any(series.total(("busy", cpu)) > length for cpu in scheduled):
-        if len(analysis.info["inputs"]) == 1 and len(analysis.info["instances"] or []) < 2:
-            analysis.fail(
-                "switches are missing. Was only one command recorded? Record all CPUs, with -a"
-            )
-        analysis.fail("several instances or inputs show the same CPU; choose one, with --instance")
-    busy = sum(series.total(("busy", cpu)) for cpu in scheduled)
-    if 100 * runs["guessed"] > busy:
-        guess = f"{analysis.clock.duration(runs['guessed'])} of the busy time is a guess"
-        if analysis.lost["gaps"]:
-            analysis.say(f"warning: events were lost, so {guess}")
-        elif 100 * (runs["guessed"] - runs["guessed_of_perf"]) > busy:
-            analysis.say(
-                f"warning: switches are missing, so {guess}. "
-                "Was only one command recorded? Record all CPUs, with -a"
-            )
-        else:
-            analysis.say(
-                f"warning: {guess}: perf's own switches are missing, "
-                "as when it starts and stops recording on each CPU"
-            )
-    seen = sorted(cpus | scheduled)
-    is_filtered = any(
-        map(kstrace.current().is_filtered_by, ["cpu", "pid", "tid", "comm", "filter"])
-    )
+    add_unknown_time()
+    length, waits = series.total("selected"), sum_waits()
+    check_busy_times(scheduled, length)
+    seen = sorted({*scheduled, *power_cpus, *gaps})
+    all_cpus = 0 if hides_tasks or trace.is_filtered_by("cpu") else analysis.info["cpus"] or 0
     report: Row = {
         "start_ns": series.start,
         "length_ns": length,
         "edges_ns": series.edges(),
-        "total_ns": busy,
-        "incomplete_ns": runs["incomplete"],
-        "cpus": [describe(cpu, length) for cpu in seen],
+        "total_ns": sum(series.total(("busy", cpu)) for cpu in scheduled),
+        "incomplete_ns": doubtful["incomplete"],
+        "cpus": [describe(cpu, cpu in scheduled, waits[cpu]) for cpu in seen],
         "idle_states": sorted(idle_states.rows(), key=itemgetter("cpu")),
         "frequencies": sorted(frequencies.rows(), key=itemgetter("cpu", "khz")),
-        "silent_cpus": []
-        if is_filtered
-        else sorted(set(range(analysis.info["cpus"] or 0)).difference(seen)),
+        "silent_cpus": [cpu for cpu in range(all_cpus) if cpu not in seen],
+        "notes": list_notes(),
     }
     if options.plot:
         from kstrace.analysis.cpu_plot import render

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import matplotlib.image
 import pytest
 from support.analyses import FORMATS, PREEMPTED, START, Story, analyze, figures, pick
-from support.events import TICK
+from support.events import SCHED_WAKING, TICK
 from support.recordings import recording
 from support.spans import CPU_FREQUENCY, CPU_IDLE
 
 NAMES = {7: "app", 8: "other"}
 AWAKE = 2**32 - 1
+EXITED = 0x10
 
 
 def busy_cpus(kind="trace.dat"):
@@ -71,7 +73,131 @@ def test_a_cpu_without_events_is_not_called_idle():
     story.add(50, TICK(), cpu=1)
     report = figures("cpus", story)
     assert pick(report["cpus"], "cpu") == [(0,)] and 1 in report["silent_cpus"]
-    assert report["cpus"][0]["waiting_ns"] is None
+
+
+def window(start, end):
+    return f"--time=5.{start:09},5.{end:09}"
+
+
+def test_a_cpu_that_was_only_the_target_of_a_wakeup_is_not_called_idle():
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    story.add(10, SCHED_WAKING(comm="other", pid=8, target_cpu=1), pid=7)
+    story.switch(100, 7, 0)
+    assert pick(figures("cpus", story)["cpus"], "cpu") == [(0,)]
+
+
+def overwritten(kind="trace.dat"):
+    """CPU 0 has no events before 600, and runs app for half of the rest."""
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 8, cpu=1)
+    story.lose(600, 50)
+    story.switch(600, 0, 7)
+    story.switch(800, 7, 0)
+    story.switch(1000, 8, 0, cpu=1)
+    return story
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_overwritten_time_is_unknown(kind):
+    keys = "cpu", "total_ns", "unknown_ns", "load"
+    report = figures("cpus", overwritten(kind))
+    assert pick(report["cpus"], *keys) == [(0, 200, 600, 0.5), (1, 1000, 0, 1)]
+    assert report["cpus"][0]["known_steps_ns"] == [0] * 600 + [1] * 400
+    assert f"  {'?' * 30}{'#' * 10}{'_' * 10}\n" in analyze("cpus", overwritten(kind)).stdout
+    report = figures("cpus", [window(100, 300), *overwritten(kind).write()])
+    assert pick(report["cpus"], *keys) == [(0, None, 200, None), (1, 200, 0, 1)]
+    assert 0 not in report["silent_cpus"]
+
+
+def test_the_gap_of_another_cpu_does_not_make_a_busy_one_idle():
+    story = Story(names=NAMES)
+    story.add(0, TICK(), cpu=1, pid=8)
+    story.lose(600, 50)
+    story.add(600, TICK(), pid=7)
+    story.lose(700, 50, cpu=2)
+    story.add(700, TICK(), cpu=2)
+    story.switch(800, 7, 0)
+    story.switch(1000, 8, 0, cpu=1)
+    assert pick(figures("cpus", story)["cpus"], "total_ns") == [(200,), (1000,), (None,)]
+
+
+def test_overwritten_time_is_gray_in_the_picture():
+    def gray_share(story):
+        analyze("cpus", story, "--plot=cpus.png", "--force")
+        pixels = (255 * matplotlib.image.imread("cpus.png")[..., :3]).round()
+        return (pixels == (0xA5, 0xAD, 0xB6)).all(axis=2).mean()
+
+    assert gray_share(overwritten()) > 0.1 > 0.01 > gray_share(busy_cpus())
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_gap_is_neither_busy_nor_in_an_idle_state(kind, moves):
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 7)
+    story.add(0, CPU_IDLE(cpu_id=1, state=2), cpu=1)
+    story.add(100, TICK(), pid=7)
+    story.add(200, TICK(), cpu=1)
+    if moves:  # which ends the run before the gap is known
+        story.switch(300, 0, 7, cpu=2)
+    story.lose(500, 9)
+    story.switch(500, 0, 8)
+    story.lose(700, 9, cpu=1)
+    story.add(700, TICK(), cpu=1)
+    story.switch(1000, 8, 0)
+    rows = figures("cpus", story)["cpus"][:2]
+    # No switch ever tells what CPU 1 did after its gap.
+    assert pick(rows, "total_ns", "unknown_ns", "idle_state_ns") == [
+        (600, 400, 0),
+        (None, 800, 200),
+    ]
+    assert rows[0]["load"] == 1
+
+
+def test_a_wait_counts_in_a_window_without_a_wakeup():
+    report = figures("cpus", [window(7000, 8000), *busy_cpus().write()])
+    assert pick(report["cpus"], "cpu", "waiting_ns") == [(0, 0), (1, 1000)]
+    assert report["notes"] == []
+
+
+def test_the_lack_of_wakeups_is_told():
+    story = Story(names=NAMES)
+    story.switch(0, 7, 8)
+    story.switch(10, 8, 7, state=PREEMPTED)
+    story.switch(40, 7, 8)
+    report = figures("cpus", story)
+    assert pick(report["cpus"], "waiting_ns") == [(30,)] and "sched_waking" in report["notes"][0]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("option", ["--tid=8", "-cother", "-C1"])
+@pytest.mark.parametrize("time, length", [([], 1000), ([window(200, 700)], 500)])
+def test_a_filter_does_not_shorten_the_interval(kind, option, time, length):
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 7)
+    story.switch(400, 0, 8, cpu=1)
+    story.switch(500, 8, 0, cpu=1, state=EXITED)
+    story.switch(1000, 7, 0)
+    report = figures("cpus", [option, *time, *story.write()])
+    assert (report["length_ns"], pick(report["cpus"], "load")) == (length, [(100 / length,)])
+
+
+def test_a_pipe_tells_that_a_filter_may_shorten_the_interval():
+    data = overwritten("perf.data").file.to_bytes(pipe=True)
+    assert "lives" in analyze("cpus", ["--tid=7", "-i", "-"], input=data).stderr
+    rows = figures("cpus", ["-i", "-"], input=data)["cpus"]
+    assert pick(rows, "unknown_ns", "load") == [(600, 0.5), (0, 1)]
+
+
+def test_the_time_between_windows_does_not_count():
+    report = figures("cpus", [window(0, 1000), window(15000, 16000), *busy_cpus().write()])
+    assert (report["length_ns"], pick(report["cpus"], "load")) == (2000, [(1,), (1,)])
+
+
+def test_a_task_does_not_own_the_frequencies_that_it_set():
+    report = figures("cpus", ["--tid=7", *busy_cpus().write()])
+    assert report["frequencies"] == [] and report["cpus"][0]["mean_khz"] is None
 
 
 def test_cpus_does_not_add_up_two_recordings_of_one_cpu():
@@ -88,3 +214,9 @@ def test_baseline_and_missing_events():
     row = figures("cpus", busy_cpus(), "--baseline=old")["cpus"][0]
     assert (row["cpu"], row["baseline"]["total_ns"], row["total_ns"]) == (0, 100, 20000)
     assert "+19.90 us" in analyze("cpus", busy_cpus(), "--baseline=old").stdout
+
+
+def test_an_unknown_figure_is_not_compared_as_zero():
+    Path(busy_cpus().write()[0]).rename("old")
+    result = analyze("cpus", [window(100, 300), *overwritten().write()], "--baseline=old")
+    assert ["0", "200", "ns", "-", "-", "-"] in [line.split() for line in result.lines]

@@ -60,6 +60,13 @@ static PyObject *get_status(PyObject *object, void *unused KS_UNUSED)
 	return PyUnicode_FromString(((struct ks_context *)object)->status);
 }
 
+static PyObject *get_lost_since(PyObject *object, void *unused KS_UNUSED)
+{
+	uint64_t since = ((struct ks_context *)object)->lost_since;
+
+	return since ? PyLong_FromUnsignedLongLong(since) : Py_BuildValue("");
+}
+
 static PyTypeObject context_type = {
 	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
 	.tp_name = "perf_trace_context.Context",
@@ -77,6 +84,9 @@ static PyTypeObject context_type = {
 			  NULL },
 			{ "status", get_status, NULL,
 			  "In trace_end: 'done', 'damaged', 'interrupted' or 'failed'.", NULL },
+			{ "lost_since", get_lost_since, NULL,
+			  "In trace_lost: the time of the CPU's last record before the gap.",
+			  NULL },
 			{ 0 },
 		},
 };

@@ -7,6 +7,7 @@ struct ks_context {
 	PyObject_HEAD
 	struct ks_py_trace *trace;
 	const struct ks_record *record; /* the event being handled, else NULL */
+	uint64_t lost_since;		/* that of the latest gap */
 	const char *status; /* "reading"; in trace_end "done", "damaged", "interrupted", "failed" */
 };
 

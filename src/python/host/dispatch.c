@@ -297,6 +297,7 @@ static bool handle_other(struct ks_dispatcher *self, const struct ks_record *rec
 	self->has_called_handler |= record->kind != KS_RECORD_GAP && record->kind != KS_RECORD_TICK;
 	if (record->kind != KS_RECORD_GAP)
 		return ks_side_handlers_call(self->side_handlers, record);
+	self->context->lost_since = record->gap->since;
 	return !self->trace_lost ||
 	       ks_py_succeeded(PyObject_CallFunction(self->trace_lost, "iNK", record->cpu,
 						     ks_py_lost_count(record->gap),

@@ -86,7 +86,14 @@ def before(row: Row, key: str) -> Any:
     return None if key in UNDEFINED_IF_EMPTY else 0
 
 
+def _is_unknown(row: Row, key: str) -> bool:
+    """Whether one of the traces does not tell a sum, which is not the same as 0."""
+    return key not in UNDEFINED_IF_EMPTY and None in (row.get(key), before(row, key))
+
+
 def change(row: Row, key: str) -> int:
+    if _is_unknown(row, key):
+        return 0
     return (row.get(key) or 0) - (before(row, key) or 0)
 
 
@@ -124,7 +131,7 @@ def _relative(row: Row, key: str) -> str:
     old = before(row, key)
     if not row["baseline"]:
         return "new"
-    return f"{change(row, key) / old:+.1%}" if old else "-"
+    return f"{change(row, key) / old:+.1%}" if old and not _is_unknown(row, key) else "-"
 
 
 def _pid(row: Row) -> str:
@@ -148,13 +155,14 @@ def table_of_changes(
 
     def cells(row: Row) -> Row:
         size = change(row, key)
+        sign = "-" if size < 0 else "+" if size else ""
         amount = clock.aligned_duration(abs(size)) if unit else abs(size)
         return {
             **row,
             **({"pid": _pid(row)} if "pid" in row else {}),
             "before" + unit: before(row, key),
             "after" + unit: row[key],
-            "change": Number(f"{'-' if size < 0 else '+' if size else ''}{amount}"),
+            "change": None if _is_unknown(row, key) else Number(f"{sign}{amount}"),
             "relative": Number(_relative(row, key)),
             "count_before": before(row, "count"),
         }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kstrace.analysis.plots import picture, scale
+from kstrace.analysis.plots import OTHER, picture, scale
 from kstrace.analysis.text import Clock
 
 MAX_LABELS = 16
@@ -14,17 +14,23 @@ MAX_LABELS = 16
 
 def _panels(report: dict[str, Any]) -> list[tuple[str, dict[int, Any], dict[str, Any]]]:
     """The legend, the values by CPU and the color scale of each map that has values."""
-    widths = np.diff(np.array(report["edges_ns"], "u8")).astype(float)
+    rows = report["cpus"]
 
-    def by_cpu(key: str, divisor: Any) -> dict[int, Any]:
-        rows = (row for row in report["cpus"] if row[key])
-        return {row["cpu"]: np.array(row[key], float) / divisor for row in rows}
+    def share(steps: list[int] | None, known: list[int]) -> Any:
+        return 100.0 * np.array(steps or 0) / np.array([time or np.nan for time in known])
 
+    def shares(key: str) -> dict[int, Any]:
+        """NaN where nothing is known. A CPU that lost all its events has a lane too."""
+        shown = (row for row in rows if row[key] or not any(row["known_steps_ns"]))
+        lanes = {row["cpu"]: share(row[key], row["known_steps_ns"]) for row in shown}
+        return lanes if key == "busy_steps_ns" or any(row[key] for row in rows) else {}
+
+    mhz = {row["cpu"]: np.array(row["khz_steps"], float) / 1000 for row in rows if row["khz_steps"]}
     percent = {"vmin": 0, "vmax": 100}
     panels: list[tuple[str, dict[int, Any], dict[str, Any]]] = [
-        ("busy, %", by_cpu("busy_steps_ns", widths / 100), {"cmap": "Blues", **percent}),
-        ("in idle states, %", by_cpu("idle_steps_ns", widths / 100), {"cmap": "Greens", **percent}),
-        ("MHz", by_cpu("khz_steps", 1000), {"cmap": "plasma"}),
+        ("busy, %", shares("busy_steps_ns"), {"cmap": "Blues", **percent}),
+        ("in idle states, %", shares("idle_steps_ns"), {"cmap": "Greens", **percent}),
+        ("MHz", mhz, {"cmap": "plasma"}),
     ]
     return [panel for panel in panels if panel[1]]
 
@@ -39,7 +45,11 @@ def render(report: dict[str, Any], clock: Clock) -> bytes:
         column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
         for axes, (legend, values, colors) in zip(column, panels):
             lanes = np.arange(len(values) + 1) - 0.5
-            mesh = axes.pcolormesh(times, lanes, np.array(list(values.values())), **colors)
+            cells = np.array(list(values.values()))
+            mesh = axes.pcolormesh(times, lanes, cells, **colors)
+            axes.set_facecolor(OTHER)
+            if np.isnan(cells).any():
+                axes.set_title("gray is unknown")
             figure.colorbar(mesh, ax=axes, label=legend, pad=0.01, aspect=10)
             every = -(-len(values) // MAX_LABELS)
             names = [f"CPU {cpu}" for cpu in values][::every]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable
 
 MAX_STEPS = 1000
@@ -14,28 +14,32 @@ class Series:
     def __init__(self) -> None:
         self.width = 1
         self.start, self.end = 2**64, 0
-        self._sums: defaultdict[Hashable, Counter[int]] = defaultdict(Counter)
+        self._sums: defaultdict[Hashable, defaultdict[int, int]] = defaultdict(
+            lambda: defaultdict(int)
+        )
 
     def cover(self, start: int, end: int) -> None:
-        if start >= self.start and end <= self.end:
-            return
-        self.start, self.end = min(self.start, start), max(self.end, end)
+        if start < self.start:
+            self.start = start
+        if end > self.end:
+            self.end = end
         while self.end - self.start > self.width * MAX_STEPS:
             self.width *= 10
             for key, narrow in self._sums.items():
-                wide = self._sums[key] = Counter()
+                wide = self._sums[key] = defaultdict(int)
                 for step, value in narrow.items():
                     wide[step // 10] += value
 
     def add(self, key: Hashable, start: int, end: int, weight: int = 1) -> None:
         """Each step gets the time that the span has in it, times `weight`."""
-        self.cover(start, end)
+        if start < self.start or end > self.end:
+            self.cover(start, end)
         sums, width = self._sums[key], self.width
-        while start < end:
-            step = start // width
-            until = min(end, (step + 1) * width)
+        step = start // width
+        while (until := (step + 1) * width) < end:
             sums[step] += (until - start) * weight
-            start = until
+            start, step = until, step + 1
+        sums[step] += (end - start) * weight
 
     def total(self, key: Hashable) -> int:
         return sum(self._sums[key].values())

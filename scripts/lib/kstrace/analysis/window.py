@@ -13,6 +13,9 @@ class Window:
 
     def pieces(self, start: int, end: int) -> list[tuple[int, int]]:
         """The parts of a span that are inside the window."""
+        first, last = self._windows[0]
+        if first < start and end < last:
+            return [(start, end)]
         return [
             (max(start, first), min(end, last))
             for first, last in self._windows
