@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
-
-from support.databases import db, postgres_directory, server  # noqa: E402, F401
+pytest_plugins = ["support.databases", "support.tracefs"]  # for their fixtures
 
 # A make that a test runs is no part of the one that runs the tests.
 for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":

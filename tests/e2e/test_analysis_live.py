@@ -1,7 +1,5 @@
 """The analyses in live mode, on a directory that stands in for tracefs."""
 
-# ruff: noqa: F811
-
 import json
 
 import pytest
@@ -10,7 +8,7 @@ from support import events
 from support.analyses import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY, IRQ_EXIT, TEXT
 from support.runner import kstrace
 from support.spans import LOCK_BEGIN, LOCK_END
-from support.tracefs import Tracefs, no_real_tracefs, shim  # noqa: F401
+from support.tracefs import Tracefs
 
 REQUEST = {"nr_sector": 8, "rwbs": "R"}
 SWITCH = events.SCHED_SWITCH

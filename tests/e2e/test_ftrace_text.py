@@ -1,7 +1,5 @@
 """--format ftrace, against the kernel's text of the same buffer; and reading both layouts back."""
 
-# ruff: noqa: F811
-
 import re
 from pathlib import Path
 
@@ -13,7 +11,6 @@ from support.records import assert_same
 from support.runner import BINARY, kstrace
 from support.texts import calls, calls_of_text, printed_by
 from support.tracedat import Trace
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 CODE = 0xFFFFFFFF81000000
 # For each twin: its options, and what a trace.dat does not hold.

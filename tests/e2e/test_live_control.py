@@ -1,7 +1,5 @@
 """What live mode asks of tracefs, how it ends, and what it says when it cannot start."""
 
-# ruff: noqa: F811
-
 import contextlib
 import os
 import signal
@@ -13,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import runner
 from support.events import TICK
-from support.tracefs import Tracefs, no_real_tracefs, shim, tracefs, wait_until  # noqa: F401
+from support.tracefs import Tracefs, wait_until
 
 BRIEFLY = ("--duration", "1ms")
 STATUS = """

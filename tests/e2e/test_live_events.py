@@ -1,7 +1,5 @@
 """Live mode's order, losses, names, stacks and ticks, from pages that the test writes."""
 
-# ruff: noqa: F811
-
 import ast
 import os
 import signal
@@ -12,7 +10,6 @@ from pathlib import Path
 import pytest
 from support import events, runner
 from support.events import TICK
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 LOG = """
     def test__tick(n, common_cpu):

@@ -1,11 +1,8 @@
 """A live filter selects what it selects in a file: the kernel gets only what it reads as we do."""
 
-# ruff: noqa: F811
-
 import pytest
 from support.events import TICK
 from support.formats import EventFormat
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 BRIEFLY = ("--duration", "1ms")
 

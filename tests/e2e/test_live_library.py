@@ -1,7 +1,5 @@
 """kstrace.live(), on a directory that stands in for tracefs."""
 
-# ruff: noqa: F811
-
 import signal
 import sys
 import textwrap
@@ -9,7 +7,6 @@ import textwrap
 import pytest
 from support import runner
 from support.events import TICK
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 
 def start(tracefs, source):

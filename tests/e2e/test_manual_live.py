@@ -1,7 +1,5 @@
 """The manual's examples of live mode, on a directory that stands in for tracefs."""
 
-# ruff: noqa: F811
-
 import shlex
 import shutil
 import signal
@@ -13,7 +11,7 @@ import support.tracefs
 from support import manual, runner
 from support.analyses import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY
 from support.events import SCHED_SWITCH, SYS_ENTER
-from support.tracefs import Tracefs, no_real_tracefs, shim  # noqa: F401
+from support.tracefs import Tracefs
 
 COMMANDS = [
     line

@@ -1,7 +1,5 @@
 """Scripts that `import perf`, under `python3 -m kstrace.perf` and `kstrace script -s`."""
 
-# ruff: noqa: F811
-
 from pathlib import Path
 from textwrap import dedent
 
@@ -11,7 +9,6 @@ from support.perfdata import PerfData
 from support.runner import BUILD, python, run_script, write_script
 from support.stack_dumps import Dump
 from support.tracedat import Trace
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 # As in perf's own scripts, the callback has the name of a handler.
 WITH_OPTION = """

@@ -1,7 +1,5 @@
 """Spans are ordinary events for every sink and filter, but only when they are asked for."""
 
-# ruff: noqa: F811
-
 import json
 import sqlite3
 
@@ -11,7 +9,6 @@ from support.events import SYS_ENTER, SYS_EXIT
 from support.recordings import DAT_RECORDS, recording
 from support.runner import kstrace, python, run_script, write_script
 from support.spans import spans
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 NAMES = """
     names = set()

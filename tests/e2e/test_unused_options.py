@@ -1,7 +1,5 @@
 """An option that can have no effect gives a warning, and one that has its effect gives none."""
 
-# ruff: noqa: F811
-
 import json
 
 import pytest
@@ -11,7 +9,6 @@ from support.recordings import DATA
 from support.runner import kstrace, python, write_script
 from support.samples import sampled
 from support.tracedat import Trace
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 PROCESS_MAPS = 10
 BRIEFLY = ("-e", "tick", "--duration", "1ms")
