@@ -3,14 +3,13 @@
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 from support.babeltrace import read_ctf
 from support.events import TICK
 from support.recordings import recording
-from support.runner import TIMEOUT, finish, kstrace, start
+from support.runner import TIMEOUT, finish, kstrace, start, wait_until
 from support.tracedat import Trace
 
 
@@ -103,9 +102,7 @@ def test_an_interrupt_leaves_no_directory(number):
     process = start("convert", "--to-ctf", "out", "-", stdin=subprocess.PIPE)
     process.stdin.write(data[:-100])  # The pipe stays open, so the work cannot end by itself.
     process.stdin.flush()
-    deadline = time.monotonic() + TIMEOUT
-    while not os.listdir() and process.poll() is None and time.monotonic() < deadline:
-        time.sleep(0.01)
+    wait_until(lambda: os.listdir() or process.poll() is not None)
     assert os.listdir() not in ([], ["out"])
     process.send_signal(number)
     process.wait(TIMEOUT)

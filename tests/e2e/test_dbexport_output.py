@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ from support import postgres
 from support.databases import SQLite
 from support.events import FUNCGRAPH_ENTRY, TICK, kernel_stack
 from support.recordings import recording
-from support.runner import BUILD, finish, kstrace, write_script
+from support.runner import BUILD, finish, kstrace, wait_until, write_script
 from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
@@ -33,13 +32,6 @@ def assert_one_line(result, *words):
     assert line.startswith("kstrace: ")
     assert all(word in line for word in words), line
     assert result.stdout == ""
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def with_additions(db, source: str):
@@ -93,7 +85,7 @@ schema.last_statements = last_statements
 """
     with_additions(db, source)
     process = db.start(ticks(1))
-    wait_for(Path("begun").exists)
+    wait_until(Path("begun").exists)
     process.send_signal(signal.SIGINT)
     assert finish(process, status=130).stderr == ""
     assert db.remains() == []
@@ -222,7 +214,7 @@ def test__tick(n):
 """
     with_additions(server, source)
     process = server.start(ticks(*range(20_000)))
-    wait_for(Path("begun").exists)
+    wait_until(Path("begun").exists)
     ending = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
     assert server.on_server(ending, server.name)
     Path("broken").touch()

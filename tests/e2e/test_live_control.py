@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import runner
 from support.events import TICK
-from support.tracefs import Tracefs, wait_until
+from support.tracefs import Tracefs
 
 BRIEFLY = ("--duration", "1ms")
 STATUS = """
@@ -146,7 +146,7 @@ def test_a_second_signal_drops_the_events_that_wait(tracefs):
     tracefs.add(0, [(n + 1, TICK(n=n)) for n in range(20000)])
     process = tracefs.start("-s", runner.write_script(script), "-e", "tick")
     process.send_signal(signal.SIGINT)
-    wait_until(tracefs.is_clean)
+    runner.wait_until(tracefs.is_clean)
     time.sleep(0.4)  # sooner, it would count as an echo of the first
     process.send_signal(signal.SIGINT)
     assert runner.finish(process, status=130).lines == ["interrupted"]

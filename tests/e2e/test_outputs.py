@@ -9,7 +9,6 @@ import sqlite3
 import stat
 import struct
 import subprocess
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ import pytest
 from support.analyses import one_pair
 from support.databases import SQLite
 from support.library import conda_package
-from support.runner import TIMEOUT, finish, kstrace, python, start
+from support.runner import finish, kstrace, python, start, wait_until
 
 
 class Output(NamedTuple):
@@ -222,10 +221,8 @@ def running(command, has_begun, **how):
     try:
         process.stdin.write(data[:-8])
         process.stdin.flush()
-        deadline = time.monotonic() + TIMEOUT
-        while not has_begun():
-            assert process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.01)
+        wait_until(lambda: has_begun() or process.poll() is not None)
+        assert has_begun()
         yield process, data[-8:]
     finally:
         if process.returncode is None:

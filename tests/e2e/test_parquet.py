@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from support.library import conda_package, plain
 from support.perfdata import PerfData
 from support.readers import READERS, expected_columns
 from support.recordings import recording
-from support.runner import TIMEOUT, finish, kstrace, start, within
+from support.runner import finish, kstrace, start, wait_until, within
 from support.specimens import small_perf_stat
 from support.tracedat import Trace
 
@@ -154,9 +153,7 @@ def test_a_signal_leaves_nothing(number):
     child = start(
         *CONVERT, "-", stdin=reading, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)
     )
-    deadline = time.monotonic() + TIMEOUT
-    while not list(Path().glob("out*")) and time.monotonic() < deadline:
-        time.sleep(0.001)
+    wait_until(lambda: list(Path().glob("out*")))
     child.send_signal(number)
     assert finish(child, 128 + number).stderr.count("Traceback") == 0
     assert list(Path().glob("out*")) == []

@@ -9,6 +9,7 @@ import resource
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,6 +108,13 @@ def finish(process, status=0, input=None, timeout=TIMEOUT) -> Result:
     if status is not None and result.status != status:
         raise AssertionError(f"exit status {result.status}, not {status}: {story}")
     return result
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
 
 
 def kstrace(*args, status=0, input=None, timeout=TIMEOUT, **options) -> Result:

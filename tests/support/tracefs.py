@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -39,13 +38,6 @@ def build_shim(directory: Path) -> Path:
     source = Path(__file__).with_name("tracefs_instances.c")
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     return library
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + runner.TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
 
 
 def _write(path: Path, content=b""):
@@ -114,7 +106,7 @@ class Tracefs:
         switch = (self.instance / "tracing_on").open()
         process = runner.start("script", "--live", *args, env=self.env, **options)
         with switch:
-            wait_until(lambda: "1" in switch.read() or process.poll() is not None)
+            runner.wait_until(lambda: "1" in switch.read() or process.poll() is not None)
         return process
 
     def run(self, *args, **options) -> runner.Result:
