@@ -3,18 +3,11 @@
 import pytest
 from support.handlers import dump
 from support.library import IN_PROCESS, kstrace, libkshark, records_of
-from support.recordings import DAT_RECORDS, large_ones_long, recording
+from support.recordings import DAT_RECORDS, PERF_RECORDINGS, large_ones_long, recording
 from support.records import assert_same
 
 pytestmark = IN_PROCESS
 
-PERF_FILES = [
-    *(f"{name}.perf.data" for name in ("sched", "syscalls", "net", "stacks", "cpu-clock")),
-    *(f"{name}.perf.data" for name in ("samples", "odd-names", "pipe", "zstd", "stat")),
-    *(f"x64-{name}.data" for name in ("callchain-3.8", "userevents", "userevents-pipe")),
-    "x64-zstd2-pipe.data",
-    "armv7-cycles.data",
-]
 EVERYTHING = ["*", "common_comm", "common_flags", "common_callchain"]
 
 
@@ -31,7 +24,7 @@ def sample_row(given):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", large_ones_long([*DAT_RECORDS, *PERF_FILES]))
+@pytest.mark.parametrize("name", large_ones_long([*DAT_RECORDS, *PERF_RECORDINGS]))
 def test_columns_equal_what_handlers_get(name):
     got = dump(recording(name))
     trace = kstrace.open(recording(name))

@@ -11,32 +11,13 @@ from support.events import TICK
 from support.formats import EventFormat
 from support.handlers import dump
 from support.layouts import LAYOUTS, varied_trace
-from support.recordings import DAT_RECORDS, recording
+from support.recordings import DAT_RECORDS, PERF_RECORDINGS, recording
 from support.records import assert_same, fold_stacks
 from support.runner import kstrace
 from support.tracedat import Trace
 
-PERF_FILES = [
-    *(
-        f"{name}.perf.data"
-        for name in [
-            "sched",
-            "syscalls",
-            "net",
-            "stacks",
-            "cpu-clock",
-            "samples",
-            "odd-names",
-            "pipe",
-            "zstd",
-        ]
-    ),
-    "armv7-cycles.data",
-    "x64-callchain-3.8.data",
-    "x64-userevents-pipe.data",
-    "x64-userevents.data",
-    "x64-zstd2-pipe.data",
-]
+# The readings of perf stat have a test of their own.
+PERF_FILES = [name for name in PERF_RECORDINGS if name != "stat.perf.data"]
 
 
 def convert(*args, **options) -> Path:

@@ -14,19 +14,13 @@ from support.databases import signed
 from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, TICK, kernel_stack
 from support.formats import EventFormat
 from support.handlers import handler_events
-from support.recordings import DAT_RECORDS, recording
+from support.recordings import DAT_RECORDS, PERF_RECORDINGS, recording
 from support.records import assert_same
 from support.runner import finish, run_script
 from support.tracedat import Trace
 
 MANUAL = manual.PAGES["db-export.md"].read_text()
 QUERIES = dict(re.findall(r"### ([^\n]+)\n[^#`]*(?:`[^`]+`[^#`]*)*```sql\n(.*?)```", MANUAL, re.S))
-PERF_RECORDINGS = [
-    *(f"{name}.perf.data" for name in ("sched", "syscalls", "net", "stacks", "cpu-clock")),
-    *(f"{name}.perf.data" for name in ("samples", "odd-names", "pipe", "zstd", "stat")),
-    *("armv7-cycles.data", "x64-callchain-3.8.data", "x64-userevents-pipe.data"),
-    *("x64-userevents.data", "x64-zstd2-pipe.data"),
-]
 REFERENCES = {
     "selected_events": "samples.evsel_id event_tables.evsel_id event_fields.evsel_id",
     "machines": "samples.machine_id threads.machine_id dsos.machine_id context_switches.machine_id",

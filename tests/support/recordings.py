@@ -31,6 +31,13 @@ DAT_RECORDS = {
     "x64-amdgpu-opt8.dat": 53507,
 }
 
+PERF_RECORDINGS = [
+    *(f"{name}.perf.data" for name in ("sched", "syscalls", "net", "stacks", "cpu-clock")),
+    *(f"{name}.perf.data" for name in ("samples", "odd-names", "pipe", "zstd", "stat")),
+    *(f"x64-{name}.data" for name in ("callchain-3.8", "userevents", "userevents-pipe")),
+    *("x64-zstd2-pipe.data", "armv7-cycles.data"),
+]
+
 # Python takes seconds to go through every event of these.
 _LARGE = ("mixed.dat", "x64-amdgpu-opt8.dat", "samples.perf.data")
 
