@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 
-import pytest
-
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,800"
@@ -14,13 +12,12 @@ FLAGS = (
 
 
 def start_browser(empty_directory):
-    """A Selenium driver, which the caller quits. Skips the test if a part is missing."""
-    webdriver = pytest.importorskip("selenium.webdriver")
+    """A Selenium driver, which the caller quits."""
+    from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
 
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not chromium or not driver:
-        pytest.skip("needs chromium and chromedriver")
+    assert chromium and driver, "needs chromium and chromedriver"
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     # Chromium does not start as root with its sandbox.

@@ -2,14 +2,12 @@
 
 import contextlib
 import os
-import shutil
 import struct
 import subprocess
 import time
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from .runner import TIMEOUT, environment
 
@@ -48,8 +46,6 @@ def _positions(pixels):
 
 def marker_positions(session) -> tuple:
     """Where markers A and B are drawn, from 0 at the left of the time axis to 1 at its right."""
-    if not (shutil.which("Xvfb") and shutil.which("kernelshark")):
-        pytest.skip("needs Xvfb and KernelShark")
     home = Path("kernelshark").absolute()
     home.mkdir(0o700)
     # What the tick in its notice to root sets.

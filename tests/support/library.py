@@ -1,6 +1,5 @@
 """`import kstrace` inside the tests' own process, and what the tests of columns share."""
 
-import ctypes.util
 import importlib
 import json
 import os
@@ -17,7 +16,7 @@ kstrace = importlib.import_module("kstrace")  # which loads the extension only w
 
 CAN_IMPORT = not runner.sanitizer_libraries() or "LD_PRELOAD" in os.environ
 # For `pytestmark`.
-IN_PROCESS = pytest.mark.skipif(not CAN_IMPORT, reason="test_columns_sanitized.py runs these")
+IN_PROCESS = pytest.mark.skipif(not CAN_IMPORT, reason="test_in_sanitized_python.py runs these")
 
 
 def conda_package(name: str):
@@ -62,8 +61,6 @@ def records_of(trace, tables: dict) -> list[Record]:
 
 def libkshark(command: str, path) -> list:
     """The rows that support/libkshark.py reports."""
-    if not ctypes.util.find_library("kshark"):
-        pytest.skip("needs libkshark")
     program = Path(__file__).with_name("libkshark.py")
     runner.python(program, command, path, "rows.json", env={"LD_PRELOAD": None})
     return [tuple(row) for row in json.loads(Path("rows.json").read_text())]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import pickle
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -28,9 +27,7 @@ def isolated(**more) -> dict:
 
 
 def perf(*args, **env) -> bytes:
-    """The output of `perf ARGS`. Skips the test without perf 6.1, the baseline for scripts."""
-    if not shutil.which("perf") or not (PERF_EXEC_PATH / "scripts" / "python").is_dir():
-        pytest.skip("needs perf, built with Python")
+    """The output of `perf ARGS`. Skips the test unless it is perf 6.1, the baseline for scripts."""
     if not subprocess.check_output(["perf", "--version"]).startswith(b"perf version 6.1."):
         pytest.skip("needs perf 6.1")
     command, env = ["perf", *map(str, args)], environment(isolated(**env))

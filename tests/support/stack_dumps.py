@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import gzip
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-
-import pytest
 
 from .perfdata import Part, PerfData
 from .perfdata_oracle import kstrace_calls, perf_calls
@@ -43,8 +40,6 @@ TARGETS = {
 
 
 def tool(*command) -> str:
-    if not shutil.which(command[0]):
-        pytest.skip(f"needs {command[0]}")
     return subprocess.check_output(list(map(str, command)), text=True)
 
 
