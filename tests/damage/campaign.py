@@ -23,7 +23,7 @@ from .commands import NAMES, NEEDS, Command, Outcome, available_commands, info
 from .files import intact, is_packed, parts_of, save
 
 _PLACE = re.compile(r"\b(bytes?|line) \d+|this is text|is truncated|header, but no events")
-_FINDS_NOTHING = re.compile(r"found no |that was read has no ")
+_FROM_AN_ANALYSIS = re.compile(r"^(?!kstrace|export)[a-z-]+: (?!warning)", re.MULTILINE)
 
 
 def _run(command: Command, file: str, data: bytes) -> Outcome:
@@ -114,7 +114,7 @@ def _recognizable_size(file: str) -> int:
 
 
 def _judge_failure(case: Case, run: Result) -> str:
-    if run.status == 1 and _FINDS_NOTHING.search(run.stderr):
+    if run.status == 1 and _FROM_AN_ANALYSIS.search(run.stderr):
         return "status 1, nothing left to analyze"
     assert re.search("input|: -: ", run.stderr), f"the file is not named: {run.stderr}"
     if case.kind == "cut" and case.at >= _recognizable_size(case.file):

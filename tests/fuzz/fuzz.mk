@@ -25,9 +25,11 @@ fuzz-build:
 	@mkdir -p build-fuzz/findings $(FUZZ_TARGETS:%=build-fuzz/corpus/%)
 	@PYTHONPATH=tests $(PYTHON) tests/fuzz/seeds.py build-fuzz/seeds
 
+# An archive may ask for a window of 2 GiB, as `zstd --long=31` does.
 fuzz: fuzz-build
 	@set -e; for target in $(FUZZ_TARGETS); do \
 		build-fuzz/fuzz-$$target $(FUZZ_OPTIONS) -max_total_time=$(FUZZ_SECONDS) \
+			$$([ $$target = archive ] && echo -malloc_limit_mb=2100) \
 			-dict=tests/fuzz/words.dict -artifact_prefix=build-fuzz/findings/$$target- \
 			build-fuzz/corpus/$$target build-fuzz/seeds/$$target; \
 	done

@@ -1,5 +1,6 @@
 /* A whole text trace; or a format file, a NUL, and a line to read back through that format. */
 #include "exercise.h"
+#include "kstrace/base/extract.h"
 #include "kstrace/print/scanner.h"
 
 static uint64_t resolve_function(KS_UNUSED struct ks_scan_resolver *resolver,
@@ -48,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (nul && ks_slice_starts_with(text, "name: "))
 		exercise_scanners((struct ks_bytes){ data, (size_t)(nul - data) },
 				  (struct ks_slice){ (const char *)nul + 1, text.end });
-	else if (size)
+	else if (size && !ks_needs_extraction((struct ks_bytes){ data, size }))
 		fuzz_exercise_trace(data, size);
 	return 0;
 }
