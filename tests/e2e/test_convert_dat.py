@@ -191,3 +191,19 @@ def test_standard_output_and_the_input_itself():
     assert [event.fields for event in handler_events("-i", "-", input=piped)] == [{"n": 1}]
     result = kstrace("convert", "--to", "dat", "-o", path, "--force", path, status=2)
     assert "is the trace itself" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "old, new, reason",
+    [
+        (b"common_pid", b"common_xyz", "has no common_pid"),
+        (b"common_type;\toffset:0", b"common_type;\toffset:2", "does not begin with its id"),
+    ],
+)
+def test_an_event_that_could_not_be_read_back_is_refused(old, new, reason):
+    story = Story("perf.data")
+    story.add(0, TICK(n=1))
+    Path("perf.data").write_bytes(story.file.to_bytes().replace(old, new))
+    assert "n=1" in kstrace("script", "perf.data").stdout
+    refusal = kstrace("convert", "--to", "dat", "-o", "out.dat", "perf.data", status=1)
+    assert f"test:tick {reason}" in refusal.stderr and not Path("out.dat").exists()

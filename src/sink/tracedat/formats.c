@@ -49,6 +49,9 @@ struct ks_error *ks_dat_formats_add(struct ks_dat_formats *formats,
 	    type->common_fields[0].size != 2)
 		return ks_error_input("%s does not begin with its id, as events in a trace.dat do",
 				      type->full_name);
+	if (!type->common_pid)
+		return ks_error_input("%s has no common_pid, which events in a trace.dat need",
+				      type->full_name);
 	while (!take_for(formats, type, chosen)) {
 		if (++formats->new_ids >= KS_KERNEL_IDS)
 			return ks_error_input("a trace.dat holds at most %d types of events",
