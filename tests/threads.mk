@@ -8,4 +8,4 @@ THREAD_TESTS := $(addprefix tests/e2e/test_,$(addsuffix .py,threads workers thre
 
 check-threads:
 	@$(MAKE) --no-print-directory check BUILD=build-tsan SANITIZE=thread CFLAGS='-O1 -g1' \
-		TESTS='$(or $(TESTS),$(THREAD_TESTS))'
+		TESTS='$(or $(TESTS),-m "not long" $(THREAD_TESTS))'

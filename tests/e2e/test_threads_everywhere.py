@@ -38,6 +38,11 @@ SOURCES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def with_workers(monkeypatch):
+    monkeypatch.setenv("KSTRACE_THREADS", "4")
+
+
 @pytest.fixture(scope="module")
 def commands():
     with available_commands() as available:

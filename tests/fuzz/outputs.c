@@ -109,7 +109,7 @@ static struct ks_error *print_as_trace_cmd(struct run *run)
 	};
 
 	if (run->options & 32)
-		KS_TRY(ks_ftrace_text_switch(&ftrace, "parent,indent,offset,tailprint,depth"));
+		KS_TRY(ks_ftrace_text_set_options(&ftrace, "parent,indent,offset,tailprint,depth"));
 	return print(run, "trace-cmd", (struct ks_text_options){ .ftrace = ftrace });
 }
 
@@ -118,8 +118,8 @@ static struct ks_error *print_as_kernel(struct run *run)
 	struct ks_ftrace_text_options ftrace = { 0 };
 
 	if (run->options & 1)
-		KS_TRY(ks_ftrace_text_switch(&ftrace,
-					     "record-tgid,funcgraph-abstime,funcgraph-proc"));
+		KS_TRY(ks_ftrace_text_set_options(&ftrace,
+						  "record-tgid,funcgraph-abstime,funcgraph-proc"));
 	return print(run, "ftrace", (struct ks_text_options){ .ftrace = ftrace });
 }
 
@@ -169,7 +169,7 @@ static struct ks_error *write_pprof(struct run *run)
 
 static struct ks_error *load_batch(void *loader, const struct ks_batch *batch)
 {
-	return ks_loader_add(loader, batch->records, batch->count);
+	return ks_loader_add(loader, batch->records, batch->count, NULL);
 }
 
 static void label_columns(const struct ks_catalog *catalog, const struct ks_columns *table)
