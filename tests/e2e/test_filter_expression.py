@@ -75,6 +75,8 @@ def matching(path, *expressions) -> list[int]:
         ("cpu == 1", [2, 4]),
         ("COMM == ten", [1, 3]),
         ("comm ~ t*", [1, 3, 4]),
+        ("comm == eleven", [2]),  # as in the kernel, an event's own field hides the task's name
+        ("COMM == eleven", [2, 4]),
         ("s == 5", [3, 4]),
         ("s == '5'", [4]),
     ],
