@@ -1,7 +1,7 @@
 """A condition that cannot mean what it seems to gets a warning. A sound one gets none."""
 
 import pytest
-from support.events import SOFTIRQ_ENTRY
+from support.events import SCHED_SWITCH, SOFTIRQ_ENTRY
 from support.runner import kstrace
 from support.tracedat import Trace
 
@@ -25,6 +25,9 @@ SECONDS = (
         ("common_ts < 1e30", 1, None),
         ("vec = '3' AND vec > 2.5", 1, None),
         ("vec_label = 'NET_RX'", 1, None),
+        ("vec_label = 'net_rx'", 0, "vec_label is never 'net_rx'"),
+        ("vec_label = 'net_rx' COLLATE NOCASE", 1, None),
+        ("vec_label LIKE 'net%'", 1, None),
     ],
 )
 def test_conditions(condition, count, warning):
@@ -59,3 +62,28 @@ def test_a_query_pasted_from_a_web_page(condition, cause):
     query = f"SELECT 1 FROM irq__softirq_entry WHERE {condition}"
     stderr = kstrace("sql", query, path, status=2).stderr
     assert cause in stderr if cause else "the query has" not in stderr
+
+
+STATES = "; it is one of "
+FULL_NAME = "name is never 'sched_switch'; did you mean 'sched:sched_switch'?"
+
+
+@pytest.mark.parametrize(
+    ("source", "count", "warning"),
+    [
+        ("span__thread WHERE state = 'running'", 1, ""),
+        ("span__thread WHERE state = 'sleeping'", 0, ""),
+        ("span__thread WHERE state = 'D'", 0, f"state is never 'D'{STATES}"),
+        ("span__thread WHERE state != 'Running'", 1, f"state is never 'Running'{STATES}"),
+        ("span__thread WHERE state IN ('running', 'D')", 1, f"state is never 'D'{STATES}"),
+        ("span__thread WHERE state > 'D' AND common_comm != 'D'", 1, ""),
+        ("events WHERE name = 'sched:sched_switch'", 2, ""),
+        ("events WHERE name = 'sched_switch'", 0, FULL_NAME),
+        ("events WHERE name IN ('sched_switch', 'sched:sched_switch')", 2, FULL_NAME),
+    ],
+)
+def test_a_text_that_the_column_never_holds(source, count, warning):
+    trace = Trace().add(SCHED_SWITCH(next_pid=7), 10).add(SCHED_SWITCH(prev_pid=7), 30, pid=7)
+    result = kstrace("sql", f"SELECT count(*) FROM {source}", trace.write())
+    assert int(result.lines[1]) == count
+    assert warning in result.stderr and len(result.stderr.splitlines()) == bool(warning)

@@ -61,9 +61,12 @@ static int disconnect_table(sqlite3_vtab *table)
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
 	struct virtual_table *table = (struct virtual_table *)base;
+	int status;
 
-	ks_sql_warn_of_mistakes(table->table, info, &table->tables->trace->catalog.notes);
-	return ks_sql_plan(table->table, info);
+	ks_sql_warn_of_mistakes(table->table, info, &table->tables->trace->catalog);
+	if ((status = ks_sql_plan(table->table, info)) == SQLITE_OK)
+		ks_sql_ask_for_lists(table->table, info);
+	return status;
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **opened)
@@ -108,7 +111,7 @@ static int filter(sqlite3_vtab_cursor *base, int number KS_UNUSED, const char *d
 
 	if (!has_loaded_keys(search->table, plan))
 		return SQLITE_INTERNAL;
-	ks_sql_warn_of_searched_words(search->table, plan, values, notes);
+	ks_sql_warn_of_searched_words(search->table, plan, values, &table->tables->trace->catalog);
 	ks_sql_warn_of_repeated_scans(search->table, plan, notes);
 	return status_of(ks_sql_search_start(search, plan, values));
 }

@@ -5,6 +5,7 @@
 #include "sink/sql/sqlite.h"
 
 #define KS_SQL_MAX_CONDITIONS 10
+#define KS_SQL_MAX_LISTS 4
 #define KS_SQL_MAX_ORDER (KS_SQL_MAX_KEYS - KS_SQL_MAX_CONDITIONS)
 
 /*
@@ -23,6 +24,10 @@ struct ks_sql_plan {
 	size_t order_count;
 	int summarized;
 	bool is_descending;
+	/* The columns of IN lists that are only checked for mistakes. They follow the conditions.
+	 */
+	int listed[KS_SQL_MAX_LISTS];
+	size_t list_count;
 };
 
 /* xBestIndex. The plan is its idxStr. */

@@ -59,6 +59,8 @@
 	FUNCTION(vtab_collation)        \
 	FUNCTION(vtab_config)           \
 	FUNCTION(vtab_in)               \
+	FUNCTION(vtab_in_first)         \
+	FUNCTION(vtab_in_next)          \
 	FUNCTION(vtab_rhs_value)
 
 #define KS_SQLITE_MEMBER(function) __typeof__(sqlite3_##function) *(function);

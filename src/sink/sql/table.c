@@ -215,7 +215,7 @@ void ks_sql_table_forget_needs(struct ks_sql_table *table)
 {
 	table->is_needed = table->needs_row_ids = false;
 	table->needed_rows = 0;
-	table->scans = 0;
+	table->scans = table->searches = 0;
 	for (size_t i = 0; i < KS_SQL_BOUNDS; i++)
 		table->needed[i] = KS_SQL_NOTHING;
 	for (size_t i = 0; i < table->columns.count; i++)

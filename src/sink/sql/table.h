@@ -96,6 +96,7 @@ struct ks_sql_table {
 	struct ks_sql_range needed[KS_SQL_BOUNDS];
 	size_t needed_rows; /* the first so many are enough; SIZE_MAX for all */
 	size_t scans;	    /* of all rows, by the current statement */
+	size_t searches;    /* of any kind, likewise */
 
 	bool is_loaded;
 	struct ks_sql_range loaded[KS_SQL_BOUNDS];

@@ -1,6 +1,7 @@
 /* The event types of spans, and the events that each is made from. */
 #pragma once
 
+#include "kstrace/stream/spans/words.h"
 #include "stream/spans/pairer.h"
 
 #define KS_SPAN_KINDS 11
@@ -10,10 +11,6 @@ struct ks_error *ks_span_types_add(struct ks_catalog *catalog, const struct ks_i
 
 /* For a type that `is_span`. */
 const struct ks_span_kind *ks_span_kind_of(const struct ks_event_type *span_type);
-
-/* One of the few words that a text of a span can be; NULL after the last, and for other fields. */
-const char *ks_span_word(const struct ks_event_type *type, const struct ks_field *field,
-			 size_t index);
 
 /* The part that events of this name play in the kind, or NULL. */
 const struct ks_ingredient *ks_ingredient_named(const struct ks_span_kind *kind,
