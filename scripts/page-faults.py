@@ -5,13 +5,15 @@ Mappings and the functions of programs need perf; record with -d for the address
 
 Record: page-faults and addresses, or exceptions:page_fault_*.
 
-Needs: page-faults*, or faults*, or minor-faults*, or major-faults*, or exceptions:page_fault_*.
+Needs: page-faults*, or faults*, or minor-faults*, or major-faults*, or exceptions:page_fault_*,
+or perf:*faults*.
 """
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import kstrace
@@ -19,6 +21,7 @@ from kstrace.analysis import Analysis, Column, Row, counted
 
 UNKNOWN, KERNEL = "[unknown]", "[kernel.kallsyms]"
 COUNTER = re.compile(r"(page-|minor-|major-|)faults\b")
+CONVERTED = re.compile(r"perf:(?:(page|minor|major)_)?faults(_|$)")
 TABLES = {"tasks": ["task", "pid"], "functions": ["function", "dso"], "mappings": ["mapping"]}
 
 analysis = Analysis(
@@ -42,6 +45,25 @@ def process_event(event: dict[str, Any]) -> None:
     tables["functions"][event.get("symbol", UNKNOWN), event.get("dso", UNKNOWN)] += count
     if sample["addr"]:
         tables["mappings"][(sample.get("addr_dso", UNKNOWN),)] += count
+
+
+def count_converted(event: kstrace.Event, kind: str) -> None:
+    tables, count = faults[kind], event["period"] or 1
+    function = kstrace.current().symbol(event["ip"])
+    tables["tasks"][event.comm, event.pid] += count
+    tables["functions"][function or UNKNOWN, KERNEL if function else UNKNOWN] += count
+
+
+def handler_for(kind: str) -> Callable[[kstrace.Event], None]:
+    return lambda event: count_converted(event, kind)
+
+
+def trace_begin() -> None:
+    """`convert --to dat` makes a tracepoint of each counter, with its modifiers in the name."""
+    for name in kstrace.current().formats:
+        if match := CONVERTED.match(name):
+            kind = f"{match[1] or 'page'}-faults"
+            globals()[name.replace(":", "__")] = handler_for(kind)
 
 
 def count_tracepoint(event: kstrace.Event, function: str | None, dso: str) -> None:

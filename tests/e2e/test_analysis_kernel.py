@@ -13,6 +13,7 @@ from support.events import DROP, KERNEL_FAULT, PRINT, TICK, USER_FAULT
 from support.formats import EventFormat
 from support.perfdata_oracle import perf
 from support.recordings import DATA, recording
+from support.runner import kstrace
 from support.spans import (
     LOCK_BEGIN,
     LOCK_END,
@@ -159,6 +160,11 @@ def test_a_fault_counts_once_and_by_its_period(events, count):
     assert pick(figures("page-faults", story)["tasks"], "task", "count", "major") == [
         ("app", count, 20)
     ]
+    kstrace("convert", "--to", "dat", "-o", "copy.dat", story.file.write())
+    assert pick(figures("page-faults", "copy.dat")["tasks"], "task", "count", "major") == [
+        ("app", count, 20)
+    ]
+    assert "page-faults" in kstrace("script", "-l", "copy.dat").stdout
 
 
 def test_page_faults_from_tracepoints():
