@@ -653,3 +653,15 @@ def test_an_unusable_format_matters_if_the_text_has_its_event():
 )
 def test_unusable_formats(path, reason):
     assert reason in calls_of_text(CLEAN, "--formats", path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [("", "syscall(61)"), ("# arch : x86_64\n", "wait4"), ("# arch : aarch64\r\n", "getdents64")],
+)
+def test_system_calls_without_an_architecture_get_a_hint(header, name):
+    calls = line("sys_enter: NR 61 (0, 0, 0, 0, 0, 0)") + line("sys_exit: NR 61 = 0")
+    Path("a.txt").write_text(header + calls)
+    result = kstrace("syscall-latency", "--json", "a.txt")
+    assert [row["syscall"] for row in json.loads(result.stdout)["syscalls"]] == [name]
+    assert ('put a line such as "# arch : x86_64"' in result.stderr) == (not header)

@@ -31,6 +31,17 @@ struct syscalls {
 	size_t checked_types; /* for that */
 };
 
+static void warn_of_numbers(const struct ks_input *input)
+{
+	ks_notes_add(input->notes, KS_NOTE_WARNING,
+		     "%s does not name its architecture, so system calls have only numbers%s",
+		     input->path,
+		     strcmp(input->format, "text") == 0
+			     ? "; put a line such as \"# arch : x86_64\" or \"# arch : aarch64\" "
+			       "at its top"
+			     : "");
+}
+
 static struct ks_error *look_up_name(struct syscalls *self, struct ks_open_span *call,
 				     int64_t number)
 {
@@ -40,6 +51,8 @@ static struct ks_error *look_up_name(struct syscalls *self, struct ks_open_span 
 	char *name;
 
 	known = ks_syscall_name(self->pairer.instance->input->architecture, number);
+	if (!self->pairer.instance->input->architecture)
+		warn_of_numbers(self->pairer.instance->input);
 	snprintf(unknown, sizeof(unknown), "syscall(%" PRId64 ")", number);
 	text = known ? known : unknown;
 	if (self->name_by_number.count == MAX_CACHED_NAMES)
