@@ -17,6 +17,17 @@ static struct ks_error *blame_damage(struct ks_trace *trace, struct ks_error *er
 	return ks_error_input("%s\nThe trace is damaged: %s", refusal->message, damage);
 }
 
+static void warn_of_absent_processes(struct ks_trace *trace)
+{
+	for (size_t i = 0; ks_filter_has(trace->filter, KS_BY_PID) && i < trace->sources.count; i++)
+		if (trace->sources.items[i]->lacks_processes)
+			ks_notes_add(&trace->catalog.notes, KS_NOTE_WARNING,
+				     "%s has no process ids, so --pid selects only the thread with "
+				     "that id; "
+				     "list the process's threads with --tid",
+				     trace->catalog.inputs.items[i]->path);
+}
+
 /* The filter copies what it keeps of the conditions. */
 static struct ks_error *select_in_files(struct ks_trace *trace, struct ks_trace_options options)
 {
@@ -64,6 +75,7 @@ struct ks_error *ks_trace_open(const struct ks_trace_options *options, struct ks
 	ks_warn_of_unused_options(trace, options);
 	KS_TRY(ks_find_timelines(trace));
 	KS_TRY(blame_damage(trace, select_in_files(trace, *options)));
+	warn_of_absent_processes(trace);
 	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));
 	*opened = KS_STEAL(trace);
 	return NULL;

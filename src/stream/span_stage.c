@@ -334,6 +334,7 @@ static struct ks_pairer *create_pairer(struct ks_span_stage *stage, size_t index
 		.instance = instances[made->leaders[instance]],
 		.catalog = stage->catalog,
 		.output = &stage->output,
+		.sources = stage->sources,
 		.keeps_callchains = stage->sink_plan->wants[made->type->index] & KS_WANT_CALLCHAIN,
 	};
 	for (size_t i = 0; i < stage->catalog->instances.count; i++) {

@@ -156,3 +156,11 @@ uint64_t ks_kallsyms_find_address(const char *text, const char *name)
 	}
 	return 0;
 }
+
+void ks_kallsyms_warn_of_mismatch(struct ks_notes *notes, const char *trace_path, const char *what)
+{
+	ks_notes_add(notes, KS_NOTE_WARNING,
+		     "the kallsyms file is from another %s than %s, so the names of kernel "
+		     "functions are wrong",
+		     what, trace_path);
+}

@@ -1,6 +1,7 @@
 """Options as people type them, and the warning for those that match nothing."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.events import SCHED_WAKING, TICK
@@ -34,7 +35,6 @@ THREADS = "8 (hackbench), 7 (sh), 9 (systemd-journal), 10 (a, b)"
         ("--time 10.1,10.2", "--time 10.1,10.2;", "are between 10.000000000 and 15.000000000"),
         ("--time 1%-2%", "--time;", "are between 10.000000000 and 15.000000000"),
         ("--tid 99", "--tid 99;", f"are from tid {THREADS}"),
-        ("--pid 99 -C 0", "--pid 99;", f"are from pid {THREADS}"),
         ("-c hackbnech", f"-c hackbnech; {TASKS}", "; did you mean hackbench?"),
         ("-c systemd-journald", "-c systemd-journald;", "; did you mean systemd-journal?"),
         ("-C 0 -c hackbench", "-C 0 -c hackbench together", "each option matches some"),
@@ -47,6 +47,28 @@ def test_a_filter_that_matches_nothing(options, start, end, path):
     (line,) = result.stderr.splitlines()
     assert line.startswith(f"kstrace: warning: no event matches {start}")
     assert line.endswith(end)
+
+
+def test_pid_in_a_trace_dat_is_said_to_select_one_thread(path):
+    notice, mismatch = kstrace("script", "--pid", "99", "-C", "0", path).stderr.splitlines()
+    assert "has no process ids, so --pid selects only the thread with that id" in notice
+    assert mismatch.endswith(f"--pid 99; the trace's events are from pid {THREADS}")
+    assert kstrace("script", "--tid", "8", path).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("heading", "warns"),
+    [
+        ("app-7 [000] d..2.", True),
+        ("app-7 (    7) [000] d..2.", False),
+        ("app 7 [000]", True),
+        ("app 7/7 [000]", False),
+    ],
+)
+def test_pid_in_text_needs_a_column_of_processes(heading, warns):
+    Path("a.txt").write_text(f"{heading} 1.000000: test:tick: n=1\n")
+    result = kstrace("script", "--pid", "7", "a.txt")
+    assert (len(result.lines), "has no process ids" in result.stderr) == (1, warns)
 
 
 def test_each_option_that_matches_nothing_is_named(path):

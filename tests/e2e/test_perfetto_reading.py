@@ -137,6 +137,20 @@ def test_events_come_in_time_order():
     assert len(dump(trace, "--time", "0.000000020,0.000000060").events) == 4
 
 
+def test_pid_selects_the_first_wait_of_a_listed_thread():
+    events = bundle(
+        0,
+        event(10, 0, 20, {1: "worker", 2: 8, 3: 120, 5: 0}),
+        event(30, 0, 4, {1: "swapper/0", 2: 0, 3: 120, 4: 0, 5: "worker", 6: 8, 7: 120}),
+        event(60, 8, 4, {1: "worker", 2: 8, 3: 120, 4: 1, 5: "swapper/0", 6: 0, 7: 120}),
+    )
+    trace = write(events, packet({2: {2: {1: 8, 2: "worker", 3: 7}}}))
+    found = [(span["state"], span["duration"]) for span in spans("thread", trace, "--pid=7")]
+    assert found == [("runnable", 20), ("running", 30)]
+    assert "no process ids" not in kstrace("script", "--pid=7", trace).stderr
+    assert "no process ids" in kstrace("script", "--pid=7", write(events)).stderr
+
+
 def test_threads_have_names_and_processes():
     tree = {1: {1: 7, 3: ["/bin/server", "-v"]}, 2: {1: 8, 2: "worker", 3: 7}}
     events = [

@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, PREEMPTED, START, Story, pick
@@ -367,4 +368,20 @@ def test_pid_selects_a_threads_spans_from_before_it_has_run():
         (8, "runnable", 10, 30),
         (9, "runnable", 20, 40),
         (8, "running", 30, 40),
+    ]
+
+
+def test_pid_selects_the_first_wait_of_a_thread_in_text():
+    switch = (
+        "sched_switch: prev_comm={} prev_pid={} prev_prio=120 prev_state=S ==> "
+        "next_comm={} next_pid={} next_prio=120"
+    )
+    Path("a.txt").write_text(
+        "<idle>-0 (-----) [000] d.h2. 1.000000: sched_waking: comm=a pid=8 prio=1 target_cpu=000\n"
+        f"<idle>-0 (-----) [000] d..2. 1.000010: {switch.format('swapper/0', 0, 'a', 8)}\n"
+        f"a-8 (    7) [000] d..2. 1.000030: {switch.format('a', 8, 'swapper/0', 0)}\n"
+    )
+    assert pick(spans("thread", "a.txt", "--pid=7"), "pid", "state", "duration") == [
+        (8, "runnable", 10_000),
+        (8, "running", 20_000),
     ]

@@ -105,3 +105,15 @@ def test_without_the_start_of_the_kernel_there_are_no_names():
     trace = extracted(NOW + 0x104)
     del trace.symbols[NOW]
     assert names(trace, warning="lacks the symbol _text") == [None]
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "warning"),
+    [(NOW, 0x200, ""), (BEFORE, 0x200, "from another boot"), (NOW, 0x300, "from another kernel")],
+)
+def test_given_symbols_are_compared_with_the_files_own(start, size, warning):
+    trace = Trace().add(TICK(), ts=1).add(kernel_stack(NOW + 0x104), ts=2)
+    trace.symbols.update({NOW: "_stext", NOW + 0x100: "schedule", NOW + 0x200: "_etext"})
+    Path("ks").write_text(f"{start:x} T _stext\n{start + size:x} T _etext\n")
+    messages = kstrace("script", "--kallsyms", "ks", trace.write()).stderr
+    assert warning in messages and bool(messages) == bool(warning)

@@ -81,6 +81,10 @@ struct ks_source {
 	struct ks_error *(*find_kernel_address)(struct ks_source *source, uint64_t *address);
 	/* Appends the recorder's account of the input, as lines that begin with "#"; or NULL. */
 	struct ks_error *(*describe_header)(struct ks_source *source, struct ks_buffer *out);
+	/* A thread's first process, if that is known before any pass; else `tid`. May be NULL. */
+	int32_t (*find_process)(const struct ks_source *source, int32_t tid);
+	bool lacks_processes; /* a record's pid is its tid */
+
 	const struct ks_recorded_event *recorded_events; /* NULL unless the input lists them */
 	size_t recorded_event_count;
 	bool has_host_time;  /* a guest's trace, with timestamps converted to its host's */

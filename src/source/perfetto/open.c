@@ -21,6 +21,23 @@ static void destroy(struct ks_source *source)
 	free(file);
 }
 
+static int32_t find_process(const struct ks_source *source, int32_t tid)
+{
+	const struct ks_listed_thread *listed = ks_table_find(
+		&KS_CONTAINER_OF(source, const struct ks_perfetto_file, source)->threads,
+		(uint32_t)tid);
+
+	return listed ? listed->pid : tid;
+}
+
+static bool has_processes(const struct ks_perfetto_file *file)
+{
+	for (size_t i = 0; i < file->runs.count; i++)
+		if (file->runs.items[i].buffer->has_samples)
+			return true;
+	return file->threads.count;
+}
+
 static struct ks_error *read_metadata(struct ks_perfetto_file *file,
 				      const struct ks_source_options *options)
 {
@@ -33,6 +50,8 @@ static struct ks_error *read_metadata(struct ks_perfetto_file *file,
 	input->clock_is_time = true;
 	input->kernel_map = &file->symbols.map;
 	KS_TRY(ks_perfetto_survey(file));
+	file->source.find_process = find_process;
+	file->source.lacks_processes = !has_processes(file);
 	KS_TRY(ks_perfetto_add_types(file));
 	return ks_perfetto_symbols_seal(&file->symbols, options->kallsyms);
 }

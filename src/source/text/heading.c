@@ -275,7 +275,8 @@ static inline bool drop_tid(struct ks_slice *text, struct ks_heading *heading)
 			return false;
 		drop_blanks(text);
 	}
-	heading->pid = process < 0 ? heading->tid : process;
+	heading->has_pid = process >= 0;
+	heading->pid = heading->has_pid ? process : heading->tid;
 	return true;
 }
 

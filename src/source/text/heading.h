@@ -20,6 +20,7 @@ struct ks_heading {
 	uint8_t time_places; /* the digits after the point */
 	bool is_count;	     /* `ts` is not time */
 	bool is_timeless;    /* the line has no timestamp */
+	bool has_pid;
 	bool is_perf;
 	bool is_comm_exact; /* as the task was named then, not as the kernel remembered it later */
 };

@@ -84,6 +84,7 @@ static void ks_text_destroy(struct ks_text *text)
 	ks_text_events_deinit(&text->events);
 	ks_text_symbols_deinit(&text->symbols);
 	ks_table_deinit(&text->instances);
+	ks_table_deinit(&text->processes);
 	ks_names_deinit(&text->graph_names);
 	free(text->first_tasks.items);
 	free(text);
@@ -102,6 +103,14 @@ static struct ks_error *find_time_span(struct ks_source *source, struct ks_time_
 	*span = KS_CONTAINER_OF(source, struct ks_text, source)->span;
 	*is_known = true;
 	return NULL;
+}
+
+static int32_t find_process(const struct ks_source *source, int32_t tid)
+{
+	const int32_t *pid = ks_table_find(
+		&KS_CONTAINER_OF(source, const struct ks_text, source)->processes, (uint32_t)tid);
+
+	return pid ? *pid : tid;
 }
 
 static struct ks_error *copy_string(struct ks_text *text, const char *from, const char **to)
@@ -183,6 +192,7 @@ static struct ks_error *open_text(const struct ks_source_request *request,
 
 	KS_TRY_ALLOC(text);
 	text->source = (struct ks_source){ .start = ks_text_start,
+					   .find_process = find_process,
 					   .destroy = destroy,
 					   .find_time_span = find_time_span };
 	text->catalog = request->catalog;

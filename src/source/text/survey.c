@@ -78,6 +78,17 @@ static struct ks_error *note_place(struct ks_text *text, const struct ks_heading
 	return NULL;
 }
 
+static struct ks_error *note_process(struct ks_text *text, const struct ks_heading *heading)
+{
+	int32_t *pid;
+
+	if (!heading->has_pid || ks_table_find(&text->processes, (uint32_t)heading->tid))
+		return NULL;
+	KS_TRY_ALLOC(pid = ks_arena_copy(&text->catalog->arena, &heading->pid, sizeof(*pid)));
+	KS_TRY_ALLOC(ks_table_set(&text->processes, (uint32_t)heading->tid, pid));
+	return NULL;
+}
+
 static void note_time(struct survey *survey, const struct ks_text_item *item)
 {
 	struct ks_time_span *span = &survey->text->span;
@@ -121,6 +132,7 @@ static struct ks_error *note_item(struct survey *survey, struct ks_text_item *it
 	case KS_ITEM_EVENT:
 	case KS_ITEM_STACK:
 		KS_TRY(note_place(text, &item->heading));
+		KS_TRY(note_process(text, &item->heading));
 		note_time(survey, item);
 		survey->is_in_user_stack =
 			item->kind == KS_ITEM_STACK && item->stack_kind == KS_STACK_USER;
@@ -235,6 +247,7 @@ struct ks_error *ks_text_survey(struct ks_text *text)
 	text->is_out_of_order = survey.findings.out_of_order.count || survey.findings.is_timeless;
 	text->source.hides_interrupts = !survey.shows_interrupts && !has_interrupt_events(text);
 	text->input->flags = flags_by_bytes[survey.flag_bytes];
+	text->source.lacks_processes = !text->processes.count;
 	text->input->clock_is_time = survey.has_time;
 	text->input->printk_formats = ks_buffer_string(&text->symbols.printk_formats);
 	ks_text_symbols_seal(&text->symbols);

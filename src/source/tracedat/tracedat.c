@@ -10,11 +10,35 @@ static struct ks_error *read_kallsyms(struct ks_ring_kernel *kernel, struct ks_b
 				       text);
 }
 
+/* Without the file's own symbols, which may be why others were given, nothing can be proved. */
+static struct ks_error *compare_kallsyms(const struct ks_layout *layout, const char *given)
+{
+	KS_AUTOBUFFER text = { 0 };
+	KS_AUTO(ks_error) *error = ks_layout_load_kallsyms(layout, &text);
+	uint64_t start = ks_kallsyms_find_address(ks_buffer_string(&text), "_stext");
+	uint64_t end = ks_kallsyms_find_address(ks_buffer_string(&text), "_etext");
+	uint64_t given_start = ks_kallsyms_find_address(given, "_stext");
+	uint64_t given_end = ks_kallsyms_find_address(given, "_etext");
+
+	if (error)
+		return error->kind == KS_ERROR_INPUT ? NULL : KS_STEAL(error);
+	if (!start || !given_start)
+		return NULL;
+	if (end && given_end && end - start != given_end - given_start)
+		ks_kallsyms_warn_of_mismatch(layout->notes, layout->path, "kernel");
+	else if (start != given_start && !layout->last_boot_options.count)
+		ks_kallsyms_warn_of_mismatch(layout->notes, layout->path, "boot");
+	return NULL;
+}
+
 static struct ks_error *relocate(struct ks_ring_kernel *kernel, const char *kallsyms, bool is_given)
 {
-	return ks_previous_boot_relocate(
-		&KS_CONTAINER_OF(kernel, struct ks_tracedat, kernel)->layout, &kernel->dso,
-		kallsyms, is_given);
+	const struct ks_layout *layout =
+		&KS_CONTAINER_OF(kernel, struct ks_tracedat, kernel)->layout;
+
+	if (is_given)
+		KS_TRY(compare_kallsyms(layout, kallsyms));
+	return ks_previous_boot_relocate(layout, &kernel->dso, kallsyms, is_given);
 }
 
 static struct ks_error *find_kernel_address(struct ks_source *source, uint64_t *address)
@@ -110,6 +134,7 @@ struct ks_error *ks_tracedat_open(const struct ks_source_request *request,
 	file->source.create_fetcher = ks_tracedat_create_fetcher;
 	file->source.find_time_span = find_time_span;
 	file->source.find_kernel_address = find_kernel_address;
+	file->source.lacks_processes = true;
 	file->catalog = request->catalog;
 	file->input = request->input;
 	file->types.input = request->input;

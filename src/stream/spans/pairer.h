@@ -60,6 +60,7 @@ struct ks_pairer {
 	const struct ks_instance *instance; /* that its spans are said to be in */
 	struct ks_catalog *catalog;
 	struct ks_span_output *output;
+	struct ks_source *const *sources; /* by input */
 	bool keeps_callchains;
 	enum ks_verdict verdict; /* on the record that is being followed */
 	uint16_t flags;		 /* of that record, as in a span */

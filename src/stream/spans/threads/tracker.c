@@ -1,5 +1,7 @@
 #include "stream/spans/threads/tracker.h"
 
+#include "kstrace/source/source.h"
+
 #define SPANS_PER_STRAY_MISS 50
 
 void ks_tracker_set_state(struct ks_tracker *self, struct ks_open_span *thread,
@@ -104,11 +106,18 @@ struct ks_error *ks_tracker_note_process(struct ks_tracker *self, const struct k
 	return NULL;
 }
 
-static int32_t process_of(const struct ks_tracker *self, int32_t tid)
+/* A thread waits for a CPU before any event of its own can tell its process. */
+static int32_t process_of(const struct ks_tracker *self, int32_t tid,
+			  const struct ks_record *record)
 {
 	const int32_t *pid = ks_table_find(&self->process_by_tid, (uint32_t)tid);
+	const struct ks_input *input =
+		self->pairer.catalog->instances.items[record->instance]->input;
+	const struct ks_source *source = self->pairer.sources[input->index];
 
-	return pid ? *pid : tid;
+	if (pid)
+		return *pid;
+	return source->find_process ? source->find_process(source, tid) : tid;
 }
 
 struct ks_error *ks_tracker_find_or_add(struct ks_tracker *self, int32_t tid,
@@ -121,8 +130,9 @@ struct ks_error *ks_tracker_find_or_add(struct ks_tracker *self, int32_t tid,
 	if (!(*thread = ks_tracker_find(self, tid))) {
 		is_reused = ks_open_spans_know(&pairer->open, (uint32_t)tid);
 		KS_TRY(ks_pairer_add(pairer, (uint32_t)tid, thread));
-		(*thread)->owner = (struct ks_span_owner){ NULL, record->cpu, process_of(self, tid),
-							   tid, tid };
+		(*thread)->owner =
+			(struct ks_span_owner){ NULL, record->cpu, process_of(self, tid, record),
+						tid, tid };
 		(*thread)->values[PRIO].number = NO_PRIO;
 		park(self, *thread, is_reused ? pairer->now : pairer->known_since);
 	}
