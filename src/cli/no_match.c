@@ -136,6 +136,32 @@ static void suggest_comm(const struct ks_survey *survey, struct ks_buffer *out)
 	}
 }
 
+/* Such as hash_all for app::hash_all, or libc for libc.so.6. The name with most samples wins. */
+static void suggest_place(struct ks_survey *survey, enum ks_criterion criterion,
+			  struct ks_buffer *out)
+{
+	struct ks_tally *places = criterion == KS_BY_DSO ? &survey->dsos : &survey->functions;
+	const struct ks_condition *condition;
+
+	sort(places, compare_busiest_first);
+	for (size_t c = 0; (condition = ks_filter_condition(survey->filter, c)); c++) {
+		size_t edits = KS_MIN(strlen(condition->text) / 4, MAX_EDITS);
+
+		for (size_t i = 0; condition->criterion == criterion && i < places->entries.count;
+		     i++) {
+			const char *name = places->entries.items[i]->name;
+
+			if (!strcasestr(name, condition->text) &&
+			    ks_text_distance(condition->text, name, edits + 1) > edits)
+				continue;
+			ks_buffer_puts(out, "; did you mean ");
+			ks_text_puts(out, name, KS_TEXT_TERMINAL);
+			ks_buffer_puts(out, "?");
+			return;
+		}
+	}
+}
+
 static void describe_events(const struct ks_survey *survey, struct ks_buffer *out)
 {
 	const char *selected = ks_filter_has(survey->filter, KS_BY_EVENT) ? "selected " : "";
@@ -177,6 +203,8 @@ static void describe_alternatives(struct ks_survey *survey, const struct ks_inpu
 {
 	bool is_time = criterion == KS_BY_TIME || criterion == KS_BY_TIMESTAMP;
 
+	if (criterion == KS_BY_SYMBOL || criterion == KS_BY_DSO)
+		suggest_place(survey, criterion, out);
 	if (criterion == KS_BY_INSTANCE || criterion == KS_BY_EXPRESSION ||
 	    criterion == KS_BY_SYMBOL || criterion == KS_BY_DSO)
 		return;

@@ -24,6 +24,32 @@ static bool count_number(struct ks_survey *survey, struct ks_tally *tally, int32
 	return number < 0 || count(survey, tally, (uint64_t)number, comm);
 }
 
+/* The name outlives the survey, and its address is the key. */
+static bool count_name(struct ks_survey *survey, struct ks_tally *tally, const char *name)
+{
+	if (!count(survey, tally, (uintptr_t)name, NULL))
+		return false;
+	((struct ks_tally_entry *)ks_table_find(&tally->by_key, (uintptr_t)name))->name = name;
+	return true;
+}
+
+static bool count_place(struct ks_survey *survey, const struct ks_record *event)
+{
+	const struct ks_symbol *symbol;
+	struct ks_sample neutral;
+	struct ks_frame frame = ks_record_sample(event, &neutral)->at;
+
+	if (!frame.map)
+		return true;
+	if (ks_filter_has(survey->filter, KS_BY_DSO) &&
+	    !count_name(survey, &survey->dsos,
+			frame.map->dso->is_kernel ? ks_frame_dso_name(frame, ks_frame_symbol(frame))
+						  : frame.map->dso->short_name))
+		return false;
+	symbol = ks_filter_has(survey->filter, KS_BY_SYMBOL) ? ks_frame_symbol(frame) : NULL;
+	return !symbol || count_name(survey, &survey->functions, symbol->name);
+}
+
 static bool add_record(struct ks_survey *survey, const struct ks_record *record)
 {
 	const struct ks_name *comm = record->kind == KS_RECORD_EVENT ? record->comm : NULL;
@@ -37,7 +63,8 @@ static bool add_record(struct ks_survey *survey, const struct ks_record *record)
 	return count_number(survey, &survey->cpus, record->cpu, NULL) &&
 	       count_number(survey, &survey->processes, record->pid, comm) &&
 	       count_number(survey, &survey->threads, record->tid, comm) &&
-	       (!comm || count(survey, &survey->comms, comm->index, comm));
+	       (!comm ||
+		(count(survey, &survey->comms, comm->index, comm) && count_place(survey, record)));
 }
 
 struct ks_error *ks_survey_collect(struct ks_survey *survey, struct ks_trace *trace,
@@ -77,5 +104,7 @@ void ks_survey_deinit(struct ks_survey *survey)
 	tally_deinit(&survey->processes);
 	tally_deinit(&survey->threads);
 	tally_deinit(&survey->comms);
+	tally_deinit(&survey->functions);
+	tally_deinit(&survey->dsos);
 	ks_arena_deinit(&survey->arena);
 }

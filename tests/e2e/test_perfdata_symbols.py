@@ -307,6 +307,29 @@ def test_kallsyms_with_other_blanks_gives_the_same_names(change, moved):
     assert symbols(path, "--kallsyms", kallsyms) == ["work", None if moved else "dm_get"]
 
 
+@pytest.mark.parametrize("moved", [0, 0x2000000])
+@pytest.mark.parametrize(
+    ("ends", "is_proved"),
+    [
+        ({"_etext": 0x200, "_edata": 0x400, "_end": 0x800}, False),
+        ({"_etext": 0x180, "_edata": 0x200, "_end": 0x800}, False),
+        ({"_etext": 0x280, "_edata": 0x400, "_end": 0x800}, True),
+        ({"_etext": 0x180, "_edata": 0x1C0, "_end": 0x800}, True),
+        ({"_etext": 0x280}, True),
+        ({"_etext": 0x180}, False),  # a file of only the functions
+        ({"_etext": 0x140, "_edata": 0x180, "_end": 0x1C0}, False),  # a map up to the first module
+    ],
+)
+def test_kallsyms_of_a_kernel_of_another_size_gets_a_warning(ends, is_proved, moved):
+    offsets = {"_text": 0, "work": 0x100, **ends}
+    Path("ks").write_text(
+        "".join(f"{TEXT + moved + at:x} T {name}\n" for name, at in offsets.items())
+    )
+    result = kstrace("profile", "--kallsyms", "ks", kernel_recording(TEXT + 0x104).write())
+    assert "work" in result.stdout
+    assert ("the kallsyms file is from another kernel" in result.stderr) == is_proved
+
+
 def test_kallsyms_as_powershell_saves_it():
     Path("ks").write_bytes(write_kallsyms().read_text().encode("utf-16"))
     path = kernel_recording(TEXT + 0x104).write()
@@ -373,3 +396,21 @@ def test_running_kernel_is_not_taken_for_the_recorded_one():
 def test_missing_source_of_symbols_is_an_error(option):
     result = dump(option, "absent", kernel_recording(TEXT).write(), status=1)
     assert "cannot open absent" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "hint"),
+    [
+        ("-S", "dm_g", "; did you mean dm_get?"),
+        ("-S", "wokr", ""),
+        ("-S", "startups", "; did you mean startup?"),
+        ("--dsos", "dm_mod", "; did you mean [dm_mod]?"),
+        ("--dsos", "libc", ""),
+    ],
+)
+def test_a_place_without_samples_is_blamed_on_its_option(option, given, hint):
+    path = kernel_recording(TEXT + 4, MODULE + 0x44).write()
+    result = kstrace("profile", "--kallsyms", write_kallsyms(), option, given, path, status=1)
+    failure, warning = result.stderr.splitlines()
+    assert failure.endswith(f"among the events selected by {option}")
+    assert warning.endswith(f" {given}{hint}")

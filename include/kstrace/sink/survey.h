@@ -8,6 +8,7 @@ struct ks_tally_entry {
 	uint64_t key;
 	uint64_t events;
 	const struct ks_name *comm; /* of the last of them; may be NULL */
+	const char *name;	    /* of a function or a dso */
 };
 
 /* Event counts by key. */
@@ -27,6 +28,8 @@ struct ks_survey {
 	struct ks_tally processes;
 	struct ks_tally threads;
 	struct ks_tally comms;
+	struct ks_tally functions; /* only if the filter names some; likewise the next */
+	struct ks_tally dsos;
 
 	const struct ks_filter *filter;
 	struct ks_arena arena;

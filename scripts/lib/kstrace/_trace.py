@@ -140,7 +140,8 @@ class Trace:
     def is_filtered_by(self, option: str) -> bool:
         """For kstrace.current(): whether the command line has that filter.
 
-        The options are "event", "cpu", "pid", "tid", "comm", "time", "instance" and "filter".
+        The options are "event", "cpu", "pid", "tid", "comm", "time", "instance", "filter",
+        "symbols" and "dsos".
         """
         return self._core.is_filtered_by(option) and ("without", option) not in self._reader.scope
 

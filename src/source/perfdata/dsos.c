@@ -162,6 +162,7 @@ struct ks_error *ks_perf_dsos_anchor_kernel(struct ks_perf_dsos *dsos,
 		return NULL;
 	dsos->anchor_name = name->text + strlen(KS_KERNEL_NAME);
 	dsos->anchor_address = mapping->file_offset;
+	dsos->kernel_end = mapping->start + mapping->size;
 	dsos->beyond_text = (struct ks_map){ .start = mapping->start,
 					     .end = UINT64_MAX,
 					     .file_offset = mapping->file_offset,

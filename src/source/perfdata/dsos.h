@@ -33,6 +33,7 @@ struct ks_perf_dsos {
 	/* A symbol and its address when recording, which shows how far the kernel was moved. */
 	const char *anchor_name;
 	uint64_t anchor_address;
+	uint64_t kernel_end;	   /* of its recorded map */
 	struct ks_map beyond_text; /* from the start of the kernel's recorded map on */
 
 	struct ks_map_set maps;

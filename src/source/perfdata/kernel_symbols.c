@@ -58,19 +58,41 @@ static struct ks_error *load_embedded(struct ks_perf_dsos *dsos)
 	return ks_dso_add_kallsyms(dso, embedded->kallsyms.data, embedded->kallsyms.size);
 }
 
+/*
+ * perf ends the kernel's map at _etext or at _edata. If it finds neither, the map ends beyond the
+ * kernel, which proves nothing.
+ */
+static bool is_of_another_kernel(const struct ks_perf_dsos *dsos, const char *kallsyms,
+				 uint64_t anchor)
+{
+	uint64_t end = dsos->kernel_end - dsos->anchor_address + anchor;
+	uint64_t text_end, data_end;
+
+	if (!anchor || !dsos->anchor_address || dsos->kernel_end <= dsos->anchor_address ||
+	    end < anchor || end == (text_end = ks_kallsyms_find_address(kallsyms, "_etext")))
+		return false;
+	if (!(data_end = ks_kallsyms_find_address(kallsyms, "_edata")))
+		return end < text_end;
+	return text_end && end != data_end &&
+	       end < KS_MAX(data_end, ks_kallsyms_find_address(kallsyms, "_end"));
+}
+
 static struct ks_error *load_kallsyms(struct ks_perf_dsos *dsos, const char *path)
 {
 	struct ks_dso *dso = &dsos->kernel.dso;
 	KS_AUTOBUFFER text = { 0 };
+	uint64_t anchor;
 
 	KS_TRY(ks_kallsyms_load(path, &text));
 	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size));
 	if (!dso->symbols.count)
 		return ks_error_input("%s shows no addresses (see kernel.kptr_restrict)", path);
-	if (has_anchor(dsos))
-		move_symbols(dso,
-			     ks_kallsyms_find_address(ks_buffer_string(&text), dsos->anchor_name),
-			     dsos->anchor_address);
+	if (!has_anchor(dsos))
+		return NULL;
+	anchor = ks_kallsyms_find_address(ks_buffer_string(&text), dsos->anchor_name);
+	if (dsos->kallsyms && is_of_another_kernel(dsos, ks_buffer_string(&text), anchor))
+		ks_kallsyms_warn_of_mismatch(dsos->notes, dsos->input->path, "kernel");
+	move_symbols(dso, anchor, dsos->anchor_address);
 	return NULL;
 }
 

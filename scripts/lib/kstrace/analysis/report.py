@@ -43,7 +43,14 @@ ENDED_EARLY = {
 # The options of `kstrace script`, by their names in Trace.is_filtered_by().
 CPU_FILTERS = {"cpu": "-C"}
 TASK_FILTERS = {"pid": "--pid", "tid": "--tid", "comm": "-c"}
-OTHER_FILTERS = {"event": "-e", "instance": "--instance", "time": "--time", "filter": "--filter"}
+OTHER_FILTERS = {
+    "event": "-e",
+    "instance": "--instance",
+    "time": "--time",
+    "filter": "--filter",
+    "symbols": "-S",
+    "dsos": "--dsos",
+}
 
 
 class Matcher(Protocol):
