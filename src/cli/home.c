@@ -33,8 +33,22 @@ static bool find_under(const char *directory, const char *name, struct ks_buffer
 	return false;
 }
 
+/* As perf tells the language. */
+static bool is_perl(const char *name)
+{
+	const char *suffix = strrchr(name, '.');
+
+	return (suffix && strcmp(suffix, ".pl") == 0) ||
+	       (!is_file(name) &&
+		(strncasecmp(name, "perl:", 5) == 0 || ks_text_starts_with(name, "pl:")));
+}
+
 struct ks_error *ks_home_find_script(const char *home, const char *name, struct ks_buffer *path)
 {
+	if (is_perl(name))
+		return ks_error_usage("%s is a Perl script, and kstrace runs only Python; "
+				      "`kstrace script -g python` writes a script to start from",
+				      name);
 	/* perf accepts the language as a prefix. */
 	if (!is_file(name) &&
 	    (strncasecmp(name, "python:", 7) == 0 || ks_text_starts_with(name, "py:")))

@@ -190,11 +190,40 @@ static struct ks_error *translate(struct command_line *line, int argc, char **ar
 	return NULL;
 }
 
+/* For the commands that users of trace-cmd and perf type first. */
+static const char *find_counterpart(const char *name)
+{
+	static const char recording[] = "record with trace-cmd or perf, or with `kstrace script "
+					"record NAME` for a ready-made script; "
+					"`kstrace script --live` needs no file";
+	static const char *const counterparts[][2] = {
+		{ "record", recording },
+		{ "start", recording },
+		{ "extract", recording },
+		{ "report",
+		  "`kstrace script TRACE` prints the events as `trace-cmd report` does, and "
+		  "`kstrace profile TRACE` adds up samples as `perf report` does" },
+		{ "list", "`kstrace script -l` lists the ready-made scripts, and `kstrace info "
+			  "TRACE` a trace's events" },
+		{ "dump", "`kstrace info TRACE` describes a trace" },
+		{ "split", "`kstrace convert --to dat --time A,B -o PART TRACE` cuts a trace" },
+		{ "stream", "`kstrace script --live -e EVENT` prints events as they happen" },
+	};
+
+	for (size_t i = 0; i < KS_COUNT(counterparts); i++)
+		if (strcmp(name, counterparts[i][0]) == 0)
+			return counterparts[i][1];
+	return NULL;
+}
+
 static struct ks_error *refuse_name(const char *name, const char *home)
 {
 	KS_AUTOBUFFER pattern = { 0 };
 	KS_CLEANUP(globfree) glob_t scripts = { 0 };
+	const char *counterpart = find_counterpart(name);
 
+	if (counterpart)
+		return ks_error_usage("unknown command '%s'; %s", name, counterpart);
 	if (strstr(name, ".py"))
 		return ks_error_usage(
 			"unknown command '%s'; run your own script with `kstrace script -s FILE`",
@@ -209,7 +238,7 @@ static struct ks_error *refuse_name(const char *name, const char *home)
 			return ks_error_usage("unknown command '%s'; did you mean %s?", name,
 					      known);
 	}
-	return ks_error_usage("unknown command '%s'", name);
+	return ks_error_usage("unknown command '%s'; `kstrace --help` lists the commands", name);
 }
 
 static struct ks_error *find_script(struct command_line *line)

@@ -151,9 +151,16 @@ static struct ks_error *explain_function(const struct checker *checker,
 				   ks_buffer_string(&functions.hint));
 }
 
+static const char *unit_of(const struct ks_event_type *type, const char *name)
+{
+	bool is_time = strcmp(name, "duration") == 0 || strcmp(name, "start") == 0;
+
+	return is_time && type->is_span && type->input->clock_is_time ? ", in nanoseconds" : "";
+}
+
 static struct ks_error *explain_mismatch(const struct checker *checker,
 					 const struct ks_predicate *misfit,
-					 const struct ks_input *input)
+					 const struct ks_event_type *type)
 {
 	const struct ks_comparison *comparison = checker->comparison;
 	const char *name = comparison->field_name;
@@ -161,7 +168,7 @@ static struct ks_error *explain_mismatch(const struct checker *checker,
 	bool is_numeral = !comparison->is_quoted && strchr("-0123456789", *comparison->value);
 
 	if (comparison->is_function)
-		return explain_function(checker, misfit->field, input);
+		return explain_function(checker, misfit->field, type->input);
 	if (comparison->range_count)
 		return ks_expression_error(checker->text, comparison->field_place,
 					   "%s is neither a number nor a mask of CPUs", name);
@@ -177,7 +184,9 @@ static struct ks_error *explain_mismatch(const struct checker *checker,
 		return ks_expression_error(checker->text, comparison->relation_place,
 					   "%s is a number, and ~ matches text", name);
 	return ks_expression_error(checker->text, comparison->value_place,
-				   "%s is a number, so expected one of at most 64 bits", name);
+				   "%s is a number: write an integer of at most 64 bits%s, with no "
+				   "fraction, exponent or unit",
+				   name, unit_of(type, name));
 }
 
 struct ks_error *ks_comparison_check(const struct ks_comparison *comparison, const char *text,
@@ -185,7 +194,7 @@ struct ks_error *ks_comparison_check(const struct ks_comparison *comparison, con
 {
 	struct checker checker = { comparison, text, catalog, selected };
 	KS_CLEANUP(ks_arena_deinit) struct ks_arena arena = { 0 };
-	const struct ks_input *misfit_input = NULL;
+	const struct ks_event_type *misfit_type = NULL;
 	struct ks_predicate misfit = { 0 };
 
 	for (size_t i = 0; i < catalog->types.count; i++) {
@@ -198,10 +207,10 @@ struct ks_error *ks_comparison_check(const struct ks_comparison *comparison, con
 			return NULL;
 		if (predicate.field && !misfit.labeler) {
 			misfit = predicate;
-			misfit_input = catalog->types.items[i]->input;
+			misfit_type = catalog->types.items[i];
 		}
 	}
-	return misfit.field ? explain_mismatch(&checker, &misfit, misfit_input)
+	return misfit.field ? explain_mismatch(&checker, &misfit, misfit_type)
 			    : explain_absence(&checker);
 }
 

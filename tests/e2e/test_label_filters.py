@@ -132,6 +132,7 @@ def test_what_each_form_selects(layout):
         ("vec & HI", "& tests one flag"),
         ("vec < HI", "the labels of vec take ==, !=, ~ or &"),
         ("vec == 99999999999999999999", "at most 64 bits"),
+        ("target > 1e7", "write an integer of at most 64 bits, with no fraction, exponent or unit"),
         ("site == once", "use site.function"),
         ("site.function == onze", "no such function; did you mean once?"),
         ("site.function > once", ".function takes == or !="),

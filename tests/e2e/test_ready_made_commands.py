@@ -86,6 +86,19 @@ def test_help_has_both_kinds_of_options(name):
         ("syscall-latency some.dat --tid", "--tid needs a value"),
         ("syscall-latenc some.dat", "command 'syscall-latenc'; did you mean syscall-latency?"),
         ("mine.py some.dat", "run your own script with `kstrace script -s FILE`"),
+        ("report some.dat", "`kstrace script TRACE` prints the events"),
+        ("record -e sched", "`kstrace script record NAME`"),
+        ("nonsense", "`kstrace --help` lists the commands"),
+        ("script -s mine.pl some.dat", "mine.pl is a Perl script, and kstrace runs only Python"),
+        ("script -s perl:mine some.dat", "is a Perl script"),
+        (
+            "script -e span:thread --filter duration>10ms some.dat",
+            "64 bits, in nanoseconds, with no",
+        ),
+        (
+            "script -e span:thread --filter duration>0.5 some.dat",
+            "64 bits, in nanoseconds, with no",
+        ),
         ("../python/flame some.dat", "unknown command"),
     ],
 )
