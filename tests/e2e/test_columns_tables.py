@@ -208,6 +208,7 @@ def test_batches_have_the_rows_that_were_asked_for(opened, rows, sizes):
         (lambda trace: trace.load(["*"], fields=["m"]), "none of these events has a field 'm'"),
         (lambda trace: trace.load(fields=["n"]), "name an event"),
         (lambda trace: trace.load(time=(0.5, 2)), "whole nanoseconds"),
+        (lambda trace: trace.load(time=(1.7e18, None)), "too large a time for a float"),
         (lambda trace: trace.load(time=(3, 2)), "ends before it begins"),
         (lambda trace: trace.load(filter="m == 1"), "no selected event has a field m"),
         (lambda trace: trace.batches(rows=0), "0 rows"),
@@ -372,3 +373,33 @@ def test_every_number_in_the_event_column_has_a_name():
     trace = kstrace.open(written.add(TICK(n=2), ts=2).write())
     names = [trace.event_name(id) for id in trace.load().event]
     assert names == ["test:tick", "<lost events>", "test:tick"]
+
+
+def test_whole_times_may_be_floats():
+    trace = kstrace.open(write("dat", [TICK(n=n) for n in range(4)]))
+    assert trace.load("tick", time=(1.01e2, 1.02e2)).n.tolist() == [1, 2]
+
+
+def test_several_files_may_be_given_as_a_list():
+    paths = [write("dat", [TICK(n=n)], name) for n, name in enumerate("ab")]
+    assert kstrace.open(paths).load("tick").n.tolist() == [0, 1]
+    with open(paths[0]) as file, pytest.raises(TypeError, match="PathLike"):
+        kstrace.open(file)
+
+
+def test_a_counter_names_the_fields_that_it_has():
+    data = PerfData()
+    data.sample(data.counter("cpu-clock"), 1)
+    with pytest.raises(kstrace.UsageError, match="no field 'symbol'; it has ip, addr, period"):
+        kstrace.open(data.write()).load("cpu-clock", fields=["symbol"])
+
+
+@QUIET
+def test_spans_come_with_their_tasks_names():
+    switches = [
+        SCHED_SWITCH(next_comm="app", next_pid=7),
+        SCHED_SWITCH(prev_comm="app", prev_pid=7),
+    ]
+    trace = Trace().add(switches[0], 10).add(switches[1], 30, pid=7)
+    frame = kstrace.open(trace.write()).load("span:thread").to_pandas()
+    assert frame[["common_comm", "state"]].to_numpy().tolist() == [["app", "running"]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Optional, Union, cast
 
@@ -16,6 +17,8 @@ Time = Union[Span, list[Span], str]  # or in percent: "10%-20%"
 
 ALL_TIME = (0, 2**64 - 1)
 _NO_SUCH_NUMBER = 1 << 32
+
+_OF_COUNTERS = ("ip", "addr", "period")
 
 
 def names(given: Names) -> list[str]:
@@ -35,11 +38,17 @@ def numbers(given: Numbers) -> list[int]:
         ) from None
 
 
-def _nanoseconds(time: int) -> int:
+def _nanoseconds(time: int | float) -> int:
+    if isinstance(time, float):
+        if not time.is_integer():
+            raise UsageError(f"a time must be in whole nanoseconds, like `ts`, not {time!r}")
+        if time > 2**sys.float_info.mant_dig:
+            raise UsageError(f"{time!r} is too large a time for a float to be exact; use an int")
+        time = int(time)
     try:
         return max(0, operator.index(time))
     except TypeError:
-        raise UsageError(f"a time must be in whole nanoseconds, like `ts`, not {time!r}") from None
+        raise UsageError(f"a time must be an int of nanoseconds, like `ts`, not {time!r}") from None
 
 
 def bounds(span: Span) -> Span:
@@ -156,5 +165,7 @@ class Query:
             if types and not any(self.core.has_column(index, field) for index in types):
                 if len({type_names[index] for index in types}) > 1:
                     raise UsageError(f"none of these events has a field {field!r}")
-                known = ", ".join(own.name for own in self.core.fields(types[0])) or "none"
+                own = [each.name for each in self.core.fields(types[0])]
+                own = own or [name for name in _OF_COUNTERS if self.core.has_column(types[0], name)]
+                known = ", ".join(own) or "only the common ones"
                 raise UsageError(f"{type_names[types[0]]} has no field {field!r}; it has {known}")

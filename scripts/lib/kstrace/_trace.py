@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import io
 import operator
 import os
 from collections.abc import Iterable, Iterator
@@ -29,8 +30,14 @@ BATCH_ROWS = 1 << 18
 _FILTERS = ("event", "cpu", "pid", "tid", "comm", "time", "filter", "symbols", "dsos")
 
 
+def _listed(given: Any) -> Iterable[Any]:
+    """An open file is iterable too, but its lines are no paths."""
+    is_one = isinstance(given, (str, bytes, os.PathLike, io.IOBase))
+    return given if isinstance(given, Iterable) and not is_one else [given]
+
+
 def open(
-    *paths: str | os.PathLike[str],
+    *paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     kallsyms: str | os.PathLike[str] = "",
     symfs: str | os.PathLike[str] = "",
     formats: str | os.PathLike[str] = "",
@@ -38,14 +45,15 @@ def open(
     srcline: bool = False,
     allow_damage: bool = False,
 ) -> Trace:
-    """Opens a trace in any format that kstrace reads. Several files are merged by time.
+    """Opens a trace in any format that kstrace reads.
 
+    Several files are merged by time: open("a.dat", "b.dat"), or open(["a.dat", "b.dat"]).
     `formats` is --formats: for text, a trace.dat of its kernel or a copy of tracefs's events.
     `inline` is True for --inline and False for --no-inline, and `srcline` is --srcline.
     Damage raises DamageError. With `allow_damage` it is a warning, and the intact events are read.
     """
     core = _kstrace.open(
-        tuple(map(os.fsencode, paths)),
+        tuple(os.fsencode(path) for given in paths for path in _listed(given)),
         os.fsencode(kallsyms),
         os.fsencode(symfs),
         None if inline is None else bool(inline),

@@ -101,7 +101,8 @@ static struct ks_error *add_own_fields(struct ks_table_schema *schema,
 	for (enum ks_origin origin = KS_FROM_IP; is_counter(type) && origin <= KS_FROM_PERIOD;
 	     origin++)
 		KS_TRY(add(schema, built_in(origin)));
-	return NULL;
+	/* Unlike sched_switch, a span has no field of its own that names its task. */
+	return type && type->is_span ? add(schema, built_in(KS_FROM_COMM)) : NULL;
 }
 
 static bool has_named_instance(const struct ks_catalog *catalog)
