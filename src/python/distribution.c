@@ -14,13 +14,15 @@ static struct ks_distribution *values_of(PyObject *object)
 	return &((struct distribution *)object)->values;
 }
 
-PyObject *ks_py_distribution(PyTypeObject *subtype, const struct ks_distribution *values)
+PyObject *ks_py_distribution(PyTypeObject *subtype, struct ks_distribution *values)
 {
-	KS_AUTOREF *object = subtype->tp_alloc(subtype, 0);
+	PyObject *object = subtype->tp_alloc(subtype, 0);
 
-	if (!object || !ks_py_check(ks_distribution_update(values_of(object), values)))
-		return NULL;
-	return KS_STEAL(object);
+	if (object) {
+		*values_of(object) = *values;
+		*values = (struct ks_distribution){ .totals = values->totals };
+	}
+	return object;
 }
 
 PyObject *ks_py_sum(struct ks_sum sum)
@@ -51,17 +53,12 @@ static bool append(PyObject *self, PyObject *object)
 	uint64_t value;
 
 	return to_unsigned(object, &value) &&
-	       ks_py_check(ks_distribution_append(values_of(self), value));
-}
-
-static PyObject *compact(PyObject *self)
-{
-	return ks_py_check(ks_distribution_compact(values_of(self))) ? Py_NewRef(Py_None) : NULL;
+	       ks_py_check(ks_distribution_add(values_of(self), value));
 }
 
 static PyObject *add(PyObject *self, PyObject *value)
 {
-	return append(self, value) ? compact(self) : NULL;
+	return append(self, value) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *extend(PyObject *self, PyObject *values)
@@ -74,7 +71,7 @@ static PyObject *extend(PyObject *self, PyObject *values)
 		if (!value || !append(self, value))
 			break;
 	}
-	return PyErr_Occurred() ? NULL : compact(self);
+	return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *update(PyObject *self, PyObject *other)
@@ -127,14 +124,14 @@ static PyObject *reduce(PyObject *self, PyObject *unused KS_UNUSED)
 
 	return Py_BuildValue(
 		"O()(NNN)", Py_TYPE(self), bytes_of(&values->totals, sizeof(values->totals)),
-		bytes_of(values->recent.items, values->recent.count * sizeof(uint64_t)),
+		bytes_of(values->exact.items, values->exact.count * sizeof(uint64_t)),
 		bytes_of(values->rounded.items, values->rounded.count * sizeof(uint64_t)));
 }
 
 static bool is_consistent(const struct ks_distribution *values)
 {
-	for (size_t i = 0; i < values->recent.count; i++)
-		if (values->recent.items[i] > values->totals.greatest)
+	for (size_t i = 0; i < values->exact.count; i++)
+		if (values->exact.items[i] > values->totals.greatest)
 			return false;
 	return values->rounded.count <= MAX_BUCKETS;
 }
@@ -148,14 +145,14 @@ static PyObject *set_state(PyObject *self, PyObject *state)
 	if (!PyArg_Parse(state, "(y#y#y#)", &parts[0], &sizes[0], &parts[1], &sizes[1], &parts[2],
 			 &sizes[2]))
 		return NULL;
-	values.recent.count = (size_t)sizes[1] / sizeof(uint64_t);
+	values.exact.count = (size_t)sizes[1] / sizeof(uint64_t);
 	values.rounded.count = (size_t)sizes[2] / sizeof(uint64_t);
-	values.recent.items = malloc((size_t)sizes[1] + 1);
+	values.exact.items = malloc((size_t)sizes[1] + 1);
 	values.rounded.items = malloc((size_t)sizes[2] + 1);
-	if (!values.recent.items || !values.rounded.items)
+	if (!values.exact.items || !values.rounded.items)
 		return PyErr_NoMemory();
 	memcpy(&values.totals, parts[0], KS_MIN((size_t)sizes[0], sizeof(values.totals)));
-	memcpy(values.recent.items, parts[1], (size_t)sizes[1]);
+	memcpy(values.exact.items, parts[1], (size_t)sizes[1]);
 	memcpy(values.rounded.items, parts[2], (size_t)sizes[2]);
 	if (sizes[0] != sizeof(values.totals) || !is_consistent(&values))
 		return PyErr_Format(PyExc_ValueError, "this is not the state of Durations");

@@ -7,7 +7,7 @@
 
 extern PyTypeObject ks_py_distribution_type;
 
-/* A copy of the values, as an instance of `subtype`. */
-PyObject *ks_py_distribution(PyTypeObject *subtype, const struct ks_distribution *values);
+/* An instance of `subtype`, which takes the values and leaves only their totals. */
+PyObject *ks_py_distribution(PyTypeObject *subtype, struct ks_distribution *values);
 
 PyObject *ks_py_sum(struct ks_sum sum);

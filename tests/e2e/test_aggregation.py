@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, START, Story
+from support.bulk import repeat_pages
 from support.events import SYS_ENTER, SYS_EXIT
 from support.formats import EventFormat
 from support.runner import python, run_script
@@ -155,6 +156,41 @@ def test_percentiles_of_many_values_are_nearly_exact():
         print("checked")
     """
     assert python("-c", source).lines == ["checked"]
+
+
+def test_percentiles_do_not_depend_on_how_values_were_put_together():
+    source = """if True:
+        import kstrace
+        values = range(10**6 + 1, 10**6 + 70_001)
+        whole, *parts = (kstrace.Durations() for _ in range(4))
+        whole.extend(values)
+        for part, some in zip(parts, [values[:30_000], values[30_000:69_990], values[69_990:]]):
+            part.extend(some)
+        for each in whole, kstrace.Durations.merge(parts), kstrace.Durations.merge(parts[::-1]):
+            print(*map(each.percentile, [0, 50, 99.99, 100]))
+    """
+    middle, high = 1_035_000 // 512 * 512, 1_069_993 // 1024 * 1024  # they keep eleven bits
+    assert python("-c", source).lines == [f"1000001 {middle} {high} 1070000"] * 3
+
+
+@pytest.mark.parametrize("times", [300, 4500])
+def test_more_values_than_stay_in_memory(times):
+    """The larger trace makes so many runs that they are merged during the pass."""
+    story, generator, sizes = Story(compression="zstd"), random.Random(4), defaultdict(list)
+    for ts in range(1000):
+        key, size = ts if ts < 3 else 3 if ts < 15 else 4, generator.randrange(10**9)
+        story.add(ts, ITEM(n=key, size=size, change=-1))
+        sizes[key].append(size)
+    repeat_pages(story.file, times, 1000)
+    setup = 'Aggregation("item", "n", "size", sums="change", worst=1, keep="common_ts")'
+    shown = "[(g.count, g.total, g.sums, g.worst, g.durations.percentile(50)) for g in a]"
+    groups = evaluate(story, setup, shown)
+    assert len(groups) == 5
+    for first, values, (*exact, median) in zip([0, 1, 2, 3, 15], sizes.values(), groups):
+        count, middle = len(values) * times, sorted(values)[(len(values) - 1) // 2]
+        worst = {"size": max(values), "common_ts": START + first + values.index(max(values))}
+        assert exact == [count, sum(values) * times, {"change": -count}, [worst]]
+        assert middle - (middle // 1000 if count >= 65536 else 0) <= median <= middle
 
 
 def calls(kind="trace.dat"):

@@ -74,7 +74,7 @@ void ks_aggregation_destroy(struct ks_aggregation *aggregation);
 /* Adds what it needs to a pass's wants, which are by type index. */
 void ks_aggregation_want(const struct ks_aggregation *aggregation, uint8_t *wants);
 
-/* A value that is negative is a KS_ERROR_USAGE. Many groups move to a temporary file. */
+/* A value that is negative is a KS_ERROR_USAGE. Many groups or values go to a temporary file. */
 struct ks_error *ks_aggregation_add(struct ks_aggregation *aggregation,
 				    const struct ks_batch *batch);
 

@@ -38,30 +38,25 @@ static inline void ks_totals_add(struct ks_totals *totals, uint64_t value)
 	ks_sum_add(&totals->sum, value, false);
 }
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. At most one of its vectors has items. */
 struct ks_distribution {
 	struct ks_totals totals;
-	KS_VECTOR(uint64_t) recent;
-	KS_VECTOR(uint64_t) rounded; /* how many of the older values each bucket has */
+	KS_VECTOR(uint64_t) exact;   /* the values, while they are few */
+	KS_VECTOR(uint64_t) rounded; /* later, how many each bucket has */
 };
 
 void ks_distribution_deinit(struct ks_distribution *distribution);
 
-/* Adds a value. ks_distribution_compact() must follow it, or a run of them. */
-static inline struct ks_error *ks_distribution_append(struct ks_distribution *distribution,
-						      uint64_t value)
+struct ks_error *ks_distribution_add_rounded(struct ks_distribution *distribution, uint64_t value);
+
+static inline struct ks_error *ks_distribution_add(struct ks_distribution *distribution,
+						   uint64_t value)
 {
-	KS_TRY_ALLOC(KS_PUSH(&distribution->recent, value));
+	if (distribution->totals.count + 1 >= KS_EXACT_COUNT)
+		return ks_distribution_add_rounded(distribution, value);
+	KS_TRY_ALLOC(KS_PUSH(&distribution->exact, value));
 	ks_totals_add(&distribution->totals, value);
 	return NULL;
-}
-
-struct ks_error *ks_distribution_round(struct ks_distribution *distribution);
-
-static inline struct ks_error *ks_distribution_compact(struct ks_distribution *distribution)
-{
-	return distribution->recent.count < KS_EXACT_COUNT ? NULL
-							   : ks_distribution_round(distribution);
 }
 
 /* Adds all values of `other`. */

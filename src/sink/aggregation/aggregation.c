@@ -8,6 +8,8 @@
 #include "sink/aggregation/group_table.h"
 
 #define GROUPS_IN_MEMORY 10000
+#define VALUES_IN_MEMORY (128 << 10)
+#define VALUES_PER_GROUP 256 /* moving a group costs about as much as adding a few dozen values */
 
 struct binding {
 	bool is_made;
@@ -29,6 +31,7 @@ struct ks_aggregation {
 
 	struct ks_cell_reader reader;
 	struct ks_group_table groups;
+	size_t value_count; /* that those have taken for percentiles */
 	struct ks_group_runs earlier_groups;
 };
 
@@ -162,6 +165,7 @@ struct ks_error *ks_aggregation_create(const struct ks_catalog *catalog,
 static void forget_groups_in_memory(struct ks_aggregation *self)
 {
 	ks_group_table_clear(&self->groups);
+	self->value_count = 0;
 	ks_cell_reader_deinit(&self->reader);
 	ks_cell_reader_init(&self->reader, self->catalog);
 }
@@ -247,12 +251,10 @@ static inline struct ks_error *add_event(const struct ks_aggregation_request *re
 	if (KS_UNLIKELY(!group->values.totals.count))
 		group->first_position = position;
 	group->last_position = position;
-	if (request->has_percentiles) {
-		KS_TRY(ks_distribution_append(&group->values, value));
-		KS_TRY(ks_distribution_compact(&group->values));
-	} else {
+	if (request->has_percentiles)
+		KS_TRY(ks_distribution_add(&group->values, value));
+	else
 		ks_totals_add(&group->values.totals, value);
-	}
 	for (size_t i = 0; i < request->sum_count; i++)
 		ks_sum_add(&group->sums[i], summed[i].number, summed[i].kind == KS_CELL_NEGATIVE);
 	return NULL;
@@ -279,6 +281,7 @@ static struct ks_error *add_events(struct ks_aggregation *self,
 	if (request.has_value)
 		KS_TRY(check_values(self, array->type, count));
 	KS_TRY_ALLOC(ks_group_table_find(&self->groups, self->cells, width, count, groups));
+	self->value_count += request.has_percentiles ? count : 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct ks_cell *cells = self->cells + i * width;
 
@@ -359,6 +362,21 @@ static struct ks_error *add_some(struct ks_aggregation *self, const struct ks_ba
 	return add_events(self, sources, first, events, gather(self, batch, end, events));
 }
 
+static struct ks_error *limit_memory(struct ks_aggregation *self)
+{
+	size_t count = self->groups.all.count;
+	bool has_many_values =
+		self->value_count >= KS_MAX((size_t)VALUES_IN_MEMORY, count * VALUES_PER_GROUP);
+
+	if (count < GROUPS_IN_MEMORY && !has_many_values)
+		return NULL;
+	KS_TRY(ks_group_runs_add(&self->earlier_groups, &self->request, self->groups.all.items,
+				 count));
+	forget_groups_in_memory(self);
+	return has_many_values ? ks_group_runs_compact(&self->earlier_groups, &self->request)
+			       : NULL;
+}
+
 struct ks_error *ks_aggregation_add(struct ks_aggregation *self, const struct ks_batch *batch)
 {
 	for (size_t start = 0, end; start < batch->count; start = end) {
@@ -369,10 +387,5 @@ struct ks_error *ks_aggregation_add(struct ks_aggregation *self, const struct ks
 			KS_TRY(add_some(self, batch, start, &end));
 		self->position += end - start;
 	}
-	if (self->groups.all.count < GROUPS_IN_MEMORY)
-		return NULL;
-	KS_TRY(ks_group_runs_add(&self->earlier_groups, &self->request, self->groups.all.items,
-				 self->groups.all.count));
-	forget_groups_in_memory(self);
-	return NULL;
+	return limit_memory(self);
 }

@@ -36,7 +36,7 @@ static uint64_t least_in(size_t bucket, unsigned kept_bits)
 
 void ks_distribution_deinit(struct ks_distribution *self)
 {
-	free(self->recent.items);
+	free(self->exact.items);
 	free(self->rounded.items);
 	*self = (struct ks_distribution){ 0 };
 }
@@ -49,12 +49,42 @@ static struct ks_error *provide_buckets(struct ks_distribution *self, size_t cou
 	return NULL;
 }
 
-struct ks_error *ks_distribution_round(struct ks_distribution *self)
+static void count_in_buckets(uint64_t *buckets, const uint64_t *values, size_t count)
 {
-	KS_TRY(provide_buckets(self, bucket_of(self->totals.greatest, KEPT_BITS) + 1));
-	for (size_t i = 0, count = self->recent.count; i < count; i++)
-		self->rounded.items[bucket_of(self->recent.items[i], KEPT_BITS)]++;
-	self->recent.count = 0;
+	for (size_t i = 0; i < count; i++)
+		buckets[bucket_of(values[i], KEPT_BITS)]++;
+}
+
+/* Moves the exact values to buckets, and makes room for further ones up to `greatest`. */
+static struct ks_error *round_values(struct ks_distribution *self, uint64_t greatest)
+{
+	greatest = KS_MAX(greatest, self->totals.greatest);
+	KS_TRY(provide_buckets(self, bucket_of(greatest, KEPT_BITS) + 1));
+	count_in_buckets(self->rounded.items, self->exact.items, self->exact.count);
+	free(KS_STEAL(self->exact.items));
+	self->exact.count = self->exact.capacity = 0;
+	return NULL;
+}
+
+struct ks_error *ks_distribution_add_rounded(struct ks_distribution *self, uint64_t value)
+{
+	size_t bucket = bucket_of(value, KEPT_BITS);
+
+	if (bucket >= self->rounded.count)
+		KS_TRY(round_values(self, value));
+	self->rounded.items[bucket]++;
+	ks_totals_add(&self->totals, value);
+	return NULL;
+}
+
+static struct ks_error *update_rounded(struct ks_distribution *self,
+				       const struct ks_distribution *other)
+{
+	KS_TRY(round_values(self, other->totals.greatest));
+	KS_TRY(provide_buckets(self, other->rounded.count));
+	for (size_t i = 0; i < other->rounded.count; i++)
+		self->rounded.items[i] += other->rounded.items[i];
+	count_in_buckets(self->rounded.items, other->exact.items, other->exact.count);
 	return NULL;
 }
 
@@ -63,24 +93,24 @@ struct ks_error *ks_distribution_update(struct ks_distribution *self,
 {
 	const struct ks_totals more = other->totals;
 	struct ks_totals *totals = &self->totals;
-	size_t count = other->recent.count;
+	size_t count = other->exact.count;
 
 	if (!more.count)
 		return NULL;
-	KS_TRY(provide_buckets(self, other->rounded.count));
-	KS_TRY_ALLOC(KS_RESERVE(&self->recent, self->recent.count + count));
-	for (size_t i = 0; i < other->rounded.count; i++)
-		self->rounded.items[i] += other->rounded.items[i];
-	if (count)
-		memcpy(self->recent.items + self->recent.count, other->recent.items,
+	if (totals->count + more.count >= KS_EXACT_COUNT) {
+		KS_TRY(update_rounded(self, other));
+	} else if (count) {
+		KS_TRY_ALLOC(KS_RESERVE(&self->exact, self->exact.count + count));
+		memcpy(self->exact.items + self->exact.count, other->exact.items,
 		       count * sizeof(uint64_t));
-	self->recent.count += count;
+		self->exact.count += count;
+	}
 	totals->least = totals->count ? KS_MIN(totals->least, more.least) : more.least;
 	totals->greatest = KS_MAX(totals->greatest, more.greatest);
 	totals->count += more.count;
 	ks_sum_add(&totals->sum, more.sum.low, false);
 	totals->sum.high += more.sum.high;
-	return ks_distribution_compact(self);
+	return NULL;
 }
 
 /* The index of the count in which the rank falls. Those before it are taken off the rank. */
@@ -97,47 +127,49 @@ static size_t find_coarse_bucket(const struct ks_distribution *self, uint64_t *r
 {
 	uint64_t counts[COARSE_BUCKETS] = { 0 };
 
-	for (size_t i = 0; i < self->recent.count; i++)
-		counts[bucket_of(self->recent.items[i], COARSE_BITS)]++;
-	for (size_t i = 0; i < self->rounded.count; i++)
-		counts[bucket_of(least_in(i, KEPT_BITS), COARSE_BITS)] += self->rounded.items[i];
+	for (size_t i = 0; i < self->exact.count; i++)
+		counts[bucket_of(self->exact.items[i], COARSE_BITS)]++;
 	return locate_rank(counts, bucket_of(self->totals.greatest, COARSE_BITS) + 1, rank);
 }
 
 /* Finds the value's leading bits, and then the rest digit by digit, which needs no sorting. */
-uint64_t ks_distribution_at_rank(const struct ks_distribution *self, uint64_t rank)
+static uint64_t exact_at_rank(const struct ks_distribution *self, uint64_t rank)
 {
-	uint64_t found;
-	unsigned shift;
-	size_t bucket;
+	size_t bucket = find_coarse_bucket(self, &rank);
+	uint64_t found = least_in(bucket, COARSE_BITS);
+	unsigned shift = dropped_bits(bucket, COARSE_BITS);
 
-	if (self->totals.count == 1)
-		return self->totals.greatest;
-	bucket = find_coarse_bucket(self, &rank);
-	found = least_in(bucket, COARSE_BITS);
-	shift = dropped_bits(bucket, COARSE_BITS);
 	while (shift) {
 		unsigned width = KS_MIN(shift, DIGIT_BITS);
 		uint64_t counts[1 << DIGIT_BITS] = { 0 };
 		uint64_t digit;
 
 		shift -= width;
-		for (size_t i = 0; i < self->recent.count; i++)
-			if (!((digit = (self->recent.items[i] ^ found) >> shift) >> width))
+		for (size_t i = 0; i < self->exact.count; i++)
+			if (!((digit = (self->exact.items[i] ^ found) >> shift) >> width))
 				counts[digit]++;
-		for (size_t i = 0; i < self->rounded.count; i++)
-			if (!((digit = (least_in(i, KEPT_BITS) ^ found) >> shift) >> width))
-				counts[digit] += self->rounded.items[i];
 		found |= (uint64_t)locate_rank(counts, 1U << width, &rank) << shift;
 	}
 	return found;
 }
 
+uint64_t ks_distribution_at_rank(const struct ks_distribution *self, uint64_t rank)
+{
+	size_t bucket;
+
+	if (rank == self->totals.count)
+		return self->totals.greatest;
+	if (!self->rounded.count)
+		return exact_at_rank(self, rank);
+	bucket = locate_rank(self->rounded.items, self->rounded.count, &rank);
+	return KS_MAX(least_in(bucket, KEPT_BITS), self->totals.least);
+}
+
 void ks_distribution_count_bits(const struct ks_distribution *self, uint64_t counts[KS_BIT_LENGTHS])
 {
 	memset(counts, 0, KS_BIT_LENGTHS * sizeof(*counts));
-	for (size_t i = 0; i < self->recent.count; i++)
-		counts[bit_length(self->recent.items[i])]++;
+	for (size_t i = 0; i < self->exact.count; i++)
+		counts[bit_length(self->exact.items[i])]++;
 	for (size_t i = 0; i < self->rounded.count; i++)
 		counts[bit_length(least_in(i, KEPT_BITS))] += self->rounded.items[i];
 }

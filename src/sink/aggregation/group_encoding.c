@@ -82,25 +82,25 @@ static void encode_values(struct ks_buffer *out, const struct ks_distribution *v
 	ks_protobuf_varint(out, values->totals.least);
 	ks_protobuf_varint(out, values->totals.greatest);
 	encode_sum(out, values->totals.sum);
-	ks_protobuf_varint(out, values->recent.count);
+	ks_protobuf_varint(out, values->exact.count);
 	ks_protobuf_varint(out, values->rounded.count);
-	encode_numbers(out, values->recent.items, values->recent.count);
+	encode_numbers(out, values->exact.items, values->exact.count);
 	encode_numbers(out, values->rounded.items, values->rounded.count);
 }
 
 /* `values` is empty. */
 static struct ks_error *decode_values(struct ks_protobuf_reader *in, struct ks_distribution *values)
 {
-	size_t recent, rounded;
+	size_t exact, rounded;
 
 	values->totals.count = ks_protobuf_take_varint(in);
 	values->totals.least = ks_protobuf_take_varint(in);
 	values->totals.greatest = ks_protobuf_take_varint(in);
 	values->totals.sum = decode_sum(in);
-	recent = ks_protobuf_take_varint(in);
+	exact = ks_protobuf_take_varint(in);
 	rounded = ks_protobuf_take_varint(in);
-	KS_TRY_ALLOC(KS_RESERVE(&values->recent, recent) && KS_RESERVE(&values->rounded, rounded));
-	decode_numbers(in, values->recent.items, values->recent.count = recent);
+	KS_TRY_ALLOC(KS_RESERVE(&values->exact, exact) && KS_RESERVE(&values->rounded, rounded));
+	decode_numbers(in, values->exact.items, values->exact.count = exact);
 	decode_numbers(in, values->rounded.items, values->rounded.count = rounded);
 	return NULL;
 }

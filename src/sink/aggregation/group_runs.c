@@ -8,6 +8,7 @@
 
 #define WRITE_SIZE (256 << 10)
 #define READ_SIZE 8192
+#define MANY_RUNS 32
 #define FILE_NAME "the temporary file for an aggregation's groups (set TMPDIR)"
 
 struct run {
@@ -76,27 +77,38 @@ void ks_group_runs_clear(struct ks_group_runs *runs)
 	*runs = (struct ks_group_runs){ 0 };
 }
 
+/* `end` is where the new run begins, and write_out() moves it. */
+static struct ks_error *begin_run(struct ks_group_runs *runs, uint64_t *end)
+{
+	*end = runs->ends.count ? runs->ends.items[runs->ends.count - 1] : 0;
+	if (!runs->ends.items)
+		runs->fd = -1;
+	KS_TRY_ALLOC(KS_RESERVE(&runs->ends, runs->ends.count + 1));
+	return runs->fd < 0 ? ks_file_create_temporary(&runs->fd) : NULL;
+}
+
+static struct ks_error *write_out(struct ks_group_runs *runs, struct ks_buffer *out, uint64_t *end)
+{
+	KS_TRY(ks_buffer_check(out));
+	KS_TRY(ks_error_wrap(ks_file_write(runs->fd, out->data, out->size), FILE_NAME));
+	*end += out->size;
+	out->size = 0;
+	return NULL;
+}
+
 struct ks_error *ks_group_runs_add(struct ks_group_runs *runs,
 				   const struct ks_aggregation_request *request,
 				   struct ks_group **groups, size_t count)
 {
-	uint64_t end = runs->ends.count ? runs->ends.items[runs->ends.count - 1] : 0;
 	KS_AUTOBUFFER out = { 0 };
+	uint64_t end;
 
-	if (!runs->ends.items)
-		runs->fd = -1;
-	KS_TRY_ALLOC(KS_RESERVE(&runs->ends, runs->ends.count + 1));
-	if (runs->fd < 0)
-		KS_TRY(ks_file_create_temporary(&runs->fd));
+	KS_TRY(begin_run(runs, &end));
 	sort_groups(groups, count, request->key_count);
 	for (size_t i = 0; i < count; i++) {
 		ks_group_encode(&out, request, groups[i]);
-		if (out.size < WRITE_SIZE && i + 1 < count)
-			continue;
-		KS_TRY(ks_buffer_check(&out));
-		KS_TRY(ks_error_wrap(ks_file_write(runs->fd, out.data, out.size), FILE_NAME));
-		end += out.size;
-		out.size = 0;
+		if (out.size >= WRITE_SIZE || i + 1 == count)
+			KS_TRY(write_out(runs, &out, &end));
 	}
 	runs->ends.items[runs->ends.count++] = end;
 	return NULL;
@@ -287,4 +299,33 @@ struct ks_error *ks_group_reader_next(struct ks_group_reader *self, struct ks_gr
 	else
 		*next = KS_STEAL(group);
 	return error;
+}
+
+/* Waiting until the file has doubled keeps the time of all merges linear. */
+struct ks_error *ks_group_runs_compact(struct ks_group_runs *runs,
+				       const struct ks_aggregation_request *request)
+{
+	KS_CLEANUP(ks_group_runs_clear) struct ks_group_runs merged = { 0 };
+	KS_AUTO(ks_group_reader) *reader = NULL;
+	KS_AUTOBUFFER out = { 0 };
+	size_t count = runs->ends.count;
+	uint64_t end;
+
+	if (count < MANY_RUNS || runs->ends.items[count - 1] < 2 * runs->ends.items[0])
+		return NULL;
+	KS_TRY(ks_group_reader_create(runs, request, NULL, 0, &reader));
+	KS_TRY(begin_run(&merged, &end));
+	while (reader->heap_count) {
+		KS_AUTO(ks_group) *group = NULL;
+
+		KS_TRY(ks_group_reader_next(reader, &group));
+		ks_group_encode(&out, request, group);
+		if (out.size >= WRITE_SIZE || !reader->heap_count)
+			KS_TRY(write_out(&merged, &out, &end));
+	}
+	merged.ends.items[merged.ends.count++] = end;
+	ks_group_runs_clear(runs);
+	*runs = merged;
+	merged = (struct ks_group_runs){ 0 };
+	return NULL;
 }

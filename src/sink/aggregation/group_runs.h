@@ -11,6 +11,10 @@ struct ks_group_runs {
 
 void ks_group_runs_clear(struct ks_group_runs *runs);
 
+/* Merges the runs into one if they are many, so that the file grows only with the groups. */
+struct ks_error *ks_group_runs_compact(struct ks_group_runs *runs,
+				       const struct ks_aggregation_request *request);
+
 /* Both sort `groups`. The reader has the runs' groups and these, and needs none of them later. */
 struct ks_error *ks_group_runs_add(struct ks_group_runs *runs,
 				   const struct ks_aggregation_request *request,
