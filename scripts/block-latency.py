@@ -10,14 +10,20 @@ Needs: block:block_rq_issue and block:block_rq_complete.
 from __future__ import annotations
 
 import kstrace
-from kstrace.analysis import Analysis, Column, Durations, Row, largest_first
-from kstrace.analysis.spans import Unmatched, complete_spans, in_trace_order, warn_of_kernel_filters
+from kstrace.analysis import Analysis, Column, Row
+from kstrace.analysis.spans import Statistics, Unmatched, complete_spans, warn_of_kernel_filters
+from kstrace.analysis.worst import PLACE, add_worst_option, print_worst, worst_spans
+
+CASE = {"device": "device", "operation": "operation", "sector": "sector", "bytes": "bytes", **PLACE}
 
 analysis = Analysis(__doc__, keys=["device", "operation"])
+analysis.add_sort()
+add_worst_option(analysis, "slowest requests to list")
 options = analysis.parse_options()
 trace_header = analysis.trace_header
 
 requests = complete_spans("span:block", ["device", "operation"], sums=["bytes_done", "errors"])
+slowest = worst_spans(options.worst, "span:block", CASE, clip=True)
 unmatched = Unmatched("span:block")
 
 
@@ -30,28 +36,27 @@ def describe(group: kstrace.Group) -> Row:
     return {
         "device": device,
         "operation": operation,
-        **group.durations.summary(),
         "bytes": group.sums["bytes_done"],
         "errors": group.sums["errors"],
     }
 
 
 def trace_end() -> None:
-    groups = in_trace_order(requests)
-    if not groups:
+    devices = Statistics(requests, describe)
+    if not devices:
         analysis.fail_for_lack_of_events(
             "block:block_rq_issue", "block:block_rq_complete", "block:block_rq_requeue"
         )
     warn_of_kernel_filters(analysis, cpus=True, tasks=True)
-    rows = largest_first(map(describe, groups))
-    whole = Durations.merge(group.durations for group in groups)
+    rows, worst = devices.rows(analysis.sort_key), slowest.cases()
 
     if options.json:
-        report = {**whole.summary(), "devices": rows, "histogram": whole.histogram()}
-        analysis.print_json(report, unmatched)
+        report = {**devices.summary(), "devices": rows, "histogram": devices.histogram()}
+        analysis.print_json({**report, "worst": worst}, unmatched, cases=["worst"])
         return
     first = [Column("device", "device"), Column("operation", "operation")]
     last = [Column("bytes", "bytes"), Column("errors", "errors")]
     analysis.print_table("By device", [*first, *analysis.STATISTICS, *last], rows)
-    analysis.print_histogram("All requests", whole.histogram())
+    analysis.print_histogram("All requests", devices.histogram())
+    print_worst(analysis, "Slowest", worst, is_of_thread=False)
     analysis.print_caveats(unmatched)

@@ -12,21 +12,17 @@ import kstrace
 from kstrace.analysis import Analysis, Column, Row, largest_first
 from kstrace.analysis.calls import RECORD_COMMAND
 from kstrace.analysis.spans import Unmatched, complete_spans, in_trace_order, warn_of_kernel_filters
+from kstrace.analysis.worst import PLACE, add_worst_option, print_worst, worst_spans
 
-MEASURES = {"self": "self_ns", "total": "total_ns", "calls": "count"}
+MEASURES = {"self": "self_ns", "total": "total_ns", "calls": "count", "worst": "max_ns"}
+CASE = {"function": "name", "context": "context", **PLACE}
 
 analysis = Analysis(
     __doc__, keys=["function", "context"], measures=[Column(*each) for each in MEASURES.items()]
 )
-analysis.parser.add_argument(
-    "--sort",
-    choices=list(MEASURES),
-    default="self",
-    help="sort key (default: %(default)s)",
-)
+analysis.add_sort(MEASURES)
+add_worst_option(analysis, "slowest calls to list")
 options = analysis.parse_options()
-if not options.compare:
-    analysis.measure = Column(options.sort, MEASURES[options.sort])
 trace_header = analysis.trace_header
 
 functions = complete_spans(
@@ -36,6 +32,7 @@ functions = complete_spans(
     sums=["self", "interrupted"],
     percentiles=False,
 )
+slowest = worst_spans(options.worst, "span:function", CASE, "total", clip=True)
 unmatched = Unmatched("span:function")
 
 
@@ -56,14 +53,17 @@ def describe(group: kstrace.Group) -> Row:
 
 
 def trace_end() -> None:
-    rows = largest_first(map(describe, in_trace_order(functions)), MEASURES[options.sort])
+    rows = largest_first(map(describe, in_trace_order(functions)), analysis.sort_key)
     if not rows:
         analysis.fail_for_lack_of("calls from the function_graph tracer", [RECORD_COMMAND])
     warn_of_kernel_filters(analysis, cpus=True)
+    worst = slowest.cases()
 
     if options.json:
         count = sum(row["count"] for row in rows)
-        analysis.print_json({"count": count, "functions": rows}, unmatched)
+        analysis.print_json(
+            {"count": count, "functions": rows, "worst": worst}, unmatched, cases=["worst"]
+        )
         return
     columns = [
         Column("function", "function"),
@@ -77,4 +77,6 @@ def trace_end() -> None:
     in_interrupts = [row for row in rows if row["context"] != "task"]
     analysis.print_table("In tasks", columns, in_tasks)
     analysis.print_table("In interrupts", [*columns, Column("context", "context")], in_interrupts)
+    is_in_task = bool(worst) and worst[0]["context"] == "task"
+    print_worst(analysis, "Slowest", worst, is_of_thread=is_in_task)
     analysis.print_caveats(unmatched)

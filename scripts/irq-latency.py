@@ -10,12 +10,21 @@ or irq:softirq_raise and irq:softirq_entry, or irq_vectors:*_entry and irq_vecto
 
 from __future__ import annotations
 
+import itertools
+
 import kstrace
-from kstrace.analysis import Analysis, Column, Durations, Row, largest_first
+from kstrace.analysis import Analysis, Column, Row
 from kstrace.analysis.report import Matcher
-from kstrace.analysis.spans import Unmatched, complete_spans, in_trace_order, warn_of_kernel_filters
+from kstrace.analysis.spans import Statistics, Unmatched, complete_spans, warn_of_kernel_filters
+from kstrace.analysis.worst import PLACE, add_worst_option, print_worst, worst_spans
+
+SOFTIRQ = {"number": "number", "name": "name", **PLACE}
+IRQ = {"kind": "is_vector", **SOFTIRQ}
+KINDS = ("irq", "vector")  # by is_vector
 
 analysis = Analysis(__doc__, keys=["kind", "number", "name"])
+analysis.add_sort()
+add_worst_option(analysis, "slowest runs of handlers, and longest delays, to list")
 options = analysis.parse_options()
 trace_header = analysis.trace_header
 
@@ -29,6 +38,14 @@ class Delays:
             return kstrace.Aggregation("span:softirq", by, value, filter=condition, clip=True)
 
         self.known = spans("delay >= 0", ["number", "name"], "delay")
+        self.longest = worst_spans(
+            options.worst,
+            "span:softirq",
+            SOFTIRQ,
+            "delay",
+            filter="has_start == 1 && delay >= 0",
+            clip=True,
+        )
         self._unknown = spans("delay < 0", [])
         self._raised, self._entered = (
             kstrace.Aggregation(event, ["common_cpu", "vec"], optional=True)
@@ -48,6 +65,8 @@ class Delays:
 
 irqs = complete_spans("span:irq", ["number", "name", "is_vector"])
 softirqs = complete_spans("span:softirq", ["number", "name"])
+slowest_irqs = worst_spans(options.worst, "span:irq", IRQ, clip=True)
+slowest_softirqs = worst_spans(options.worst, "span:softirq", SOFTIRQ, clip=True)
 delays = Delays()
 unmatched: list[Matcher] = [Unmatched("span:irq"), Unmatched("span:softirq"), delays]
 
@@ -58,24 +77,31 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
 
 def describe(group: kstrace.Group) -> Row:
     number, name, *is_vector = group.key
-    kind = "softirq" if not is_vector else "vector" if is_vector[0] else "irq"
-    return {"kind": kind, "number": number, "name": name, **group.durations.summary()}
+    return {"kind": KINDS[is_vector[0]] if is_vector else "softirq", "number": number, "name": name}
+
+
+def slowest_runs() -> list[Row]:
+    cases: list[Row] = [{**case, "kind": KINDS[case["kind"]]} for case in slowest_irqs.cases()]
+    cases += ({"kind": "softirq", **case} for case in slowest_softirqs.cases())
+    return sorted(cases, key=lambda case: (-case["total_ns"], case["end_ns"]))[: options.worst]
 
 
 def trace_end() -> None:
-    groups = in_trace_order([*irqs, *softirqs])
-    handlers = largest_first(map(describe, groups))
-    waits = largest_first(map(describe, in_trace_order(delays.known)))
+    runs = Statistics(itertools.chain(irqs, softirqs), describe)
+    handlers = runs.rows(analysis.sort_key)
+    waits = Statistics(delays.known, describe).rows(analysis.sort_key)
     if not handlers and not waits:
         analysis.fail_for_lack_of_events("irq:irq_handler_*", "irq:softirq_*")
     warn_of_kernel_filters(analysis, tasks=True)
+    worst = {"worst": slowest_runs(), "worst_delays": delays.longest.cases()}
 
     if options.json:
-        whole = Durations.merge(group.durations for group in groups).summary()
-        report = {**whole, "handlers": handlers, "softirq_delays": waits}
-        analysis.print_json(report, *unmatched)
+        report = {**runs.summary(), "handlers": handlers, "softirq_delays": waits, **worst}
+        analysis.print_json(report, *unmatched, cases=list(worst))
         return
     columns = [*(Column(key, key) for key in ("kind", "number", "name")), *analysis.STATISTICS]
     analysis.print_table("Time in handlers", columns, handlers)
     analysis.print_table("From raising a softirq to running it", columns[1:], waits)
+    print_worst(analysis, "Slowest", worst["worst"], is_of_thread=False)
+    print_worst(analysis, "Longest delays", worst["worst_delays"], is_of_thread=False)
     analysis.print_caveats(*unmatched)

@@ -16,19 +16,14 @@ import re
 import shlex
 
 from kstrace.analysis import Analysis, Column, Longest, Number, Tally, counted, printable
-from kstrace.analysis.report import count_argument
+from kstrace.analysis.worst import add_worst_option
 
 NUMBER = re.compile(r"(?<![^\W_])(0x[0-9a-fA-F]+|\d+)(?![^\W_])")
 
 analysis = Analysis(__doc__, keys=["name"])
 analysis.parser.add_argument("--exact", action="store_true", help="keep the numbers in names")
-analysis.parser.add_argument(
-    "--worst",
-    type=count_argument,
-    default=5,
-    metavar="N",
-    help="slowest regions to list (default: %(default)s)",
-)
+analysis.add_sort()
+add_worst_option(analysis, "slowest regions to list", 5)
 options = analysis.parse_options()
 trace_header = analysis.trace_header
 
@@ -63,15 +58,15 @@ def trace_end() -> None:
             'markers with a beginning ("B|PID|NAME", written to trace_marker) and an end ("E")',
             ["kstrace script record markers -- COMMAND", "trace-cmd record -e sched COMMAND"],
         )
-    worst = slowest.rows()
+    names, worst = by_name.rows(analysis.sort_key), slowest.rows()
     if options.json:
-        report = {**by_name.summary(), "markers": by_name.rows(), "worst": worst}
+        report = {**by_name.summary(), "markers": names, "worst": worst}
         analysis.print_json({**report, "incomplete": incomplete}, cases=["worst"])
         return
-    analysis.print_table("By name", [Column("name", "name"), *analysis.STATISTICS], by_name.rows())
+    analysis.print_table("By name", [Column("name", "name"), *analysis.STATISTICS], names)
     columns = [Column(key, key) for key in ("name", "task", "pid", "start")]
     rows = [{**row, "start": Number(analysis.clock.moment(row["start_ns"]))} for row in worst]
-    analysis.print_table("Slowest", [*columns, Column("time", "total_ns")], rows, compares=False)
+    analysis.print_cases("Slowest", [*columns, Column("time", "total_ns")], rows)
     if worst:
         name = printable(shlex.quote(worst[0]["name"]))
         print(f"To see what it waited for: kstrace critical-path --marker {name}")

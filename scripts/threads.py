@@ -17,16 +17,19 @@ import kstrace
 from kstrace.analysis import Analysis, Column, Row
 from kstrace.analysis.sorting import ExternalSort
 from kstrace.analysis.spans import SpansInWindow, by_thread, latest, warn_of_kernel_filters
+from kstrace.analysis.worst import PLACE, WorstSpans, add_worst_option, print_worst
 
 STATES = ("running", "runnable", "preempted", "sleeping", "uninterruptible", "idle", "stopped")
 WAITING = ("runnable", "preempted")
 ASLEEP = 'state != "running" && state != "runnable" && state != "preempted"'
+WHOLE_WAIT = 'complete == 1 && (state == "runnable" || state == "preempted")'
 MEASURES = {
     "running": "running_ns",
     "waiting": "waiting_ns",
     "sleeping": "asleep_ns",
     "io": "uninterruptible_ns",
 }
+SORT_KEYS = {**MEASURES, "worst": "max_wait_ns"}
 STATES_IN = {
     "running": ("running",),
     "waiting": WAITING,
@@ -49,20 +52,19 @@ LACKS_WAKEUPS = (
 analysis = Analysis(
     __doc__,
     keys=["task", "state", "function", "waker", "context"],
-    measures=[Column(*each) for each in MEASURES.items()],
+    measures=[Column(*each) for each in SORT_KEYS.items()],
 )
-analysis.parser.add_argument(
-    "--sort", choices=list(MEASURES), default="running", help="sort key (default: %(default)s)"
-)
+analysis.add_sort(SORT_KEYS)
+add_worst_option(analysis, "longest waits for a CPU to list")
 analysis.add_output("--plot", suffix=".png", help="draw the states of the first --top threads")
 options = analysis.parse_options()
-if not options.compare:
-    analysis.measure = Column(options.sort, MEASURES[options.sort])
 
 
 class Times:
     def __init__(self) -> None:
-        self.aggregations: list[kstrace.Aggregation] = []
+        case = {"state": "state", **PLACE}
+        self.longest = WorstSpans(options.worst, "span:thread", case, filter=WHOLE_WAIT)
+        self.aggregations = [*self.longest.aggregations]
         self.states = self._by("state", "has_end")
         self.places = self._by("state", "blocked_in", filter='blocked_in != ""')
         self.wakers = self._by(
@@ -216,17 +218,17 @@ def describe_waker(context: str, pid: int, name: str) -> Row:
 
 def rank_threads(times: Iterable[kstrace.Group], trusts_edges: bool) -> ExternalSort[Row]:
     """Of a million threads, it describes only those that may have enough time to be shown."""
-    keys = [MEASURES[options.sort], *["running_or_waiting_ns"] * (options.sort == "running")]
+    keys = [analysis.sort_key, *["running_or_waiting_ns"] * (options.sort == "running")]
     ranked: ExternalSort[Row] = ExternalSort(
         lambda row: -sum(row[key] for key in keys), None if options.plot else analysis.row_limit
     )
-    states = STATES_IN[options.sort]
+    states, is_by_worst = STATES_IN.get(options.sort, WAITING), options.sort == "worst"
     for groups in by_thread(times):
         at_most = 0
         for group in groups:
             state = group.key[2]
             if state in states or (state in WAITING and not is_certain(group, trusts_edges)):
-                at_most += group.total
+                at_most += group.max if is_by_worst else group.total
         if not ranked.skips(-at_most):
             ranked.add(describe_thread(groups, trusts_edges))
     return ranked
@@ -242,6 +244,7 @@ def print_report(report: Row, has_unknown: bool) -> None:
     analysis.print_table("Where threads blocked", [*TASK, *place, *SLEEPS], report["blocked"])
     waker = [Column("waker", "waker"), Column("its pid", "waker_pid")]
     analysis.print_table("Who ended their sleeps", [*TASK, *waker, *SLEEPS], report["wakers"])
+    print_worst(analysis, "Longest waits for a CPU", report["worst"])
     analysis.print_caveats()
     for note in report["notes"]:
         print(note)
@@ -266,6 +269,7 @@ def trace_end() -> None:
         "threads": threads,
         "blocked": rank_sleeps(times.places, describe_place, trusts_edges),
         "wakers": rank_sleeps(times.wakers, describe_waker, trusts_edges),
+        "worst": times.longest.cases(),
         "notes": [as_note(*lack) for lack in lacks],
     }
     if options.plot:
@@ -273,6 +277,6 @@ def trace_end() -> None:
 
         analysis.write(options.plot, render(report["threads"], options.top, analysis.clock))
     if options.json:
-        analysis.print_json(report)
+        analysis.print_json(report, cases=["worst"])
     else:
         print_report(report, has_unknown=guesses.counts[1] > 0)

@@ -2,6 +2,7 @@
 
 A wait lasts from sched_waking (or, in a trace without it, sched_wakeup) to the task's switch-in.
 With sched_migrate_task, a waiting task is followed from CPU to CPU.
+Waits after a preemption are not counted; `kstrace threads --sort waiting` has those too.
 
 Record: sched:sched_switch, sched:sched_waking, sched:sched_migrate_task.
 
@@ -15,21 +16,16 @@ from typing import Any
 
 import kstrace
 from kstrace.analysis import Analysis, Column, Row, counted, printable
-from kstrace.analysis.report import count_argument
 from kstrace.analysis.waits import SWITCH, Wait, explain_spans
 from kstrace.analysis.woken import WAKEUP, WAKING, WokenTasks
+from kstrace.analysis.worst import add_worst_option
 
 analysis = Analysis(__doc__, top=10, keys=["task"])
 analysis.parser.add_argument(
     "--task", action="append", metavar="NAME_OR_PID", help="show only this task; can be repeated"
 )
-analysis.parser.add_argument(
-    "--worst",
-    type=count_argument,
-    default=3,
-    metavar="N",
-    help="worst cases to explain (default: %(default)s)",
-)
+analysis.add_sort({"worst": "max_ns", "total": "total_ns"})
+add_worst_option(analysis, "worst cases to explain", 3)
 analysis.add_output("--plot", suffix=".png", help="draw the latencies and the worst case")
 analysis.add_output(
     "--session", suffix=".json", help="write a KernelShark session of the worst case"
@@ -39,7 +35,9 @@ options = analysis.parse_options()
 trace = kstrace.current()
 explained = max(options.worst, bool(options.plot or options.session))
 row_limit = None if options.plot else analysis.row_limit
-wakeups = WokenTasks(options.task or (), explained, trace=trace, limit=row_limit)
+wakeups = WokenTasks(
+    options.task or (), explained, trace=trace, limit=row_limit, key=analysis.sort_key
+)
 trace.attach(*wakeups.aggregations)
 
 
@@ -135,6 +133,7 @@ def print_report(report: Row) -> None:
     analysis.print_histogram("Latency", report["histogram"])
     for case in report["worst"]:
         print_case(case)
+    print("Waits after a preemption are not counted. For all waits: kstrace threads --sort waiting")
 
 
 @analysis.holding_outputs()

@@ -86,7 +86,7 @@ def test_figures_and_the_story_of_the_worst_case(kind):
 
 
 def test_the_worst_case_in_words():
-    assert analyze("wakeup-latency", late_audio(), "--worst", "1").lines[-8:] == [
+    assert analyze("wakeup-latency", late_audio(), "--worst", "1").lines[-9:] == [
         "audio (7, prio 100) waited 5.000 us, then ran on CPU 0.",
         "Woken at 5.000001000 s by a hardirq in logger (9) on CPU 1.",
         "Ran instead",
@@ -94,6 +94,7 @@ def test_the_worst_case_in_words():
         "hog                8   120    0  4.300 us",
         "a-very-long-nam   10   120    0    700 ns",
         "",
+        "Waits after a preemption are not counted. For all waits: kstrace threads --sort waiting",
         "Unmatched: 0 entries, 0 exits.",
     ]
 

@@ -1,8 +1,6 @@
 """Each streaming command on ten times the events: the same rate within 15%, and no more memory.
 
 The times are without start-up. Each trace is large enough for a second of work or more.
-Percentiles are exact for the first 65,536 values of a row, so the memory of an analysis that shows
-them grows until each of its rows has had that many.
 
 STREAMING_WORKS     the rows to measure, with commas between them (default: all)
 STREAMING_FACTOR    multiplies all sizes (default: 1)

@@ -34,6 +34,7 @@ Row = dict[str, Any]
 Value = TypeVar("Value")
 
 BAR_WIDTH = 40
+TOTAL_OR_WORST = {"total": "total_ns", "worst": "max_ns"}
 ENDED_EARLY = {
     "damaged": "The trace is damaged: the results cover its intact events. "
     "Where a CPU's events are missing, times can be too long.",
@@ -128,6 +129,7 @@ class Analysis:
         self.keys = keys
         self.measure = measures[0]
         self._measures = {column.heading: column for column in measures}
+        self._sort_keys: dict[str, str] = {}
         self._baseline = Baseline(self.say, self.fail)
         self._outputs: list[str] = []
         self._output_options: list[str] = []
@@ -171,9 +173,25 @@ class Analysis:
         action = self.parser.add_argument(*flags, type=checked, metavar=f"FILE{suffix}", help=help)
         self._output_options.append(action.dest)
 
+    def add_sort(self, keys: dict[str, str] = TOTAL_OR_WORST) -> None:
+        """Adds --sort. `keys` has a row's key for each choice. The first is the default."""
+        self._sort_keys = keys
+        self.parser.add_argument(
+            "--sort",
+            choices=list(keys),
+            default=next(iter(keys)),
+            help="sort key (default: %(default)s)",
+        )
+
+    @property
+    def sort_key(self) -> str:
+        return self._sort_keys[self.options.sort]
+
     def parse_options(self) -> argparse.Namespace:
         """An output that cannot be written ends the run here, before the trace is read."""
         self.parser.parse_args(namespace=self.options)
+        if self._sort_keys and self.options.sort != self.parser.get_default("sort"):
+            self.measure = Column(self.options.sort, self.sort_key)
         if self.keys:
             self._baseline.take_options(self.parser, self.options)
             self.measure = self._measures.get(self.options.compare, self.measure)
@@ -388,6 +406,11 @@ class Analysis:
             )
         if rows:
             print(f"{title}\n{table(columns, shown, self.clock)}\n")
+
+    def print_cases(self, title: str, columns: Iterable[Column], rows: Sequence[Row]) -> None:
+        """A table that neither --top nor a baseline changes."""
+        if rows:
+            print(f"{title}\n{table(columns, rows, self.clock)}\n")
 
     def print_remaining_tables(self) -> None:
         """Those that only the baseline has. print_caveats() includes this."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import kstrace
-from kstrace.analysis.report import Analysis
+from kstrace.analysis.report import Analysis, Row, largest_first
 
 _FIRST, _LAST = attrgetter("first"), attrgetter("last")
 
@@ -74,6 +74,37 @@ def latest(groups: list[kstrace.Group]) -> kstrace.Group:
 
 def in_trace_order(groups: Iterable[kstrace.Group]) -> list[kstrace.Group]:
     return sorted(groups, key=_FIRST)
+
+
+class Statistics:
+    """A row for each group, and the figures of all. It holds one group's values at a time.
+
+    `describe` gives the keys of a row that are not statistics.
+    """
+
+    def __init__(
+        self, groups: Iterable[kstrace.Group], describe: Callable[[kstrace.Group], Row]
+    ) -> None:
+        self._whole = kstrace.Durations()
+        rows = []
+        for group in groups:
+            self._whole.update(group.durations)
+            figures = {**group.durations.summary(), "total_ns": group.total}
+            rows.append((group.first, {**describe(group), **figures}))
+        self._rows = [row for _, row in sorted(rows, key=itemgetter(0))]
+
+    def __bool__(self) -> bool:
+        return bool(self._rows)
+
+    def rows(self, key: str = "total_ns") -> list[Row]:
+        """The largest first, and equal ones in the order of the trace."""
+        return largest_first(self._rows, key)
+
+    def summary(self) -> Row:
+        return {**self._whole.summary(), "total_ns": sum(row["total_ns"] for row in self._rows)}
+
+    def histogram(self) -> list[Row]:
+        return self._whole.histogram()
 
 
 class Unmatched:

@@ -37,12 +37,13 @@ class Tally:
         if outside:
             self._outside[key] += outside
 
-    def rows(self) -> list[Row]:
-        """The largest total first."""
-        return largest_first(
-            {**dict(zip(self._names, key)), **_summary(durations, self._outside[key])}
-            for key, durations in self._durations.items()
+    def rows(self, key: str = "total_ns") -> list[Row]:
+        """The largest first."""
+        rows = (
+            {**dict(zip(self._names, names)), **_summary(durations, self._outside[names])}
+            for names, durations in self._durations.items()
         )
+        return largest_first(rows, key)
 
     def summary(self) -> Row:
         return _summary(Durations.merge(self._durations.values()), sum(self._outside.values()))

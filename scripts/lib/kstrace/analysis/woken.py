@@ -7,7 +7,7 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import kstrace
@@ -56,14 +56,22 @@ class WokenTasks:
     """The waits that WAKING or WAKEUP began. Fill its `aggregations`, and then call summarize().
 
     An unmatched entry is a wakeup without a wait, as of a task that was still running. An
-    unmatched exit is the switch-in of a task whose wakeup is missing. `limit` is that of `tasks`.
+    unmatched exit is the switch-in of a task whose wakeup is missing.
+    `limit` is that of `tasks`, and `key` sorts them: max_ns or total_ns.
     """
 
     def __init__(
-        self, tasks: Sequence[str] = (), worst: int = 0, *, trace: Any, limit: int | None = None
+        self,
+        tasks: Sequence[str] = (),
+        worst: int = 0,
+        *,
+        trace: Any,
+        limit: int | None = None,
+        key: str = "max_ns",
     ) -> None:
         self.durations = kstrace.Durations()
-        self.tasks: ExternalSort[dict[str, Any]] = ExternalSort(lambda row: -row["max_ns"], limit)
+        self.tasks: ExternalSort[dict[str, Any]] = ExternalSort(lambda row: -row[key], limit)
+        self._is_by_total = key == "total_ns"
         self.worst: list[dict[str, Any]] = []  # with `duration` and the columns of CASE
         self.has_other_tasks = False
         self.unmatched_entries = self.unmatched_exits = 0
@@ -116,14 +124,16 @@ class WokenTasks:
         A task has the name that it had when it was last woken.
         """
         add_to_whole, skips = self.durations.update, self.tasks.skips
+        size_of = attrgetter("total" if self._is_by_total else "max")
         for groups in by_thread(self._chosen_waits(event)):
             if len(groups) == 1:
-                durations, longest = groups[0].durations, groups[0].max
+                durations, size = groups[0].durations, size_of(groups[0])
             else:
                 durations = kstrace.Durations.merge(group.durations for group in groups)
-                longest = max(group.max for group in groups)
+                sizes = [size_of(group) for group in groups]
+                size = sum(sizes) if self._is_by_total else max(sizes)
             add_to_whole(durations)
-            if not skips(-longest):
+            if not skips(-size):
                 pid, name = latest(groups).key
                 self.tasks.add({"task": name, "pid": pid, **durations.summary()})
         count: int = self.durations.summary()["count"]
