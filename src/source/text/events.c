@@ -12,12 +12,19 @@
 #define LINES_UNTIL_TRUSTED 4096
 #define PERF_MODIFIERS "ukhpPGHSDIWebRX"
 
-void ks_text_events_deinit(struct ks_text_events *events)
+void ks_text_events_forget(struct ks_text_events *events)
 {
 	for (size_t i = 0; i < events->list.count; i++)
 		free(events->list.items[i]->pairs.keys.items);
-	free(events->list.items);
+	events->list.count = 0;
 	ks_table_deinit(&events->by_name);
+	events->by_name = (struct ks_table){ 0 };
+}
+
+void ks_text_events_deinit(struct ks_text_events *events)
+{
+	ks_text_events_forget(events);
+	free(events->list.items);
 	ks_catalog_deinit(&events->workspace.catalog);
 }
 

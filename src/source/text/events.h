@@ -56,6 +56,8 @@ struct ks_text_decoder {
 	struct ks_buffer text;
 };
 
+/* For a survey that begins again. */
+void ks_text_events_forget(struct ks_text_events *events);
 void ks_text_events_deinit(struct ks_text_events *events);
 void ks_text_decoder_deinit(struct ks_text_decoder *decoder);
 

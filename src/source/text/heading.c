@@ -32,6 +32,18 @@ static bool take_log_bracket(struct ks_slice *line, const char *characters)
 	return true;
 }
 
+/* Without a point, it is a CPU or a priority at the start of a wrapped line. */
+static bool take_log_seconds(struct ks_slice *line)
+{
+	struct ks_slice rest = *line;
+
+	if (!take_log_bracket(&rest, " 0123456789.") ||
+	    !memchr(line->start, '.', (size_t)(rest.start - line->start)))
+		return false;
+	*line = rest;
+	return true;
+}
+
 static bool starts_with_date(struct ks_slice line)
 {
 	const char *at = line.start;
@@ -59,7 +71,7 @@ void ks_strip_line_prefix(struct ks_slice *line)
 	    !ks_slice_take(&rest, ">"))
 		rest = *line;
 	/* "[   12.253968]", or with -T "[Sat Dec 26 20:34:54 2026]", and then the caller. */
-	if (!take_log_bracket(&rest, " 0123456789.") &&
+	if (!take_log_seconds(&rest) &&
 	    !(ks_slice_size(rest) > 26 && rest.start[14] == ':' &&
 	      take_log_bracket(&rest, " 0123456789:ADFJMNOSTWabcdeghilnoprtuvy")))
 		return;

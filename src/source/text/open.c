@@ -47,11 +47,14 @@ static bool find_lines(struct ks_bytes head, enum ks_timing *timing)
 static bool probe(struct ks_bytes head)
 {
 	enum ks_timing timing;
+	struct ks_slice text = { (const char *)head.data, (const char *)head.data + head.size };
+	struct ks_wrapping wrapping;
 
-	return find_lines(head, &timing) || ks_is_text_container(head);
+	return find_lines(head, &timing) || ks_is_text_container(head) ||
+	       (!memchr(head.data, '\0', head.size) && ks_find_wrapping(text, KS_TIMED, &wrapping));
 }
 
-static struct ks_error *find_timing(struct ks_text *text)
+static struct ks_error *examine_head(struct ks_text *text)
 {
 	struct ks_cursor cursor = ks_cursor_on_file(text->fd, 0, text->size, false);
 	size_t size = (size_t)KS_MIN(text->size, KS_HEAD_SIZE);
@@ -61,6 +64,7 @@ static struct ks_error *find_timing(struct ks_text *text)
 	ks_cursor_read(&cursor, head, size);
 	KS_TRY(ks_cursor_check(&cursor, "the text"));
 	find_lines((struct ks_bytes){ head, size }, &text->timing);
+	KS_TRY(ks_text_join_if_wrapped(text, (struct ks_bytes){ head, size }));
 	text->source.lacks_times = text->timing != KS_TIMED;
 	return NULL;
 }
@@ -206,7 +210,7 @@ static struct ks_error *open_text(const struct ks_source_request *request,
 	if ((size = lseek(text->fd, 0, SEEK_END)) < 0)
 		return ks_error_system("cannot seek");
 	text->size = (uint64_t)size;
-	KS_TRY(find_timing(text));
+	KS_TRY(examine_head(text));
 	KS_TRY(survey(text, request->options));
 	*source = &KS_STEAL(text)->source;
 	return NULL;

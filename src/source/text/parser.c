@@ -2,6 +2,7 @@
 
 #include "kstrace/model/catalog.h"
 #include "kstrace/model/record.h"
+#include "kstrace/base/extract.h"
 #include "source/text/perf_columns.h"
 #include "source/text/tracers.h"
 
@@ -340,6 +341,12 @@ static struct ks_error *read_headed(struct ks_text_parser *parser, struct ks_sli
 	return NULL;
 }
 
+static void note_break(struct ks_text_parser *parser)
+{
+	if (!parser->late_break && parser->lines.next.offset > KS_HEAD_SIZE)
+		parser->late_break = parser->lines.next.offset;
+}
+
 static struct ks_error *read_other(struct ks_text_parser *parser, struct ks_slice line,
 				   struct ks_text_item *item)
 {
@@ -365,6 +372,8 @@ static struct ks_error *read_other(struct ks_text_parser *parser, struct ks_slic
 		return is_switch ? NULL : read_headed(parser, rest, true, item);
 	} else if (take_split_heading(parser, &line, &item->heading)) {
 		return read_headed(parser, line, false, item);
+	} else {
+		note_break(parser);
 	}
 	return NULL;
 }
@@ -453,6 +462,13 @@ bool ks_is_trace_line(struct ks_slice line)
 		ks_slice_find(line, "  }") || ks_slice_find(line, "/* "));
 }
 
+bool ks_is_remark(struct ks_slice line)
+{
+	struct ks_text_item item;
+
+	return is_comment(line) || is_header(line) || read_lost(line, &item);
+}
+
 bool ks_is_untimed_line(struct ks_slice line, struct ks_slice next, enum ks_timing timing)
 {
 	struct ks_text_item item = { 0 };
@@ -482,7 +498,10 @@ bool ks_text_parser_extend(struct ks_text_parser *parser, struct ks_text_item *i
 	if (!read_line(parser, &line) || parser->lines.fault || ks_is_trace_line(line) ||
 	    is_untimed_event(parser, line))
 		return false;
-	ks_buffer_putc(joined, '\n');
+	note_break(parser);
+	/* No event's text begins with a newline. */
+	if (joined->size)
+		ks_buffer_putc(joined, '\n');
 	append(joined, line);
 	item->body = content_of(joined);
 	return true;

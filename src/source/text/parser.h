@@ -17,6 +17,7 @@ struct ks_text_parser {
 	struct ks_buffer comm;	     /* these hold text that is not in the file as it stands */
 	struct ks_buffer body;
 	struct ks_buffer joined;
+	uint64_t late_break; /* the offset of the first line past the head that begins nothing */
 };
 
 /* `names` keeps the names in a function graph. */
@@ -37,6 +38,9 @@ bool ks_text_parser_extend(struct ks_text_parser *parser, struct ks_text_item *i
 
 /* Whether the line is an event, or a header that only a trace has. */
 bool ks_is_trace_line(struct ks_slice line);
+
+/* Whether the line is empty, or a tool's remark between events, as on lost ones. */
+bool ks_is_remark(struct ks_slice line);
 
 /* Whether the line is perf's, without a time. Prose can look alike, so `next` may have to tell. */
 bool ks_is_untimed_line(struct ks_slice line, struct ks_slice next, enum ks_timing timing);

@@ -113,10 +113,29 @@ static bool has_tracepoints(const struct ks_text *text)
 	return false;
 }
 
+static void report_wrapping(const struct ks_text *text)
+{
+	if (text->wrapping.tally.breaks)
+		ks_notes_add(
+			&text->catalog->notes, KS_NOTE_WARNING,
+			"%s: its lines were wrapped at about %zu columns, as by a mail program, "
+			"and were joined again%s",
+			text->input->path, text->wrapping.width,
+			text->wrapping.is_in_doubt
+				? "; whether the breaks stood for blanks is a guess"
+				: "");
+	if (text->wrapping.tally.lost_depths)
+		ks_notes_add(&text->catalog->notes, KS_NOTE_WARNING,
+			     "%s: wrapping removed the indentation of %" PRIu64
+			     " of the graph's lines, so their calls are left out",
+			     text->input->path, text->wrapping.tally.lost_depths);
+}
+
 struct ks_error *ks_text_report(const struct ks_text *text, const struct ks_text_findings *findings)
 {
 	struct ks_notes *notes = &text->catalog->notes;
 
+	report_wrapping(text);
 	report_lines(text, KS_NOTE_WARNING, findings->strays[KS_LINE_SOUND], "is not an event",
 		     "are not events", "");
 	report_lines(text, KS_NOTE_DAMAGE, findings->strays[KS_LINE_TOO_LONG], "was skipped",

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "kstrace/base/cursor.h"
+#include "kstrace/base/extract.h"
 #include "source/known_events/layouts.h"
 #include "source/text/report.h"
 
@@ -226,20 +228,70 @@ static struct ks_error *check(const struct survey *survey)
 	return NULL;
 }
 
+struct ks_error *ks_text_join_if_wrapped(struct ks_text *text, struct ks_bytes sample)
+{
+	struct ks_slice lines = { (const char *)sample.data,
+				  (const char *)sample.data + sample.size };
+	struct ks_wrapping wrapping;
+	off_t size;
+
+	/* The pieces of a line with a time can look like lines without one. */
+	if (!ks_find_wrapping(lines, KS_TIMED, &wrapping) &&
+	    (text->timing == KS_TIMED || !ks_find_wrapping(lines, text->timing, &wrapping)))
+		return NULL;
+	KS_TRY(ks_join_wrapped_lines(&wrapping, &text->fd));
+	if ((size = lseek(text->fd, 0, SEEK_END)) < 0)
+		return ks_error_system("cannot seek");
+	text->size = (uint64_t)size;
+	text->timing = wrapping.timing;
+	text->wrapping = wrapping;
+	return NULL;
+}
+
+static struct ks_error *read_items(struct survey *survey)
+{
+	struct ks_text *text = survey->text;
+	struct ks_text_item item;
+
+	KS_TRY(ks_text_parser_init(&survey->parser, text->fd, text->timing, &text->graph_names));
+	for (;;) {
+		KS_TRY(ks_text_parser_next(&survey->parser, &item));
+		if (item.kind == KS_ITEM_END)
+			return NULL;
+		KS_TRY(note_item(survey, &item));
+	}
+}
+
+/* For text whose first lines were all short enough to stay whole. */
+static struct ks_error *repeat_if_wrapped(struct survey *survey)
+{
+	struct ks_text *text = survey->text;
+	uint64_t start = survey->parser.late_break - KS_HEAD_SIZE / 2;
+	struct ks_cursor cursor = ks_cursor_on_file(text->fd, start, text->size, false);
+	size_t size = (size_t)KS_MIN(text->size - start, KS_HEAD_SIZE);
+	KS_AUTOFREE uint8_t *sample = malloc(KS_HEAD_SIZE);
+
+	KS_TRY_ALLOC(sample);
+	ks_cursor_read(&cursor, sample, size);
+	KS_TRY(ks_cursor_check(&cursor, "the text"));
+	KS_TRY(ks_text_join_if_wrapped(text, (struct ks_bytes){ sample, size }));
+	if (!text->wrapping.width)
+		return NULL;
+	survey_deinit(survey);
+	*survey = (struct survey){ .text = text };
+	ks_text_events_forget(&text->events);
+	return read_items(survey);
+}
+
 struct ks_error *ks_text_survey(struct ks_text *text)
 {
 	static const enum ks_recorded_flags flags_by_bytes[] = { KS_FLAGS_NONE, KS_FLAGS_ALONE,
 								 KS_FLAGS_AND_PREEMPT_COUNT };
 	KS_CLEANUP(survey_deinit) struct survey survey = { .text = text };
-	struct ks_text_item item;
 
-	KS_TRY(ks_text_parser_init(&survey.parser, text->fd, text->timing, &text->graph_names));
-	for (;;) {
-		KS_TRY(ks_text_parser_next(&survey.parser, &item));
-		if (item.kind == KS_ITEM_END)
-			break;
-		KS_TRY(note_item(&survey, &item));
-	}
+	KS_TRY(read_items(&survey));
+	if (survey.parser.late_break && !text->wrapping.width)
+		KS_TRY(repeat_if_wrapped(&survey));
 	KS_TRY(check(&survey));
 	KS_TRY(add_types(&survey));
 	text->first_tasks = survey.parser.graph.first;

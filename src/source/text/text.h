@@ -6,6 +6,7 @@
 
 #include "kstrace/source/source.h"
 #include "source/text/events.h"
+#include "source/text/wrapping.h"
 #include "source/named_frames/symbols.h"
 
 /* Text that is not in time order is sorted in memory, up to this size. */
@@ -19,6 +20,7 @@ struct ks_text {
 	int fd;
 	uint64_t size;
 	enum ks_timing timing;
+	struct ks_wrapping wrapping; /* its width is 0 unless lines were joined */
 
 	struct ks_text_events events;
 	struct ks_text_symbols symbols;
