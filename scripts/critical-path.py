@@ -45,6 +45,9 @@ analysis.parser.add_argument(
 )
 analysis.add_output("--plot", suffix=".png", help="draw the path, with a lane for each thread")
 options = analysis.parse_options()
+analysis.require_fields("sched:sched_switch", "prev_pid")
+analysis.require_fields("sched:sched_migrate_task", "pid orig_cpu")
+analysis.require_fields("block:block_rq_complete", "dev")
 if options.baseline_marker and not (options.baseline and options.marker):
     analysis.parser.error("--baseline-marker needs --baseline and --marker")
 if options.json:

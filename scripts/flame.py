@@ -50,6 +50,8 @@ if not options.output and not options.json and options.top:
     analysis.warn_of_unused("--top", "on folded stacks; it is for the table that -o prints")
 trace_header = analysis.trace_header
 
+if options.off_cpu:
+    analysis.require_fields("sched:sched_switch", "prev_pid prev_state")
 sleeps = OffCpu() if options.off_cpu else None
 graph = None
 if not sleeps:

@@ -26,6 +26,8 @@ analysis = Analysis(__doc__, keys=["kind", "number", "name"])
 analysis.add_sort()
 add_worst_option(analysis, "slowest runs of handlers, and longest delays, to list")
 options = analysis.parse_options()
+analysis.require_fields("irq:softirq_raise", "vec")
+analysis.require_fields("irq:softirq_entry", "vec")
 trace_header = analysis.trace_header
 
 

@@ -17,6 +17,7 @@ KEYS = ["reason", "function", "protocol"]
 
 analysis = Analysis(__doc__, keys=KEYS, measures=[Column("count", "count")])
 options = analysis.parse_options()
+analysis.require_fields("skb:kfree_skb", "location protocol")
 trace_header = analysis.trace_header
 
 drops: Counter[tuple[str, str, int]] = Counter()

@@ -28,6 +28,7 @@ analysis = Analysis(
     __doc__, keys=["task", "function", "dso", "mapping"], measures=[Column("count", "count")]
 )
 options = analysis.parse_options()
+analysis.require_fields("exceptions:page_fault_kernel", "ip")
 trace_header = analysis.trace_header
 
 # By event, and then by table. One fault can be in the trace as several events.

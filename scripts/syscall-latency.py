@@ -9,7 +9,7 @@ or syscalls:sys_enter_* and syscalls:sys_exit_*.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kstrace.analysis import Analysis, Column, Durations, Row, largest_first
 from kstrace.analysis.errors import MAX_ERRNO, error_name
@@ -102,6 +102,15 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     analysis.trace_lost(count)
 
 
+def warn_of_unlike_names(calls: Iterable[str]) -> None:
+    has_names = not all(call.startswith("syscall(") for call in calls)
+    if analysis.baseline_of("has names", has_names) == (not has_names):
+        analysis.say(
+            f"warning: the system calls of the {'baseline' if has_names else 'trace'} have only "
+            "numbers, so none of them matches one of the other recording"
+        )
+
+
 def trace_end() -> None:
     by_call: defaultdict[str, Totals] = defaultdict(lambda: Totals(Durations()))
     key = analysis.sort_key
@@ -114,6 +123,7 @@ def trace_end() -> None:
     if not by_call:
         analysis.fail_for_lack_of_events("raw_syscalls:sys_enter", "raw_syscalls:sys_exit")
     warn_of_kernel_filters(analysis, cpus=True)
+    warn_of_unlike_names(by_call)
     names = sorted(by_call, key=lambda call: by_call[call].first)
     by_name = largest_first(({"syscall": call, **by_call[call].summary()} for call in names), key)
     worst = slowest.cases()

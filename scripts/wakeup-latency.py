@@ -31,6 +31,10 @@ analysis.add_output(
     "--session", suffix=".json", help="write a KernelShark session of the worst case"
 )
 options = analysis.parse_options()
+for name in WAKING, WAKEUP:
+    analysis.require_fields(name, "pid prio", "comm")
+analysis.require_fields(SWITCH, "prev_pid prev_prio next_pid next_prio", "prev_comm next_comm")
+analysis.require_fields("sched:sched_migrate_task", "pid orig_cpu")
 
 trace = kstrace.current()
 explained = max(options.worst, bool(options.plot or options.session))

@@ -107,6 +107,11 @@ class Trace:
             self._formats = formats
         return self._formats
 
+    def _formats_of(self, event: str) -> list[list[Field]]:
+        """One for each input that describes the event. It is much quicker than `formats`."""
+        names = enumerate(self._reader.names)
+        return [self._core.fields(index) for index, name in names if name == event]
+
     @property
     def losses(self) -> list[Loss]:
         """The gaps in the recording. It takes a pass over the trace, unless one has been made."""

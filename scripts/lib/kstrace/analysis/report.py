@@ -318,6 +318,24 @@ class Analysis:
         except ImportError as error:
             self.fail(str(error))
 
+    def require_fields(self, event: str, numbers: str, texts: str = "") -> None:
+        """Ends the run with one line if the trace has the event, but not with these fields."""
+        needed = dict.fromkeys(numbers.split(), "integer") | dict.fromkeys(texts.split(), "text")
+        for fields in kstrace.current()._formats_of(event):
+            kinds = {field.name: field.kind for field in fields}
+            lacking = [
+                f"{name} as {'text' if kind == 'text' else 'a number'}" if name in kinds else name
+                for name, kind in needed.items()
+                if kinds.get(name) != kind
+            ]
+            if lacking:
+                own = ", ".join(name for name in kinds if not name.startswith("common_"))
+                self.say(
+                    f"{event} lacks fields that this analysis needs: {', '.join(lacking)}. "
+                    f"In this trace it has {own or 'none'}"
+                )
+                sys.exit(1)
+
     def trace_header(self, info: Row) -> None:
         self.info = info
         self.clock = Clock(all(each["clock_is_time"] for each in info["inputs"]))
