@@ -12,9 +12,9 @@ Needs: sched:sched_switch and sched:sched_waking, or sched:sched_switch and sche
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, NoReturn
 
 import kstrace
@@ -24,8 +24,11 @@ from kstrace.analysis.path_tree import NO_WAKEUP, activity, tree_lines
 from kstrace.analysis.timeline import BIRTH
 
 MAX_LISTED = 5
+# `kstrace markers` shows "request #" for all the numbered requests.
+WILDCARDS = {"*": ".*", "?": ".", "#": r"(?:#|0x[0-9a-fA-F]+|\d+)"}
 TASK_FILTERS = ("tid", "pid", "comm")
 FILTERS = (*TASK_FILTERS, "cpu", "time", "event", "instance", "filter")
+PARTIAL_FILTERS = ("comm", "cpu", "filter")  # they can select some of a thread's spans
 
 analysis = Analysis(
     __doc__, keys=["task", "state", "activity"], measures=[Column("total", "total_ns")]
@@ -50,6 +53,8 @@ analysis.require_fields("sched:sched_migrate_task", "pid orig_cpu")
 analysis.require_fields("block:block_rq_complete", "dev")
 if options.baseline_marker and not (options.baseline and options.marker):
     analysis.parser.error("--baseline-marker needs --baseline and --marker")
+if not 0 <= options.min_percent <= 100:
+    analysis.parser.error("--min-percent must be from 0 to 100")
 if options.json:
     analysis.warn_of_unused("--min-percent", "with --json, which has every segment")
 elif not options.baseline and options.top:
@@ -72,13 +77,12 @@ reuses: list[int] = []  # when a new thread first took the pid of a subject
 other_names: dict[str, None] = {}
 
 if wanted is not None:
-    # `kstrace markers` shows "request #" for all the numbered requests.
-    pattern = wanted.replace("[", "[[]").replace("#", "[0-9]*")
+    pattern = re.compile("".join(WILDCARDS.get(c) or re.escape(c) for c in wanted), re.DOTALL)
 
     def span__marker(
         common_comm: str, common_pid: int, common_ts: int, start: int, complete: int, name: str
     ) -> None:
-        if name == wanted or fnmatchcase(name, pattern):
+        if pattern.fullmatch(name):
             found = Subject(common_comm, common_pid, start, common_ts, name, bool(complete))
             subjects[0] = max(
                 subjects.get(0, found),
@@ -147,9 +151,11 @@ def fail_for_reuse(pid: int, ts: int) -> NoReturn:
 
 
 def with_whole_life(thread: Subject) -> Subject:
-    """Also the time when it had another name."""
+    """Also the time when it had another name, or was on another CPU."""
     start, end = thread.start, thread.end
-    for span in kstrace.current().unfiltered("comm").events("span:thread", pids=thread.pid):
+    for span in (
+        kstrace.current().unfiltered(*PARTIAL_FILTERS).events("span:thread", pids=thread.pid)
+    ):
         if span["has_start"] and span["wakeup_event"] == BIRTH:
             if span["start"] > thread.start:
                 if span["start"] < thread.end:
@@ -169,7 +175,7 @@ def choose_subject() -> Subject:
         analysis.fail(f"several threads match, such as {listed}; choose one with --tid")
     if reuses:
         fail_for_reuse(subject.pid, reuses[0])
-    if wanted is None and kstrace.current().is_filtered_by("comm"):
+    if wanted is None and any(map(kstrace.current().is_filtered_by, PARTIAL_FILTERS)):
         subject = with_whole_life(subject)
     pieces = Window().pieces(subject.start, subject.end)
     if not pieces or pieces[0][0] == pieces[0][1]:
@@ -209,6 +215,21 @@ def title_of(subject: Subject) -> str:
     return printable(f"{name}{thread}: {length} from {clock.moment(subject.start)}")
 
 
+def print_doubts(path: Iterable[Segment]) -> None:
+    incomplete, has_guesses, lacks_wakeups = 0, False, False
+    for segment in path:
+        incomplete += 0 if segment.complete else segment.total_ns
+        has_guesses |= segment.is_guess
+        lacks_wakeups |= segment.waker_context is None and activity(segment).endswith(NO_WAKEUP)
+    if incomplete:
+        time = analysis.clock.duration(incomplete)
+        print(f"For {time}, the trace lacks the beginning or end of a thread's state.")
+    if has_guesses and not analysis.lost["gaps"]:
+        print("Switches are missing. If only one command was recorded, record all CPUs, with -a.")
+    if lacks_wakeups:
+        print("To see all wakeups, record sched:sched_waking on all CPUs.")
+
+
 def print_report(subject: Subject, path: Iterable[Segment]) -> None:
     old = analysis.baseline_of("title", title := title_of(subject))
     print(f"Before: {old}\nAfter:  {title}\n" if old else f"{title}\n")
@@ -218,13 +239,7 @@ def print_report(subject: Subject, path: Iterable[Segment]) -> None:
         analysis.print_table("By cause", [*columns, Column("total", "total_ns")], sum_causes(path))
     if not subject.is_whole:
         print("The marker's beginning or end is not in the trace.")
-    if doubtful := sum(segment.total_ns for segment in path if not segment.complete):
-        time = analysis.clock.duration(doubtful)
-        print(f"For {time}, the trace lacks the beginning or end of a thread's state.")
-    if any(each.is_guess for each in path) and not analysis.lost["gaps"]:
-        print("Switches are missing. If only one command was recorded, record all CPUs, with -a.")
-    if any(each.waker_context is None and activity(each).endswith(NO_WAKEUP) for each in path):
-        print("To see all wakeups, record sched:sched_waking on all CPUs.")
+    print_doubts(path)
     analysis.print_caveats()
 
 

@@ -139,6 +139,10 @@ def trace_end() -> None:
     if not events:
         analysis.fail_for_lack_of("samples or callchains", RECORD_COMMANDS)
     lists = find_rows()
+    if any(row.get("cpu") == -1 for row in lists["rows"]):
+        analysis.say(
+            "warning: the CPU -1 is of samples without one; record with --sample-cpu or -a"
+        )
     if options.json:
         totals: list[Row] = [
             {"event": event, "total": each.period, "samples": each.samples}

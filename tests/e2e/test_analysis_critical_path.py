@@ -19,7 +19,7 @@ from support.analyses import (
     figures,
     pick,
 )
-from support.events import PRINT, SCHED_WAKEUP_NEW, SOFTIRQ_ENTRY, TICK
+from support.events import PRINT, SCHED_WAKEUP, SCHED_WAKEUP_NEW, SOFTIRQ_ENTRY, TICK
 from support.formats import EventFormat
 from support.oracle import trace_cmd_report
 from support.perfdata import Type
@@ -277,6 +277,47 @@ def test_a_renamed_thread_has_one_name(choice):
     assert pick(waiters, "task") == [("client",)] * 2
 
 
+@pytest.mark.parametrize("option", ["-C1", '--filter=state == "sleeping"'])
+def test_a_filter_does_not_shorten_a_thread_s_life(option):
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    story.switch(10, 7, 0, state=PREEMPTED)
+    story.switch(30, 0, 7, cpu=1)
+    story.switch(40, 7, 0, cpu=1)
+    story.switch(50, 0, 7)
+    story.switch(70, 7, 0)
+    assert figures("critical-path", ["--tid=7", option, *story.write()])["total_ns"] == 70
+
+
+def test_a_waker_that_is_asleep_is_not_called_untraced():
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    story.switch(0, 0, 8, cpu=1)
+    story.wake(10, 8, by=7)  # it is still on its CPU
+    story.switch(11, 7, 0)
+    story.switch(12, 8, 0, cpu=1)
+    story.wake(100, 8, cpu=1, event=SCHED_WAKEUP, flags=HARDIRQ)
+    story.switch(101, 0, 8, cpu=1)
+    story.wake(110, 7, by=8, cpu=1)
+    cause = figures("critical-path", ["--tid=7", *story.write()])["causes"][0]
+    assert pick([cause], "task", "activity", "total_ns") == [
+        ("server", "slept while its wakeup was under way", 88)
+    ]
+
+
+@pytest.mark.parametrize(
+    "pattern, found",
+    [("get #", "get 0x1f"), ("get # *", "get 2 again"), ("get ?", "get 1"), ("a.#", "a.#")],
+)
+def test_a_number_sign_matches_only_a_number(pattern, found):
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    for index, name in enumerate(["get 1", "get 0x1f", "get 2 again", "a.#", "ab1"], 1):
+        mark(story, 100 * index, f"B|7|{name}")
+        mark(story, 101 * index, "E")
+    assert figures("critical-path", story, "--marker", pattern)["marker"] == found
+
+
 def reused_pid():
     story = Story(names={7: "first", 8: "parent"})
     story.switch(0, 0, 7)
@@ -440,6 +481,7 @@ def test_baseline_and_plot():
         ("", 2, "say what to explain"),
         ("--tid 7 --time 1,2 --time 3,4", 2, "one interval"),
         ("--tid 7,8", 1, "several threads match, such as client (7), server (8)"),
+        ("--tid 7 --min-percent nan", 2, "from 0 to 100"),
         ("--tid 99", 1, "no thread matches"),
         ("--tid 7 --time 5.0000002,5.0000002", 1, "is empty"),
         ("--marker ask* --tid 8", 1, "no markers that the filters select"),

@@ -222,3 +222,8 @@ def test_a_stripped_binary_with_a_hundredth_of_the_samples_is_named(
         data.sample(clock, time + 1, ip=ip)
     warning = f"{program} is stripped, so some samples have no function name"
     assert (warning in kstrace(command, data.write()).stderr) == warns
+
+
+def test_sorting_by_a_cpu_that_was_not_recorded_warns():
+    path = recording("recorded/samples.perf.data")
+    assert "--sample-cpu" in kstrace("profile", path, "--sort=cpu").stderr

@@ -230,6 +230,15 @@ def test_trace_lost_comes_before_the_event_after_the_gap(lossy, reader):
     assert result.stderr == ""
 
 
+def test_the_context_tells_where_a_gap_began():
+    trace = Trace()
+    for ts in 10, 30:
+        trace.ring(0).lose(5)
+        trace.add(TICK(), ts)
+    source = "def trace_lost(cpu, count, ts): print(perf_script_context.lost_since, ts)"
+    assert run_script(source, trace.write()).lines == ["None 10", "10 30"]
+
+
 def test_losses_are_told_even_if_the_next_event_is_not_wanted(lossy, reader):
     source = "def trace_lost(cpu, count, ts): print(count)"
     assert run_script(source, "--reader", reader, lossy).lines == ["1234", "None"]

@@ -33,8 +33,10 @@ def activity(segment: Segment) -> str:
         words += f" in {segment.blocked_in}"
     if segment.waker_pid == 0:  # only a trace without flags takes the idle task for a waker
         return f"{words} until an interrupt on an idle CPU"
+    if segment.complete and any(pid == segment.waker_pid for _, pid in segment.waiters):
+        return f"{words} while its wakeup was under way"  # its waker has since gone to sleep
     if segment.waker_context == "task":
-        return f"{words} until a thread that was not traced woke it"
+        return f"{words} until a thread woke it; the trace does not show what that one did"
     if not segment.waker_context:
         return f"{words}; {NO_WAKEUP}"
     kind = "softirq" if segment.waker_context == "softirq" else "interrupt"
