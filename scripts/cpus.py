@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import kstrace
 from kstrace.analysis import Analysis, Column, Number, Row, Tally, Window
 from kstrace.analysis.series import Series
+from kstrace.analysis.spans import SpansInWindow
 
 SHADES, UNKNOWN_SHADE, CHART_WIDTH = "_.:-=+*#", "?", 50
 CPU_WAITS = ("runnable", "preempted")
@@ -45,7 +46,7 @@ hides_tasks = is_for_tasks or trace.is_filtered_by("filter")
 window: Window
 
 series = Series()
-idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")
+idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")  # only the incomplete spans
 power_cpus: set[int] = set()
 gaps: dict[int, list[tuple[int, int]]] = {}  # by CPU: the start and end of each
 held_runs: dict[int, Run] = {}  # by CPU: an incomplete run, which the next gap may shorten
@@ -63,6 +64,10 @@ switches = kstrace.Aggregation(
     "sched:sched_switch", "common_cpu", "common_ts", percentiles=False, optional=True
 )
 trace.attach(states, switches)
+whole_idle_states = SpansInWindow("span:cpu_idle", ["common_cpu", "state"], filter="complete == 1")
+whole_frequencies = SpansInWindow(
+    "span:cpu_frequency", ["common_cpu", "khz"], filter="complete == 1"
+)
 
 
 def trace_header(info: dict[str, Any]) -> None:
@@ -114,19 +119,25 @@ def span__thread(
 
 
 if not is_for_tasks:  # a task filter would keep the frequencies that those tasks happened to set
+    trace.attach(*whole_idle_states.aggregations, *whole_frequencies.aggregations)
 
-    def span__cpu_idle(common_cpu: int, common_ts: int, start: int, state: int) -> None:
+    def span__cpu_idle(
+        common_cpu: int, common_ts: int, start: int, complete: int, state: int
+    ) -> None:
         power_cpus.add(common_cpu)
         start, end = outside_gap(common_cpu, start, common_ts)
-        if start < end or start == common_ts:
+        if not complete and (start < end or start == common_ts):
             idle_states.add((common_cpu, None if state < 0 else state), start, end - start)
         for since, until in window.pieces(start, end):
             series.add(("idle", common_cpu), since, until)
 
-    def span__cpu_frequency(common_cpu: int, common_ts: int, start: int, khz: int) -> None:
+    def span__cpu_frequency(
+        common_cpu: int, common_ts: int, start: int, complete: int, khz: int
+    ) -> None:
         power_cpus.add(common_cpu)
         start, end = outside_gap(common_cpu, start, common_ts)
-        frequencies.add((common_cpu, khz), start, end - start)
+        if not complete:
+            frequencies.add((common_cpu, khz), start, end - start)
         for since, until in window.pieces(start, end):
             series.add(("khz", common_cpu), since, until, khz)
             series.add(("has khz", common_cpu), since, until)
@@ -222,10 +233,10 @@ def check_busy_times(cpus: set[int], length: int) -> None:
         )
 
 
-def describe(cpu: int, is_scheduled: bool, waited: int) -> Row:
+def describe(cpu: int, is_scheduled: bool, waited: int, has_idle_states: bool) -> Row:
     """What no event tells is None."""
     known = [a - b for a, b in zip(series.values("selected"), series.values(("unknown", cpu)))]
-    has_load, has_idle = is_scheduled and any(known), idle_states and any(known)
+    has_load, has_idle = is_scheduled and any(known), has_idle_states and any(known)
     busy, with_khz = series.total(("busy", cpu)), series.total(("has khz", cpu))
     steps = zip(series.values(("khz", cpu)), series.values(("has khz", cpu)))
     return {
@@ -315,15 +326,17 @@ def trace_end() -> None:
     check_busy_times(scheduled, length)
     seen = sorted({*scheduled, *power_cpus, *gaps})
     all_cpus = 0 if hides_tasks or trace.is_filtered_by("cpu") else analysis.info["cpus"] or 0
+    idle = [] if is_for_tasks else idle_states.rows(groups=whole_idle_states)
+    khz = [] if is_for_tasks else frequencies.rows(groups=whole_frequencies)
     report: Row = {
         "start_ns": series.start,
         "length_ns": length,
         "edges_ns": series.edges(),
         "total_ns": sum(series.total(("busy", cpu)) for cpu in scheduled),
         "incomplete_ns": doubtful["incomplete"],
-        "cpus": [describe(cpu, cpu in scheduled, waits[cpu]) for cpu in seen],
-        "idle_states": sorted(idle_states.rows(), key=itemgetter("cpu")),
-        "frequencies": sorted(frequencies.rows(), key=itemgetter("cpu", "khz")),
+        "cpus": [describe(cpu, cpu in scheduled, waits[cpu], bool(idle)) for cpu in seen],
+        "idle_states": sorted(idle, key=itemgetter("cpu")),
+        "frequencies": sorted(khz, key=itemgetter("cpu", "khz")),
         "silent_cpus": [cpu for cpu in range(all_cpus) if cpu not in seen],
         "notes": list_notes(),
     }

@@ -315,7 +315,7 @@ struct ks_error *ks_group_runs_compact(struct ks_group_runs *runs,
 		return NULL;
 	KS_TRY(ks_group_reader_create(runs, request, NULL, 0, &reader));
 	KS_TRY(begin_run(&merged, &end));
-	while (reader->heap_count) {
+	while (reader && reader->heap_count) {
 		KS_AUTO(ks_group) *group = NULL;
 
 		KS_TRY(ks_group_reader_next(reader, &group));

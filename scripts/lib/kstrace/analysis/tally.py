@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import kstrace
 from kstrace.analysis.durations import Durations
 from kstrace.analysis.report import Row, largest_first
 from kstrace.analysis.window import Window
@@ -37,13 +38,22 @@ class Tally:
         if outside:
             self._outside[key] += outside
 
-    def rows(self, key: str = "total_ns") -> list[Row]:
-        """The largest first."""
-        rows = (
-            {**dict(zip(self._names, names)), **_summary(durations, self._outside[names])}
-            for names, durations in self._durations.items()
-        )
+    def rows(self, key: str = "total_ns", *, groups: Iterable[kstrace.Group] = ()) -> list[Row]:
+        """The largest first. They include `groups`, which have further spans by the same keys."""
+        rows = ({**dict(zip(self._names, names)), **row} for names, row in self._summaries(groups))
         return largest_first(rows, key)
+
+    def _summaries(
+        self, groups: Iterable[kstrace.Group]
+    ) -> Iterator[tuple[tuple[Hashable, ...], Row]]:
+        left = dict(self._durations)
+        for group in groups:
+            durations = group.durations
+            outside = durations.summary()["total_ns"] - group.total + self._outside[group.key]
+            durations.update(left.pop(group.key, Durations()))
+            yield group.key, _summary(durations, outside)
+        for names, durations in left.items():
+            yield names, _summary(durations, self._outside[names])
 
     def summary(self) -> Row:
         return _summary(Durations.merge(self._durations.values()), sum(self._outside.values()))
