@@ -122,6 +122,17 @@ def test_the_gap_of_another_cpu_does_not_make_a_busy_one_idle():
     assert pick(figures("cpus", story)["cpus"], "total_ns") == [(200,), (1000,), (None,)]
 
 
+def test_an_idle_state_reaches_back_to_the_gap_of_its_own_cpu():
+    story = Story(names=NAMES)
+    story.add(0, TICK(), cpu=1)
+    for ts, cpu in (600, 0), (700, 2):
+        story.lose(ts, 50, cpu=cpu)
+        story.add(ts, TICK(), cpu=cpu)
+    for cpu in 0, 1:
+        story.add(1000, CPU_IDLE(cpu_id=cpu, state=AWAKE), cpu=cpu)
+    assert pick(figures("cpus", story)["idle_states"], "cpu", "total_ns") == [(0, 400), (1, 1000)]
+
+
 def test_overwritten_time_is_gray_in_the_picture():
     def gray_share(story):
         analyze("cpus", story, "--plot=cpus.png", "--force")
