@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from support import manual
 from support.databases import signed
-from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, TICK, kernel_stack
+from support.events import SCHED_WAKEUP, SCHED_WAKEUP_WITH_SUCCESS, SCHED_WAKING, TICK, kernel_stack
 from support.formats import EventFormat
 from support.handlers import handler_events
+from support.perfdata import PerfData
 from support.recordings import DAT_RECORDS, PERF_RECORDINGS, recording
 from support.records import assert_same
 from support.runner import finish, run_script
@@ -272,10 +273,27 @@ def test_the_manuals_queries_on_the_scheduler(db):
     pairs = Counter((e.comm, e.fields["comm"]) for e in events if e.name == "sched:sched_waking")
     top = sorted(pairs.items(), key=lambda item: (-item[1], item[0]))[:10]
     assert db.query(QUERIES["Who woke whom"]) == [(*pair, count) for pair, count in top]
-    last = [(e.ts, e.cpu, e.comm, e.name) for e in events if e.ts >= events[-1].ts - 10**7]
+    last = [(e.ts, e.cpu, e.pid, e.comm, e.name) for e in events if e.ts >= events[-1].ts - 10**7]
     assert db.query(QUERIES["The last ten milliseconds"]) == last
     assert db.query(QUERIES["Where the slowest call spent its time"]) == []
     assert len(QUERIES) == MANUAL.count("```sql") == 5
+
+
+def test_the_manuals_waker_is_a_thread_with_its_name_at_the_time(db):
+    data = PerfData()
+    waking = data.tracepoint(SCHED_WAKING)
+    data.comm(7, "app", time=1)
+    data.comm(7, "client", tid=8, time=2)
+    for time, tid in (10, 7), (20, 8), (30, 8):
+        data.sample(waking, time=time, pid=7, tid=tid, raw=SCHED_WAKING(comm="server", pid=9))
+    data.comm(7, "renamed", tid=8, time=40)
+    data.sample(waking, time=50, pid=7, tid=8, raw=SCHED_WAKING(comm="server", pid=9))
+    db.export(data.write())
+    assert db.query(QUERIES["Who woke whom"]) == [
+        ("client", "server", 2),
+        ("app", "server", 1),
+        ("renamed", "server", 1),
+    ]
 
 
 def test_the_manual_has_the_columns_of_every_table(db):
