@@ -209,18 +209,52 @@ static bool asks_script_for_help(const struct ks_arguments *arguments)
 	return false;
 }
 
+/* One of the script's arguments that seems to be the trace, and not the value of some option. */
+static const char *find_misplaced_trace(const struct script_command *command)
+{
+	const struct ks_arguments *arguments = &command->arguments;
+	const char *previous = "";
+
+	if (command->live.is_live || arguments->paths.count)
+		return NULL;
+	for (size_t i = 0; i < arguments->operands.count; i++) {
+		const char *word = arguments->operands.items[i];
+
+		if ((*previous != '-' || !strcmp(previous, "-i") || !strcmp(previous, "--input")) &&
+		    strstr(word, ".dat") && access(word, F_OK) == 0)
+			return word;
+		previous = word;
+	}
+	return NULL;
+}
+
+static struct ks_error *check_place_of_trace(const struct script_command *command)
+{
+	const char *path = find_misplaced_trace(command);
+
+	if (path && !ks_arguments_have_trace(&command->arguments))
+		return ks_error_input("no trace was named; to read %s, put it before --", path);
+	if (path && strcmp(path, "trace.dat") != 0 && strcmp(path, "perf.data") != 0)
+		ks_console_say("warning: no trace was named, so this directory's default is read; "
+			       "to read %s, put it before --",
+			       path);
+	return NULL;
+}
+
 /* Unless the command names a trace or says how to read it, a session opens its own. */
 static struct ks_error *open_trace_for(struct script_command *command, const char *script_path)
 {
 	struct ks_arguments *arguments = &command->arguments;
 
 	command->session_input = ks_find_session_input(script_path);
-	if (command->session_input == KS_NO_SESSION)
-		return open_trace(command);
-	if (!command->live.is_live && !arguments->paths.count && !arguments->trace_options.count) {
+	if (command->session_input != KS_NO_SESSION && !command->live.is_live &&
+	    !arguments->paths.count && !arguments->trace_options.count) {
 		ks_monitor_watch(&command->monitor, NULL);
 		return NULL;
 	}
+	KS_TRY(check_place_of_trace(command));
+	if (command->session_input == KS_NO_SESSION)
+		return open_trace(command);
 	/* A session's default comes first, so that a filter does not change which file is read. */
 	if (!command->live.is_live && !arguments->paths.count && access("perf.data", F_OK) == 0)
 		KS_TRY_ALLOC(KS_PUSH(&arguments->paths, "perf.data"));

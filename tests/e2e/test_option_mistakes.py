@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.events import SCHED_WAKING, TICK
 from support.perfdata import USUAL_PARTS, Part, PerfData
+from support.recordings import recording
 from support.runner import kstrace, run_script, write_script
 from support.samples import sampled
 from support.tracedat import Trace
@@ -174,3 +175,17 @@ def test_every_command_selects_samples_by_function_and_so_does_a_baseline():
 def test_a_wrong_option_is_told_from_an_unknown_one(words, message, path):
     result = kstrace(*words.split(), path, status=2)
     assert result.stderr.splitlines()[0] == f"kstrace: {message}"
+
+
+@pytest.mark.parametrize("words", [["my.perf.data"], ["-i", "my.perf.data"]])
+@pytest.mark.parametrize("source", ["def trace_end(): pass", "import perf\nperf.session\n"])
+def test_a_trace_among_the_scripts_arguments(source, words):
+    Path("mine.py").write_text(source)
+    Path("my.perf.data").symlink_to(recording("sched.dat"))
+    command = "script", "-s", "mine.py", "--symfs", ".", "--"
+    hint = "to read my.perf.data, put it before --"
+
+    assert hint in kstrace(*command, *words, status=1).stderr
+    Path("trace.dat").symlink_to(recording("sched.dat"))
+    assert hint in kstrace(*command, *words).stderr
+    assert hint not in kstrace(*command, "--baseline", "my.perf.data").stderr
