@@ -14,6 +14,7 @@ from kstrace.analysis import Analysis, Column, Row
 from kstrace.analysis.spans import Statistics, Unmatched, complete_spans, warn_of_kernel_filters
 from kstrace.analysis.worst import PLACE, add_worst_option, print_worst, worst_spans
 
+EVENTS = ("block:block_rq_issue", "block:block_rq_complete")
 CASE = {"device": "device", "operation": "operation", "sector": "sector", "bytes": "bytes", **PLACE}
 
 analysis = Analysis(__doc__, keys=["device", "operation"])
@@ -43,10 +44,8 @@ def describe(group: kstrace.Group) -> Row:
 
 def trace_end() -> None:
     devices = Statistics(requests, describe)
-    if not devices:
-        analysis.fail_for_lack_of_events(
-            "block:block_rq_issue", "block:block_rq_complete", "block:block_rq_requeue"
-        )
+    if not devices and not analysis.accepts_none("completed requests", *EVENTS):
+        analysis.fail_for_lack_of_events(*EVENTS, "block:block_rq_requeue")
     warn_of_kernel_filters(analysis, cpus=True, tasks=True)
     rows, worst = devices.rows(analysis.sort_key), slowest.cases()
 

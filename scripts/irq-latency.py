@@ -13,8 +13,7 @@ from __future__ import annotations
 import itertools
 
 import kstrace
-from kstrace.analysis import Analysis, Column, Row
-from kstrace.analysis.report import Matcher
+from kstrace.analysis import Analysis, Column, Row, counted
 from kstrace.analysis.spans import Statistics, Unmatched, complete_spans, warn_of_kernel_filters
 from kstrace.analysis.worst import PLACE, add_worst_option, print_worst, worst_spans
 
@@ -70,7 +69,7 @@ softirqs = complete_spans("span:softirq", ["number", "name"])
 slowest_irqs = worst_spans(options.worst, "span:irq", IRQ, clip=True)
 slowest_softirqs = worst_spans(options.worst, "span:softirq", SOFTIRQ, clip=True)
 delays = Delays()
-unmatched: list[Matcher] = [Unmatched("span:irq"), Unmatched("span:softirq"), delays]
+unmatched = [Unmatched("span:irq"), Unmatched("span:softirq")]
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
@@ -88,6 +87,18 @@ def slowest_runs() -> list[Row]:
     return sorted(cases, key=lambda case: (-case["total_ns"], case["end_ns"]))[: options.worst]
 
 
+def print_unknown_delays() -> None:
+    raises, runs = delays.unmatched_entries, delays.unmatched_exits
+    line = (raises or runs) and (
+        f"No delay is known for {counted(runs, 'softirq')} without a raise, "
+        f"and {counted(raises, 'raise')} without a run."
+    )
+    if line:
+        print(line)
+    if old := analysis.baseline_of("unknown delays", line):
+        print(f"Baseline: {old}")
+
+
 def trace_end() -> None:
     runs = Statistics(itertools.chain(irqs, softirqs), describe)
     handlers = runs.rows(analysis.sort_key)
@@ -99,7 +110,10 @@ def trace_end() -> None:
 
     if options.json:
         report = {**runs.summary(), "handlers": handlers, "softirq_delays": waits, **worst}
-        analysis.print_json(report, *unmatched, cases=list(worst))
+        lone = {"entries": delays.unmatched_entries, "exits": delays.unmatched_exits}
+        analysis.print_json(
+            {**report, "unmatched_delays": lone}, *unmatched, delays, cases=[*worst]
+        )
         return
     columns = [*(Column(key, key) for key in ("kind", "number", "name")), *analysis.STATISTICS]
     analysis.print_table("Time in handlers", columns, handlers)
@@ -107,3 +121,4 @@ def trace_end() -> None:
     print_worst(analysis, "Slowest", worst["worst"], is_of_thread=False)
     print_worst(analysis, "Longest delays", worst["worst_delays"], is_of_thread=False)
     analysis.print_caveats(*unmatched)
+    print_unknown_delays()

@@ -60,9 +60,10 @@ def trace_end() -> None:
         name: Statistics(waits[name], partial(describe, keys)) for name, keys in tables.items()
     }
     rows = {name: table.rows(analysis.sort_key) for name, table in found.items()}
-    if not rows["caller"]:
-        analysis.fail_for_lack_of_events("lock:contention_begin", "lock:contention_end")
-    if all(row["caller"] == UNKNOWN for row in rows["caller"]):
+    events = "lock:contention_begin", "lock:contention_end"
+    if not rows["caller"] and not analysis.accepts_none("completed waits for locks", *events):
+        analysis.fail_for_lack_of_events(*events)
+    if rows["caller"] and all(row["caller"] == UNKNOWN for row in rows["caller"]):
         analysis.say(
             "callers need callchains (perf record -g, or trace-cmd record -T) and kernel symbols"
         )

@@ -34,7 +34,7 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
 
 
 def trace_end() -> None:
-    if not drops:
+    if not drops and not analysis.accepts_none("dropped packets", "skb:kfree_skb"):
         record = ["kstrace script record packet-drops", "trace-cmd record -e skb:kfree_skb"]
         analysis.fail_for_lack_of("dropped packets (skb:kfree_skb)", record)
     by_reason: Counter[str] = Counter()

@@ -91,6 +91,11 @@ def choose_events() -> list[str]:
     for names in ["page-faults"], ["minor-faults", "major-faults"], ["exceptions:page_fault_*"]:
         if found := [name for name in names if name in faults]:
             return found
+    for name in filter(COUNTER.match, kstrace.current().formats):
+        if analysis.accepts_none("page faults", name):
+            return [name]
+    if analysis.accepts_none("page faults", "exceptions:page_fault_user"):
+        return ["exceptions:page_fault_*"]
     commands = ["perf record -d -c 1 -e page-faults", "trace-cmd record -e exceptions"]
     analysis.fail_for_lack_of("page faults", [f"{command} COMMAND" for command in commands])
 

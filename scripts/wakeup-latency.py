@@ -70,6 +70,10 @@ def summarize_wakeups() -> str:
     """Returns the event that the waits are measured from."""
     for event in WAKING, WAKEUP:
         if wakeups.summarize(event, analysis.lost["gaps"] > 0):
+            if wakeups.absent:
+                analysis.say(
+                    f"warning: no task {' or '.join(wakeups.absent)} was woken and then ran"
+                )
             return event
         if wakeups.has_other_tasks:
             analysis.fail(f"no task {printable(' or '.join(options.task))} was woken and then ran")

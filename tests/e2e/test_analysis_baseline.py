@@ -4,9 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
-from support.analyses import Story, enter_everything, leave_everything, pick
-from support.events import SYS_ENTER, SYS_EXIT
+from support.analyses import (
+    BLOCK_COMPLETE,
+    BLOCK_ISSUE,
+    FORMATS,
+    Story,
+    enter_everything,
+    leave_everything,
+    pick,
+)
+from support.events import DROP, SYS_ENTER, SYS_EXIT, USER_FAULT
 from support.runner import kstrace
+from support.spans import LOCK_BEGIN, LOCK_END
 
 READ, WRITE, OPEN, CLOSE = range(4)
 
@@ -182,3 +191,64 @@ def test_damaged_baseline_is_reported(traces):
 
     assert "Baseline: The trace is damaged" in result.stdout
     assert "baseline: damaged trace" in result.stderr
+
+
+@pytest.mark.parametrize("figure", ["mean", "p50", "p99", "worst"])
+def test_a_row_of_one_trace_has_no_change_in_a_figure_that_needs_values(figure):
+    calls("old", {7: "db"}, (7, READ, 10), (7, OPEN, 900))
+    calls("new", {7: "db"}, (7, READ, 12), (7, CLOSE, 500))
+
+    assert [line.split() for line in compared("--compare", figure).lines[2:5]] == [
+        ["read", "10", "ns", "12", "ns", "+2", "ns", "+20.0%", "1", "1"],
+        ["open", "900", "ns", "-", "-", "gone", "1", "0"],
+        ["close", "-", "500", "ns", "-", "new", "0", "1"],
+    ]
+    rows = report_of("--compare", figure)["syscalls"]
+    assert pick(rows, "syscall") == [("read",), ("open",), ("close",)]
+
+
+def test_sort_orders_a_comparison_of_another_figure(traces):
+    words = "--compare", "mean", "--sort", "total"
+
+    title, _, first, second = compared(*words).lines[:4]
+
+    assert title == "By system call: change in mean, sorted by the change in total"
+    assert first.startswith("write    100 ns  200 ns  +100 ns")
+    assert second.startswith("read     900 ns  700 ns  -200 ns")
+    assert pick(report_of(*words)["syscalls"][:2], "syscall") == [("write",), ("read",)]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    ("name", "rows", "events"),
+    [
+        ("packet-drops", "reasons", [DROP(reason=3)]),
+        ("page-faults", "tasks", [USER_FAULT()]),
+        ("lock-contention", "tasks", [LOCK_BEGIN(), LOCK_END()]),
+        ("block-latency", "devices", [BLOCK_ISSUE(nr_sector=1), BLOCK_COMPLETE(nr_sector=1)]),
+    ],
+)
+def test_either_side_may_have_none(name, rows, events, kind):
+    story = Story(kind, {7: "db"})
+    for ts, event in enumerate(events * 2):
+        story.add(ts, event, pid=7)
+    story.wake(2 * 10**9, 7)
+    Path("old").write_bytes(save(story, "new").read_bytes())
+    fixed = "--time", "6,8", "--baseline-with", "time="
+
+    result = compared(*fixed, "--json", name=name)
+
+    assert changes(json.loads(result.stdout)[rows], measure="count") == [(2, 0)]
+    assert ("right only if you recorded" in result.stderr) == (kind == "trace.dat")
+    assert "-100.0%" in compared(*fixed, name=name).stdout
+    broken = report_of("--baseline-with", "time=6,8", name=name)
+    assert changes(broken[rows], measure="count") == [(None, 2)]
+    assert broken["baseline"]["count"] == 0
+
+
+def test_no_drops_are_a_result_only_if_they_were_recorded():
+    story = Story("perf.data", {7: "db"})
+    story.wake(0, 7)
+    assert "found no dropped packets" in kstrace("packet-drops", *story.write(), status=1).stderr
+    story.file.tracepoint(DROP)
+    assert kstrace("packet-drops", *story.write()).lines[0] == "0 packets dropped"

@@ -11,6 +11,7 @@ from support.analyses import (
     IRQ_ENTRY,
     IRQ_EXIT,
     Story,
+    analyze,
     figures,
     pick,
     profile_totals,
@@ -129,6 +130,23 @@ def test_interrupts_by_handler_and_softirq_delays(kind):
     ]
     assert pick(report["softirq_delays"], "name", *TIMES) == [("NET_RX", 1, 80, 80)]
     assert report["unmatched"] == {"entries": 1, "exits": 1}
+
+
+def test_a_softirq_without_a_raise_lacks_only_its_delay():
+    story = Story()
+    story.add(0, SOFTIRQ_RAISE(vec=3))
+    for ts in 10, 110, 210:
+        story.add(ts, SOFTIRQ_ENTRY(vec=3))
+        story.add(ts + 5, SOFTIRQ_EXIT(vec=3))
+    story.add(300, SOFTIRQ_RAISE(vec=1))
+
+    report = figures("irq-latency", story)
+
+    assert (report["count"], report["unmatched_delays"]) == (3, {"entries": 1, "exits": 2})
+    assert analyze("irq-latency", story).lines[-2:] == [
+        "Unmatched: 0 entries, 0 exits.",
+        "No delay is known for 2 softirqs without a raise, and 1 raise without a run.",
+    ]
 
 
 def test_interrupts_agree_with_trace_cmd_profile():

@@ -45,7 +45,7 @@ def test_nested_pairs_end_the_newest_entry():
 
 
 def test_the_manuals_example_finds_what_trace_cmd_does():
-    (source,) = manual.sources("analyses.md")
+    _, source = manual.sources("analyses.md")
     worst, _ = run_script(source, recording("sched.dat")).stdout.split(" unmatched")
     theirs = profile_totals(recording("sched.dat"), "softirq_entry:")
     # For SCHED, its profile pairs an entry on CPU 0 with an exit on CPU 3. These two are CPU 3's.

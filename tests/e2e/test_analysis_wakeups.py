@@ -114,6 +114,13 @@ def test_task_takes_a_name_that_the_kernel_cut_in_full_or_as_shown(task):
     assert figures("wakeup-latency", story, "--task", task)["max_ns"] == 250
 
 
+def test_a_task_that_was_never_woken_gets_a_warning_beside_others():
+    tasks = [f"--task={task}" for task in ("audio", "logger", 7, 12345)]
+    result = analyze("wakeup-latency", late_audio(), *tasks)
+    assert result.stdout.startswith("3 wakeups")
+    assert result.stderr.endswith(": warning: no task logger or 12345 was woken and then ran\n")
+
+
 def test_a_task_that_was_never_woken_is_an_error():
     result = analyze("wakeup-latency", late_audio(), "--task", "logger", status=1)
     assert result.stderr == "wakeup-latency: no task logger was woken and then ran\n"

@@ -30,7 +30,7 @@ PLAIN_PAGES = [
 ]
 # Other pages with examples: the kinds of their blocks that a test here, or of their topic, runs.
 OTHER_PAGES = {
-    "analyses.md": {"sh", "text", 'python title="softirqs.py"'},
+    "analyses.md": {"sh", "text", 'python title="softirq-time.py"', 'python title="softirqs.py"'},
     "ctf.md": {"sh", "python"},
     "db-export.md": {"sh", "python", "sql"},
     "live.md": {"python"},

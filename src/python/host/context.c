@@ -67,6 +67,14 @@ static PyObject *get_lost_since(PyObject *object, void *unused KS_UNUSED)
 	return since ? PyLong_FromUnsignedLongLong(since) : Py_BuildValue("");
 }
 
+static PyObject *get_losses(PyObject *object, void *unused KS_UNUSED)
+{
+	const struct ks_context *self = (struct ks_context *)object;
+
+	return Py_BuildValue("KKK", self->lost.gaps, self->lost.events,
+			     self->lost.gaps_of_unknown_size);
+}
+
 static PyTypeObject context_type = {
 	.ob_base = { PyObject_HEAD_INIT(NULL) 0 },
 	.tp_name = "perf_trace_context.Context",
@@ -87,6 +95,8 @@ static PyTypeObject context_type = {
 			{ "lost_since", get_lost_since, NULL,
 			  "In trace_lost: the time of the CPU's last record before the gap.",
 			  NULL },
+			{ "_losses", get_losses, NULL,
+			  "So far: the gaps, their events, and the gaps of unknown size.", NULL },
 			{ 0 },
 		},
 };

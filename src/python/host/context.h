@@ -8,6 +8,9 @@ struct ks_context {
 	struct ks_py_trace *trace;
 	const struct ks_record *record; /* the event being handled, else NULL */
 	uint64_t lost_since;		/* that of the latest gap */
+	struct {
+		unsigned long long gaps, events, gaps_of_unknown_size;
+	} lost;
 	const char *status; /* "reading"; in trace_end "done", "damaged", "interrupted", "failed" */
 };
 

@@ -298,6 +298,11 @@ static bool handle_other(struct ks_dispatcher *self, const struct ks_record *rec
 	if (record->kind != KS_RECORD_GAP)
 		return ks_side_handlers_call(self->side_handlers, record);
 	self->context->lost_since = record->gap->since;
+	self->context->lost.gaps++;
+	if (record->gap->count == KS_UNKNOWN_COUNT)
+		self->context->lost.gaps_of_unknown_size++;
+	else
+		self->context->lost.events += (uint64_t)record->gap->count;
 	return !self->trace_lost ||
 	       ks_py_succeeded(PyObject_CallFunction(self->trace_lost, "iNK", record->cpu,
 						     ks_py_lost_count(record->gap),

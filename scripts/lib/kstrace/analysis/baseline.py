@@ -51,6 +51,7 @@ class Baseline:
         self._results: dict[str, Any] | None = None
         self._used: set[str] = set()
         self._clock_is_time = True
+        self.has_started = False
 
     @staticmethod
     def add_options(parser: argparse.ArgumentParser, measures: Sequence[str]) -> None:
@@ -89,7 +90,7 @@ class Baseline:
         return self._fd is not None
 
     def start(self, inputs: Sequence[str | None], clock_is_time: bool) -> None:
-        self._clock_is_time = clock_is_time
+        self._clock_is_time, self.has_started = clock_is_time, True
         if self._path is None:
             self.exchange("clock is time", clock_is_time)
             return
@@ -110,7 +111,7 @@ class Baseline:
             )
 
     def _wait(self) -> dict[str, Any]:
-        assert self._run, "Analysis.trace_header() was not called"
+        assert self._run
         status, messages = self._run.wait()
         for message in filter(None, re.split(r"\n(?! )", messages)):
             self._say(f"baseline: {message.split(': ', 1)[-1]}")

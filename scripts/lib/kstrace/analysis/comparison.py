@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from operator import itemgetter
@@ -12,8 +14,12 @@ from kstrace.analysis.text import Clock, Column, Number
 Row = dict[str, Any]
 
 BUCKET_KEYS = ("from_ns", "below_ns")
-# A row without any value has none of these. Its other numbers are 0.
-UNDEFINED_IF_EMPTY = ("mean_ns", "p50_ns", "p99_ns", "max_ns", "pid")
+
+
+@functools.cache
+def _needs_values(key: str) -> bool:
+    """Whether a row without any value has no such figure. Its other numbers are 0."""
+    return bool(re.match(r"(mean|min|max|p\d+)_|pid$", key))
 
 
 def _threads(rows: Iterable[Row]) -> dict[str, set[int]]:
@@ -38,10 +44,12 @@ def _match_threads(rows: Sequence[Row], old_rows: Sequence[Row]) -> dict[tuple[s
     return matches
 
 
-def _identities(rows: Iterable[Row], keys: Sequence[str], pids: Iterable[Any]) -> list[Hashable]:
+def _identities(
+    rows: Iterable[Row], keys: Sequence[str], pids: Iterable[Any]
+) -> list[tuple[Hashable, int]]:
     """Rows that are alike in everything match in their order."""
     seen: Counter[Hashable] = Counter()
-    identities: list[Hashable] = []
+    identities: list[tuple[Hashable, int]] = []
     for row, pid in zip(rows, pids):
         values = (row.get(key) for key in keys)
         alike = (pid, *(tuple(value) if isinstance(value, list) else value for value in values))
@@ -56,7 +64,7 @@ def _emptied(old: Row, keys: Sequence[str]) -> Row:
     def empty(key: str, value: Any) -> Any:
         if key in keys or value is None or isinstance(value, str):
             return value
-        return None if key in UNDEFINED_IF_EMPTY else type(value)()
+        return None if _needs_values(key) else type(value)()
 
     return {key: empty(key, value) for key, value in old.items()}
 
@@ -83,12 +91,12 @@ def with_baseline(rows: Sequence[Row], old_rows: Sequence[Row], keys: Sequence[s
 def before(row: Row, key: str) -> Any:
     if row["baseline"]:
         return row["baseline"].get(key)
-    return None if key in UNDEFINED_IF_EMPTY else 0
+    return None if _needs_values(key) else 0
 
 
 def _is_unknown(row: Row, key: str) -> bool:
-    """Whether one of the traces does not tell a sum, which is not the same as 0."""
-    return key not in UNDEFINED_IF_EMPTY and None in (row.get(key), before(row, key))
+    """Whether one of the traces does not tell the figure, which is not the same as 0."""
+    return None in (row.get(key), before(row, key))
 
 
 def change(row: Row, key: str) -> int:
@@ -103,10 +111,34 @@ def compare(
     """Largest change first, in either direction. A histogram keeps the order of its buckets."""
     if all("from_ns" in row for row in [*rows[:1], *old_rows[:1]]):
         return sorted(with_baseline(rows, old_rows, BUCKET_KEYS), key=itemgetter("from_ns"))
-    return sorted(with_baseline(rows, old_rows, keys), key=lambda row: -abs(change(row, measure)))
+
+    def size(row: Row) -> tuple[int, int]:
+        """Rows without a change to show come last, by the figure that they have."""
+        if _is_unknown(row, measure):
+            return 1, -(row.get(measure) or before(row, measure) or 0)
+        return 0, -abs(change(row, measure))
+
+    return sorted(with_baseline(rows, old_rows, keys), key=size)
 
 
-def _is_rows(value: Any) -> bool:
+def explain_unfit_keys(rows: Sequence[Row], keys: Sequence[str]) -> str | None:
+    """Why the keys cannot identify these rows, which would then match by their positions."""
+    if not rows or "from_ns" in rows[0]:
+        return None
+    texts = [key for key, value in rows[0].items() if type(value) is str and key not in keys]
+    named = f"keys={list(keys)}"
+    if not any(key in rows[0] for key in (*keys, "pid")) and (texts or len(rows) > 1):
+        return f"its rows have none of {named}; they have {', '.join(rows[0])}"
+    first: dict[Hashable, Row] = {}
+    pids = (row.get("pid") for row in rows) if texts else ()
+    for row, (alike, _) in zip(rows, _identities(rows, keys, pids)):
+        other = first.setdefault(alike, row)
+        if differing := [key for key in texts if row.get(key) != other.get(key)]:
+            return f"some of its rows agree in {named}; add {differing[0]!r}, in which they differ"
+    return None
+
+
+def is_rows(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(row, dict) for row in value)
 
 
@@ -117,7 +149,7 @@ def compare_reports(
     report, old = dict(report), dict(old)
     for name, rows in report.items():
         old_rows = old.get(name, [])
-        if not (_is_rows(rows) and _is_rows(old_rows)) or name == "notes":
+        if not (is_rows(rows) and is_rows(old_rows)) or name == "notes":
             continue
         if name in cases:
             report[name] = with_baseline(rows, old_rows, keys)[: len(rows)]
@@ -131,6 +163,8 @@ def _relative(row: Row, key: str) -> str:
     old = before(row, key)
     if not row["baseline"]:
         return "new"
+    if row.get(key) is None and old is not None and _needs_values(key):
+        return "gone"
     return f"{change(row, key) / old:+.1%}" if old and not _is_unknown(row, key) else "-"
 
 

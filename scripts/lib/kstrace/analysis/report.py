@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import atexit
 import contextlib
+import functools
 import gc
 import itertools
 import os
@@ -98,7 +99,7 @@ class _HelpFormatter(argparse.RawDescriptionHelpFormatter):
 
 
 class Analysis:
-    """A script makes one, adds its options to `parser`, and passes on its header and its gaps."""
+    """A script makes one, adds its options to `parser`, and prints its results through it."""
 
     # What all reports say of a Durations.summary().
     STATISTICS = (
@@ -123,13 +124,12 @@ class Analysis:
         `measures` are the figures that --compare can choose. The first is the default.
         """
         self.name = os.path.basename(sys.argv[0]).removesuffix(".py")
-        self.info: Row = {}
-        self.clock = Clock()
-        self.lost = {"gaps": 0, "events": 0, "gaps_of_unknown_size": 0}
+        self._lost = {"gaps": 0, "events": 0, "gaps_of_unknown_size": 0}
         self.keys = keys
         self.measure = measures[0]
         self._measures = {column.heading: column for column in measures}
         self._sort_keys: dict[str, str] = {}
+        self._order: Column | None = None  # of a comparison, where it is not the measure
         self._baseline = Baseline(self.say, self.fail)
         self._outputs: list[str] = []
         self._output_options: list[str] = []
@@ -189,12 +189,18 @@ class Analysis:
 
     def parse_options(self) -> argparse.Namespace:
         """An output that cannot be written ends the run here, before the trace is read."""
+        if self._sort_keys:
+            self.options.sort = None  # to tell whether it is given
         self.parser.parse_args(namespace=self.options)
-        if self._sort_keys and self.options.sort != self.parser.get_default("sort"):
-            self.measure = Column(self.options.sort, self.sort_key)
+        order = None
+        if self._sort_keys and self.options.sort:
+            order = self.measure = Column(self.options.sort, self.sort_key)
+        elif self._sort_keys:
+            self.options.sort = self.parser.get_default("sort")
         if self.keys:
             self._baseline.take_options(self.parser, self.options)
             self.measure = self._measures.get(self.options.compare, self.measure)
+            self._order = order if order != self.measure else None
         if self.is_baseline:
             vars(self.options).update(dict.fromkeys(self._output_options))
             self._outputs.clear()
@@ -229,8 +235,17 @@ class Analysis:
         """The value that the run on the baseline gave here under this name, if there is one."""
         if self.has_baseline and self.status in ("interrupted", "failed"):
             self.fail("nothing was compared, because the trace was not read to its end")
-        old: Value | None = self._baseline.exchange(name, value)
+        old: Value | None = self._started_baseline().exchange(name, value)
         return old
+
+    def _started_baseline(self) -> Baseline:
+        if not self._baseline.has_started:
+            self.trace_header(self.info)
+        return self._baseline
+
+    def _check_keys(self, what: str, rows: Sequence[Row]) -> None:
+        if problem := comparison.explain_unfit_keys(rows, self.keys):
+            self.fail(f"cannot compare {what}: {problem}")
 
     def _check_output(self, path: str) -> None:
         directory = os.path.dirname(path) or "."
@@ -336,19 +351,36 @@ class Analysis:
                 )
                 sys.exit(1)
 
+    @functools.cached_property
+    def info(self) -> Row:
+        return kstrace.current().info
+
+    @functools.cached_property
+    def clock(self) -> Clock:
+        return Clock(all(each["clock_is_time"] for each in self.info["inputs"]))
+
     def trace_header(self, info: Row) -> None:
+        """As the script's own callback, it has the baseline read at the same time as the trace."""
         self.info = info
-        self.clock = Clock(all(each["clock_is_time"] for each in info["inputs"]))
         self._baseline.start([each["path"] for each in info["inputs"]], self.clock.is_time)
         if len({each["host"] for each in info["inputs"]} - {None}) > 1:
             self.say(
                 "warning: the inputs come from several machines; their pids and CPUs are mixed"
             )
 
-    def trace_lost(self, count: int | None) -> None:
-        self.lost["gaps"] += 1
-        self.lost["events"] += count or 0
-        self.lost["gaps_of_unknown_size"] += count is None
+    def trace_lost(self, count: int | None, *more: int | None) -> None:
+        """Takes a gap's count, or as the script's own callback its CPU, count and time."""
+        count = more[0] if more else count
+        self._lost["gaps"] += 1
+        self._lost["events"] += count or 0
+        self._lost["gaps_of_unknown_size"] += count is None
+
+    @property
+    def lost(self) -> dict[str, int]:
+        """The gaps that the script has passed on, or else those that its pass has met."""
+        if self._lost["gaps"]:
+            return self._lost
+        return dict(zip(self._lost, sys.modules["perf_trace_context"].perf_script_context._losses))
 
     @property
     def status(self) -> str:
@@ -362,6 +394,25 @@ class Analysis:
     def fail(self, message: str) -> NoReturn:
         self.say(message)
         sys.exit({"damaged": 3, "interrupted": 130}.get(self.status, 1))
+
+    def accepts_none(self, what: str, *events: str) -> bool:
+        """Whether finding no `what` is a result, and not a sign that `events` were not recorded.
+
+        A perf.data describes only what was recorded. Other formats may describe any event, so
+        there it is a result only in a comparison, and with a warning.
+        """
+        if self.status != "done" or not all(map(kstrace.current()._formats_of, events)):
+            return False
+        is_recorded = all(each["format"] == "perf.data" for each in self.info["inputs"])
+        given = _given({**OTHER_FILTERS, **CPU_FILTERS, **TASK_FILTERS})
+        if not (self.has_baseline or self.is_baseline or (is_recorded and not given)):
+            return False
+        among = f" among the events selected by {given}" if given else ""
+        doubt = f", which counts as 0 and is right only if you recorded {' and '.join(events)}"
+        self.say(
+            f"found no {what}{among}" if is_recorded else f"warning: found no {what}{among}{doubt}"
+        )
+        return True
 
     def fail_for_lack_of(
         self, what: str, commands: Iterable[str], *, is_filtered: bool = True
@@ -412,9 +463,14 @@ class Analysis:
         compares = compares and (self.has_baseline or self.is_baseline)
         if compares:
             rows = list(rows)
+            self._check_keys(f"the table '{title}'", rows)
             old = self.baseline_of(f"table {name or title}", (title, columns, rows, measure))
-            rows = comparison.compare(rows, old[2] if old else [], self.keys, measure.key)
+            old_rows, order = old[2] if old else [], measure
             title += f": change in {measure.heading}"
+            if self._order and any(self._order.key in row for row in [*rows[:1], *old_rows[:1]]):
+                order = self._order
+                title += f", sorted by the change in {order.heading}"
+            rows = comparison.compare(rows, old_rows, self.keys, order.key)
         shown = list(itertools.islice(rows, min(self.options.top, len(rows)) or None))
         if len(shown) < len(rows):
             title += f" ({len(shown)} of {len(rows)}; --top 0 shows all)"
@@ -432,7 +488,7 @@ class Analysis:
 
     def print_remaining_tables(self) -> None:
         """Those that only the baseline has. print_caveats() includes this."""
-        for name, (title, columns, _, measure) in self._baseline.unused("table "):
+        for name, (title, columns, _, measure) in self._started_baseline().unused("table "):
             self.print_table(
                 f"Only in the baseline: {title}", columns, [], name=name, measure=measure
             )
@@ -504,7 +560,11 @@ class Analysis:
             report = {
                 key: list(each) if is_sequence(each) else each for key, each in report.items()
             }
+            for name, rows in report.items():
+                if name not in cases and comparison.is_rows(rows):
+                    self._check_keys(f"the list '{name}'", rows)
             if not (old := self.baseline_of("json", report)):
                 return
-            report = comparison.compare_reports(report, old, self.keys, self.measure.key, cases)
+            order = self._order or self.measure
+            report = comparison.compare_reports(report, old, self.keys, order.key, cases)
         sys.stdout.writelines(json_pieces(report, self.clock.is_time))

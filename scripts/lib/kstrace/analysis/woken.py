@@ -74,6 +74,7 @@ class WokenTasks:
         self._is_by_total = key == "total_ns"
         self.worst: list[dict[str, Any]] = []  # with `duration` and the columns of CASE
         self.has_other_tasks = False
+        self.absent = {task: TaskChoice([task]) for task in tasks}  # those without a wait
         self.unmatched_entries = self.unmatched_exits = 0
         self._choice, self._worst_count = TaskChoice(tasks), worst
         self._waits = {
@@ -108,6 +109,12 @@ class WokenTasks:
             if has_choice and not self._choice.has(*group.key):
                 self.has_other_tasks = True
                 continue
+            if self.absent:
+                self.absent = {
+                    task: choice
+                    for task, choice in self.absent.items()
+                    if not choice.has(*group.key)
+                }
             if group.max > mildest:
                 mildest = self._keep_worst(group)
             yield group
