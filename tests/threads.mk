@@ -1,6 +1,6 @@
 # make check-threads   the tests that keep our threads busiest, under ThreadSanitizer
 
-THREAD_TESTS := $(addprefix tests/e2e/test_,$(addsuffix .py,threads workers threads_everywhere exit_status \
+THREAD_TESTS := $(addprefix tests/e2e/test_,$(addsuffix .py,races workers races_everywhere exit_status \
 	columns_background perfdata_order perfdata_survey aggregation progress live_control \
 	live_events)) tests/unit/test_new_format.py
 

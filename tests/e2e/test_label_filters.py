@@ -1,7 +1,5 @@
 """Labels, .function and CPUS{} in filters, on files and live."""
 
-# ruff: noqa: F811
-
 import re
 from pathlib import Path
 
@@ -11,7 +9,6 @@ from support.formats import EventFormat
 from support.recordings import recording
 from support.runner import kstrace
 from support.tracedat import Trace
-from support.tracefs import no_real_tracefs, shim, tracefs  # noqa: F401
 
 
 @pytest.mark.parametrize(
