@@ -38,6 +38,15 @@ def test_a_mask(table):
     assert repr(part).startswith("test:arrays: 6 rows")
 
 
+def test_row_numbers(table):
+    assert table[[5, -1, 5, 0]].near.tolist() == ["near 5", "near 119", "near 5", "near 0"]
+    assert (
+        plain(table[(-table.ts).argsort()].words) == [list(range(n % 4)) for n in range(120)][::-1]
+    )
+    with pytest.raises(IndexError, match="120"):
+        table[[120]]
+
+
 def test_other_keys_are_refused(table):
     with pytest.raises(IndexError, match="each of the 120 rows"):
         table[table.cpu[1:] == 1]

@@ -95,7 +95,7 @@ class Table:
     def __getitem__(self, key: slice | NDArray[Any] | list[bool]) -> Table: ...
 
     def __getitem__(self, key: Any) -> NDArray[Any] | Table:
-        """A column by its name, or a table with a copy of the rows that a slice or mask selects."""
+        """A column by its name, or a table with a copy of some rows: a slice, mask or numbers."""
         rows = None if isinstance(key, str) else self._rows(key)
         if rows is None:
             array: NDArray[Any] = self._column(key).array
@@ -131,11 +131,13 @@ class Table:
         return as_html(self._title(), list(self._columns.values()))
 
     def _rows(self, key: Any) -> Any:
-        """The numbers of the selected rows; None if `key` is neither a slice nor a mask."""
+        """The numbers of the selected rows; None if `key` is no slice, mask or such numbers."""
         np = numpy()
         if isinstance(key, slice):
             return np.arange(*key.indices(len(self)), dtype="i8")
         mask = np.asarray(key if isinstance(key, list) or hasattr(key, "dtype") else None)
+        if mask.dtype == "i8" and mask.ndim == 1:
+            return np.arange(len(self), dtype="i8")[mask]
         if mask.dtype != bool:
             return None
         if mask.shape != (len(self),):
