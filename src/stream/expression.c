@@ -1,5 +1,6 @@
 #include "kstrace/stream/expression.h"
 
+#include "kstrace/model/counter_fields.h"
 #include "stream/expression_check.h"
 #include "stream/predicate.h"
 
@@ -134,6 +135,21 @@ bool ks_expression_concerns(const struct ks_expression *expression,
 			    const struct ks_event_type *type)
 {
 	return concerns(expression, expression->root, type);
+}
+
+static bool names_counter_field(const struct ks_term *term)
+{
+	if (term->kind == KS_TERM_COMPARISON)
+		return ks_counter_field(term->comparison.field_name);
+	for (const struct ks_term *part = term->parts; part; part = part->next)
+		if (names_counter_field(part))
+			return true;
+	return false;
+}
+
+bool ks_expression_reads_samples(const struct ks_expression *expression)
+{
+	return names_counter_field(expression->root);
 }
 
 static bool holds(const struct ks_expression *expression, const struct ks_term *term,

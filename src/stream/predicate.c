@@ -1,5 +1,6 @@
 #include "stream/predicate.h"
 
+#include "kstrace/model/counter_fields.h"
 #include "kstrace/model/cpumask.h"
 #include "kstrace/model/dso.h"
 #include "kstrace/model/payload_builder.h"
@@ -22,7 +23,7 @@ static const struct ks_field *find_field(const struct ks_event_type *type, const
 		return &ks_cpu_field;
 	if (!strcmp(name, "COMM") || !strcmp(name, "comm") || !strcmp(name, "common_comm"))
 		return &ks_comm_field;
-	return NULL;
+	return type->is_tracepoint ? NULL : ks_counter_field(name);
 }
 
 static bool is_text_relation(enum ks_relation relation)
@@ -173,7 +174,7 @@ static void find_pattern(struct ks_predicate *predicate, size_t least_size)
 	uint8_t number[sizeof(uint64_t)];
 
 	if (!field || field == &ks_cpu_field || field == &ks_comm_field ||
-	    field->place != KS_PLACE_FIXED ||
+	    ks_is_counter_field(field) || field->place != KS_PLACE_FIXED ||
 	    (comparison->relation != KS_EQUAL && comparison->relation != KS_UNEQUAL))
 		return;
 	if (predicate->kind == KS_PREDICATE_NUMBER &&
@@ -317,6 +318,8 @@ bool ks_predicate_holds(const struct ks_predicate *predicate, const struct ks_re
 		if (field == &ks_cpu_field)
 			return event->cpu != KS_NO_CPU &&
 			       compare_integer(predicate, (uint64_t)event->cpu);
+		if (KS_UNLIKELY(ks_is_counter_field(field)))
+			return compare_integer(predicate, ks_counter_field_value(field, event));
 		return compare_integer(predicate, ks_field_integer(field, event->payload));
 	}
 }
@@ -390,7 +393,8 @@ size_t ks_predicate_select(const struct ks_predicate *predicate, const struct ks
 		return select_by_pattern(*pattern, 2, is_unequal, events, count);
 	if (pattern->count)
 		return select_by_pattern(*pattern, pattern->count, is_unequal, events, count);
-	if (predicate->kind == KS_PREDICATE_NUMBER && predicate->field != &ks_cpu_field)
+	if (predicate->kind == KS_PREDICATE_NUMBER && predicate->field != &ks_cpu_field &&
+	    !ks_is_counter_field(predicate->field))
 		return select_by_number(predicate->comparison, *predicate->field, events, count);
 	if (predicate->kind == KS_PREDICATE_TEXT && predicate->field != &ks_comm_field &&
 	    !predicate->field->is_binary && predicate->comparison.relation != KS_MATCHES_GLOB)

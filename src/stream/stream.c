@@ -246,15 +246,18 @@ static struct ks_error *make_plan(struct ks_stream *stream, const struct ks_trac
 {
 	const struct ks_filter *filters[MAX_FILTERS] = { trace->filter, options->filter };
 	size_t type_count = trace->catalog.types.limit;
+	uint8_t filter_wants = 0;
 
 	if (options->base_filter)
 		filters[0] = options->base_filter;
+	for (size_t f = 0; f < MAX_FILTERS && filters[f]; f++)
+		filter_wants |= ks_filter_wants(filters[f]);
 	KS_TRY_ALLOC(stream->wants = malloc(type_count + 1));
 	for (size_t i = 0; i < type_count; i++) {
 		stream->wants[i] = options->wants ? options->wants[i] : options->want_of_all;
 		stream->wants_firsts |= stream->wants[i] & KS_WANT_FIRST;
-		if (stream->wants[i] && filters[0])
-			stream->wants[i] |= ks_filter_wants(filters[0]);
+		if (stream->wants[i])
+			stream->wants[i] |= filter_wants;
 		if (!trace->max_stack)
 			stream->wants[i] &= ~KS_WANT_CALLCHAIN;
 		stream->wants_callchains |= stream->wants[i] & KS_WANT_CALLCHAIN;

@@ -29,6 +29,9 @@ struct ks_error *ks_expression_check_words(const struct ks_expression *expressio
 bool ks_expression_concerns(const struct ks_expression *expression,
 			    const struct ks_event_type *type);
 
+/* Whether it needs KS_WANT_SAMPLE for counters. */
+bool ks_expression_reads_samples(const struct ks_expression *expression);
+
 /* A comparison with a field or a label that the event lacks is false. */
 bool ks_expression_matches(const struct ks_expression *expression, const struct ks_record *event);
 

@@ -1,5 +1,6 @@
 #include "kstrace/sink/aggregation.h"
 
+#include "kstrace/model/counter_fields.h"
 #include "kstrace/stream/expression.h"
 #include "kstrace/stream/spans/callers.h"
 #include "kstrace/stream/spans/clip.h"
@@ -190,6 +191,14 @@ void ks_aggregation_destroy(struct ks_aggregation *self)
 	free(self);
 }
 
+static bool reads_samples(const struct ks_aggregation *self)
+{
+	for (size_t i = 0; i < column_count(&self->request); i++)
+		if (ks_counter_field(self->request.columns[i]))
+			return true;
+	return self->filter && ks_expression_reads_samples(self->filter);
+}
+
 void ks_aggregation_want(const struct ks_aggregation *self, uint8_t *wants)
 {
 	const struct ks_type_list *types = &self->catalog->types;
@@ -197,6 +206,8 @@ void ks_aggregation_want(const struct ks_aggregation *self, uint8_t *wants)
 	for (size_t i = 0; i < types->count; i++) {
 		if (!takes(self, types->items[i]))
 			continue;
+		if (!types->items[i]->is_tracepoint && reads_samples(self))
+			wants[i] |= KS_WANT_SAMPLE;
 		if (self->reads_callers)
 			wants[i] &= ~KS_WANT_NO_CALLERS;
 		else if (types->items[i]->is_span && !(wants[i] & KS_WANT_EVENTS))

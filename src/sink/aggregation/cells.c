@@ -1,5 +1,7 @@
 #include "sink/aggregation/cells.h"
 
+#include "kstrace/model/counter_fields.h"
+
 static const char *const common_names[] = {
 	[KS_CELL_FROM_TS] = "common_ts",	 [KS_CELL_FROM_CPU] = "common_cpu",
 	[KS_CELL_FROM_PID] = "common_pid",	 [KS_CELL_FROM_COMM] = "common_comm",
@@ -18,6 +20,10 @@ static struct ks_error *locate(const struct ks_event_type *type, const char *nam
 	if (field) {
 		source->origin =
 			field->kind == KS_FIELD_TEXT ? KS_CELL_FROM_TEXT : KS_CELL_FROM_INTEGER;
+		return NULL;
+	}
+	if (!type->is_tracepoint && (field = ks_counter_field(name))) {
+		*source = (struct ks_cell_source){ KS_CELL_FROM_SAMPLE, field };
 		return NULL;
 	}
 	for (source->origin = KS_CELL_FROM_TS; source->origin < KS_COUNT(common_names);
@@ -142,6 +148,9 @@ bool ks_cells_read(struct ks_cell_reader *reader, const struct ks_cell_source *s
 		return read_texts(reader, *field, events, count, cells, stride);
 	if (origin == KS_CELL_FROM_INTEGER) {
 		read_integers(field, events, count, cells, stride);
+	} else if (origin == KS_CELL_FROM_SAMPLE) {
+		for (size_t i = 0; i < count; i++, cells += stride)
+			*cells = number_cell(ks_counter_field_value(field, events[i]), false);
 	} else if (origin == KS_CELL_FROM_COMM) {
 		for (size_t i = 0; i < count; i++, cells += stride)
 			*cells = text_cell(events[i]->comm);

@@ -136,8 +136,12 @@ bool ks_filter_reads_comms(const struct ks_filter *filter)
 
 uint8_t ks_filter_wants(const struct ks_filter *filter)
 {
-	return filter->functions.count || filter->dsos.count ? KS_WANT_SAMPLE | KS_WANT_CALLCHAIN
-							     : 0;
+	if (filter->functions.count || filter->dsos.count)
+		return KS_WANT_SAMPLE | KS_WANT_CALLCHAIN;
+	for (size_t i = 0; i < filter->expressions.count; i++)
+		if (ks_expression_reads_samples(filter->expressions.items[i]))
+			return KS_WANT_SAMPLE;
+	return 0;
 }
 
 bool ks_filter_accepts_all(const struct ks_filter *filter)
