@@ -12,8 +12,9 @@ FUZZ_BUILD := BUILD=build-fuzz CC=clang CFLAGS='-O1 -g' \
 	CPPFLAGS='-DKS_ARENA_BLOCK_SIZE=0 -DKS_BATCH_RECORDS=32' \
 	SANITIZE=fuzzer-no-link,address,undefined
 # With so many features, the entropic schedule takes more time than the inputs do.
+# Some targets run only a few hundred inputs a second, so inputs must grow sooner than by default.
 FUZZ_OPTIONS := -timeout=20 -rss_limit_mb=2048 -malloc_limit_mb=1100 -max_len=32768 \
-	-entropic=0 -print_final_stats=1
+	-entropic=0 -len_control=10 -print_final_stats=1
 FUZZ_OBJECTS := $(call objects,tests/fuzz)
 FUZZ_SHARED := $(patsubst %.h,$(BUILD)/objects/%.o,$(wildcard tests/fuzz/*.h))
 

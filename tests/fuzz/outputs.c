@@ -409,7 +409,7 @@ static struct ks_error *query_tables(struct run *run)
 	KS_TRY(ks_sql_database_create(run->trace, &run->observer, &database));
 	while (ks_sql_table_name(database, count))
 		count++;
-	for (size_t i = 0; i < MAX_SQL_TABLES; i++)
+	for (size_t i = 0; i < KS_MIN(count, MAX_SQL_TABLES); i++)
 		KS_TRY(select_all(database,
 				  ks_sql_table_name(database, (run->options / 8 + i) % count),
 				  run->options));
