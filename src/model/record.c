@@ -10,6 +10,17 @@ static size_t detail_size(const struct ks_record *record)
 	return record->detail_size ? *record->detail_size : 0;
 }
 
+struct ks_frame ks_running_frame(const struct ks_frame *frames, size_t depth)
+{
+	struct ks_frame frame = frames[0];
+
+	for (size_t i = 1; i < depth && ks_frame_is_inlined(frame) && frames[i].ip == frame.ip; i++)
+		frame = frames[i];
+	if (ks_frame_is_inlined(frame))
+		frame.source = NULL;
+	return frame;
+}
+
 const struct ks_sample *ks_record_sample(const struct ks_record *record, struct ks_sample *neutral)
 {
 	if (record->sample)
@@ -21,7 +32,7 @@ const struct ks_sample *ks_record_sample(const struct ks_record *record, struct 
 		.data_source = KS_NO_DATA_SOURCE,
 	};
 	if (record->callchain && record->callchain->depth)
-		neutral->at = record->callchain->frames[0];
+		neutral->at = ks_running_frame(record->callchain->frames, record->callchain->depth);
 	return neutral;
 }
 

@@ -360,7 +360,7 @@ def test_inlined_frames():
         "\t12 g+0x2 (/a) (inlined)\n\t12 h+0x2 (/a)\n"
     )
     assert [text.strip() for text in kstrace("script", "a.txt").lines[1:4]] == [
-        "12 f(int)+0x2 ([unknown]) (inlined)",
+        "12 f(int)+0x2 (/a) (inlined)",
         "12 g+0x2 (/a) (inlined)",
         "12 h+0x2 (/a)",
     ]

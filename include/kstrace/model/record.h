@@ -16,6 +16,7 @@ enum ks_record_kind {
 	KS_RECORD_STAT_TOTAL,	 /* replaces the readings: since the start, and never a sum */
 	KS_RECORD_SIDEBAND,	 /* asked for by topic: see sideband.h */
 	KS_RECORD_THREAD, /* perf's record of a thread's new name, or with `fork` of its start */
+	KS_RECORD_WAIT,	  /* a woken thread's wait for a CPU, which no filter hides */
 };
 
 #define KS_RECORD_BIT(kind) (1U << (kind))
@@ -28,6 +29,13 @@ struct ks_gap {
 	uint32_t size;
 	int64_t count;	/* or KS_UNKNOWN_COUNT */
 	uint64_t since; /* the time of the CPU's last record before it; 0 if unknown */
+};
+
+/* It ends at the record's time. With the tid 0, lost events have hidden the ends of all waits. */
+struct ks_wait {
+	uint32_t size;
+	bool has_end;
+	uint64_t start;
 };
 
 /* Why the unwinding of a stack dump stopped. */
@@ -55,6 +63,12 @@ static inline size_t ks_callchain_size(const struct ks_callchain *callchain)
 {
 	return callchain ? sizeof(*callchain) + callchain->depth * sizeof(struct ks_frame) : 0;
 }
+
+/*
+ * The function that ran, into which the innermost frames may be inlined. `depth` is not 0. perf's
+ * text marks that function as inlined too, if its name in DWARF is not that of its symbol.
+ */
+struct ks_frame ks_running_frame(const struct ks_frame *frames, size_t depth);
 
 /* An empty one, with room for so many frames. NULL when memory runs out. */
 static inline struct ks_callchain *ks_callchain_create(struct ks_arena *arena, size_t room)
@@ -85,6 +99,7 @@ struct ks_record {
 		const struct ks_sideband *sideband;
 		const struct ks_stat_interval *interval;
 		const struct ks_fork *fork;
+		const struct ks_wait *wait;
 	};
 	uint32_t size; /* of the payload */
 	int32_t cpu;   /* or KS_NO_CPU */

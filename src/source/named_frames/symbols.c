@@ -223,6 +223,33 @@ struct ks_frame ks_text_symbols_frame(struct ks_text_symbols *symbols,
 	return frame;
 }
 
+static bool is_placed(struct ks_frame frame)
+{
+	return frame.map && strcmp(frame.map->dso->name, "[unknown]") != 0;
+}
+
+/* It keeps its bias, and so its offset. */
+static bool place_beside(struct ks_text_symbols *symbols, struct ks_frame *frame,
+			 struct ks_frame neighbor)
+{
+	const struct ks_map *map;
+
+	if (!ks_frame_is_inlined(*frame) || frame->ip != neighbor.ip || is_placed(*frame) ||
+	    !is_placed(neighbor) || !(map = find_map(symbols, neighbor.map->dso, frame->map->bias)))
+		return false;
+	frame->map = map;
+	return true;
+}
+
+void ks_text_symbols_place_inlined(struct ks_text_symbols *symbols, struct ks_frame *frames,
+				   size_t count)
+{
+	if (count < 2 || place_beside(symbols, &frames[count - 1], frames[count - 2]))
+		return;
+	while (--count && place_beside(symbols, &frames[count - 1], frames[count]))
+		;
+}
+
 static bool is_kernel_file(const char *name)
 {
 	static const char *const endings[] = { ".ko", ".ko.gz", ".ko.xz", ".ko.zst" };

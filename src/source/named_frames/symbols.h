@@ -51,6 +51,13 @@ void ks_text_symbols_seal(struct ks_text_symbols *symbols);
 struct ks_frame ks_text_symbols_frame(struct ks_text_symbols *symbols,
 				      const struct ks_frame_text *text, bool is_user);
 
+/*
+ * perf's text names no binary for an inlined frame. Called as each frame is added, this gives it
+ * that of its neighbor with the same address.
+ */
+void ks_text_symbols_place_inlined(struct ks_text_symbols *symbols, struct ks_frame *frames,
+				   size_t count);
+
 bool ks_is_kernel_frame(struct ks_frame frame);
 
 /* Sets `kernel_depth` by the names of its frames' binaries. */

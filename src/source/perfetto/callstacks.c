@@ -140,6 +140,16 @@ static struct ks_error *read_frame(struct ks_callstacks *self, const struct ks_t
 	return NULL;
 }
 
+static struct ks_frame find_running(const struct ks_callstack *stack)
+{
+	size_t i = 0;
+
+	while (i + 1 < stack->depth && ks_frame_is_inlined(*stack->frames[i]) &&
+	       stack->frames[i + 1]->ip == stack->frames[i]->ip)
+		i++;
+	return stack->depth ? ks_running_frame(stack->frames[i], 1) : (struct ks_frame){ 0 };
+}
+
 static struct ks_error *keep_callstack(struct ks_callstacks *self, const void **kept)
 {
 	size_t count = self->frames.count;
@@ -157,6 +167,7 @@ static struct ks_error *keep_callstack(struct ks_callstacks *self, const void **
 	stack->depth = depth;
 	for (size_t i = 0; i < depth; i++)
 		stack->frames[i] = self->frames.items[count - 1 - i];
+	stack->running = find_running(stack);
 	KS_TRY_ALLOC(KS_PUSH(&self->list, stack) && ks_table_set(&self->by_content, key, stack));
 	return NULL;
 }
@@ -227,9 +238,11 @@ struct ks_error *ks_callstacks_intern(struct ks_callstacks *self, struct ks_tabl
 struct ks_error *ks_callstack_copy(const struct ks_callstack *stack, size_t max_depth,
 				   struct ks_arena *arena, const struct ks_callchain **chain)
 {
-	size_t depth = KS_MIN(stack->depth, max_depth);
 	struct ks_callchain *copy;
+	size_t depth = 0;
 
+	for (size_t real = 0; depth < stack->depth && real < max_depth; depth++)
+		real += !ks_frame_is_inlined(*stack->frames[depth]);
 	if (!depth)
 		return NULL;
 	KS_TRY_ALLOC(*chain = copy = ks_callchain_create(arena, depth));

@@ -7,6 +7,7 @@
 struct ks_callstack {
 	size_t number; /* its place in the list */
 	size_t depth;
+	struct ks_frame running;	 /* see ks_running_frame(); zero if the stack is empty */
 	const struct ks_frame *frames[]; /* innermost first */
 };
 
@@ -34,6 +35,6 @@ void ks_callstacks_forget(struct ks_callstacks *self, struct ks_table *ids);
 /* NULL if the id is unknown. */
 const struct ks_callstack *ks_callstack_find(const struct ks_table *ids, uint64_t id);
 
-/* Leaves `chain` alone if it would be empty. */
+/* Leaves `chain` alone if it would be empty. `max_depth` does not count inlined frames. */
 struct ks_error *ks_callstack_copy(const struct ks_callstack *stack, size_t max_depth,
 				   struct ks_arena *arena, const struct ks_callchain **chain);

@@ -187,8 +187,8 @@ static struct ks_error *take_sample(struct reader *reader, const struct ks_bundl
 					    : ks_tasks_name(reader->tasks, event->tid));
 	sample.period = packed.period;
 	sample.cpu_mode = packed.cpu_mode;
-	if (packed.stack && packed.stack->depth)
-		sample.at = *packed.stack->frames[0];
+	if (packed.stack)
+		sample.at = packed.stack->running;
 	if (want & KS_WANT_SAMPLE)
 		KS_TRY_ALLOC(record->sample =
 				     ks_arena_copy(&batch->arena, &sample, sizeof(sample)));

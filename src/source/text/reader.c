@@ -163,6 +163,7 @@ static struct ks_error *add_frame(struct ks_text_reader *self, const struct ks_f
 	if (self->frames.count < MAX_FRAMES &&
 	    (text->is_from_perf || (frame.ip && frame.ip != UINT64_MAX)))
 		KS_TRY_ALLOC(KS_PUSH(&self->frames, frame));
+	ks_text_symbols_place_inlined(&self->text->symbols, self->frames.items, self->frames.count);
 	return NULL;
 }
 
@@ -179,9 +180,11 @@ static struct ks_error *take_frames(struct ks_text_reader *self, bool is_user)
 static struct ks_error *set_callchain(struct ks_text_reader *self, struct ks_batch *batch,
 				      struct ks_record *record)
 {
-	size_t depth = KS_MIN(self->frames.count, self->plan->max_stack);
 	struct ks_callchain *chain;
+	size_t depth = 0;
 
+	for (size_t real = 0; depth < self->frames.count && real < self->plan->max_stack; depth++)
+		real += !ks_frame_is_inlined(self->frames.items[depth]);
 	if (!depth)
 		return NULL;
 	KS_TRY_ALLOC(record->callchain = chain = ks_callchain_create(&batch->arena, depth));
@@ -215,7 +218,7 @@ static struct ks_error *read_sample(struct ks_text_reader *self, struct ks_batch
 	/* Above a callchain, perf leaves out the ip, so an address there is that of the data. */
 	if (self->frames.count && (item->heading.is_perf || !at.ip)) {
 		data = at;
-		at = self->frames.items[0];
+		at = ks_running_frame(self->frames.items, self->frames.count);
 	}
 	sample.at = at;
 	if (data.map) {

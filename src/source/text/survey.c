@@ -7,6 +7,8 @@
 #include "source/known_events/layouts.h"
 #include "source/text/report.h"
 
+#define MAX_FRAMES_AT_ADDRESS 256
+
 struct survey {
 	struct ks_text *text;
 	struct ks_text_parser parser;
@@ -14,6 +16,8 @@ struct survey {
 	uint64_t events;
 	uint64_t last_ts;
 	bool is_in_user_stack;
+	struct ks_frame frames[MAX_FRAMES_AT_ADDRESS]; /* the event's latest, of one address */
+	size_t frame_count;
 	bool has_stack[KS_STACK_USER + 1];
 	bool has_time;
 	uint8_t flag_bytes;    /* the most that a heading shows */
@@ -126,6 +130,17 @@ static struct ks_error *note_event(struct survey *survey, struct ks_text_item *i
 	return NULL;
 }
 
+static void note_frame(struct survey *survey, const struct ks_frame_text *text)
+{
+	struct ks_text_symbols *symbols = &survey->text->symbols;
+	struct ks_frame frame = ks_text_symbols_frame(symbols, text, survey->is_in_user_stack);
+
+	if (survey->frame_count == MAX_FRAMES_AT_ADDRESS || survey->frames[0].ip != frame.ip)
+		survey->frame_count = 0;
+	survey->frames[survey->frame_count++] = frame;
+	ks_text_symbols_place_inlined(symbols, survey->frames, survey->frame_count);
+}
+
 static struct ks_error *note_item(struct survey *survey, struct ks_text_item *item)
 {
 	struct ks_text *text = survey->text;
@@ -136,6 +151,7 @@ static struct ks_error *note_item(struct survey *survey, struct ks_text_item *it
 		KS_TRY(note_place(text, &item->heading));
 		KS_TRY(note_process(text, &item->heading));
 		note_time(survey, item);
+		survey->frame_count = 0;
 		survey->is_in_user_stack =
 			item->kind == KS_ITEM_STACK && item->stack_kind == KS_STACK_USER;
 		if (item->kind == KS_ITEM_EVENT)
@@ -147,7 +163,7 @@ static struct ks_error *note_item(struct survey *survey, struct ks_text_item *it
 		return NULL;
 	case KS_ITEM_FRAME:
 		text->has_frames = true;
-		ks_text_symbols_frame(&text->symbols, &item->frame, survey->is_in_user_stack);
+		note_frame(survey, &item->frame);
 		return NULL;
 	case KS_ITEM_LOST:
 		text->has_gaps = true;
