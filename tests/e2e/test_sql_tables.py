@@ -14,6 +14,7 @@ from support.oracle import library_events, library_records, trace_cmd_report
 from support.perfdata import PerfData
 from support.recordings import recording
 from support.runner import kstrace
+from support.samples import sampled
 from support.sql import answers, objects, rows
 from support.tracedat import Trace
 
@@ -248,3 +249,13 @@ def test_losses_are_told_once_and_damage_gives_status_3():
     assert result.stderr == "kstrace: warning: the recording lost 5 events in 1 gap\n"
     Path("short.dat").write_bytes(recording("sched.dat").read_bytes()[:-20000])
     assert "damaged" in kstrace("sql", "SELECT count(*) FROM events", "short.dat", status=3).stderr
+
+
+def test_a_sample_without_a_callchain_has_a_frame():
+    trace = sampled(("main;hash", 5), ("", 9, {"at": "idle"}))
+    query = "SELECT period, depth, symbol FROM cpu_clock JOIN frames USING (common_offset)"
+    assert rows(f"{query} ORDER BY 1, 2", *trace) == [
+        (5, 0, "hash"),
+        (5, 1, "main"),
+        (9, 0, "idle"),
+    ]

@@ -122,7 +122,7 @@ static void add_wants(const struct ks_sql_table *table, const struct ks_type_lis
 	if (table->kind == KS_SQL_OF_TYPE && table->types.items[0]->is_span)
 		want |= KS_WANT_SPANS;
 	if (table->kind == KS_SQL_FRAMES)
-		want |= KS_WANT_CALLCHAIN;
+		want |= KS_WANT_CALLCHAIN | KS_WANT_SAMPLE;
 	if (needs(table, KS_SQL_SAMPLE_IP, KS_SQL_SAMPLE_PERIOD) ||
 	    needs(table, KS_SQL_TASK_TGID, KS_SQL_TASK_TGID))
 		want |= KS_WANT_SAMPLE;

@@ -186,9 +186,9 @@ static struct ks_error *add_event_value(struct ks_sql_filler *filler, struct tar
 }
 
 static struct ks_error *add_frame_value(struct ks_sql_filler *filler, struct target *target,
-					const struct ks_record *event, size_t depth)
+					const struct ks_record *event, struct ks_frame frame,
+					size_t depth)
 {
-	struct ks_frame frame = event->callchain->frames[depth];
 	const struct ks_symbol *symbol;
 
 	switch (target->column->origin) {
@@ -255,9 +255,18 @@ static struct ks_error *add_event(struct ks_sql_filler *filler, const struct ks_
 
 static struct ks_error *add_frames(struct ks_sql_filler *filler, const struct ks_record *event)
 {
-	for (size_t depth = 0; event->callchain && depth < event->callchain->depth; depth++) {
+	size_t count = event->callchain ? event->callchain->depth : 0;
+	const struct ks_frame *frames = count ? event->callchain->frames : NULL;
+
+	/* A counter's sample without a callchain still has its own function. */
+	if (!count && event->sample && !event->type->is_tracepoint) {
+		frames = &event->sample->at;
+		count = 1;
+	}
+	for (size_t depth = 0; depth < count; depth++) {
 		for (size_t i = 0; i < filler->targets.count; i++)
-			KS_TRY(add_frame_value(filler, &filler->targets.items[i], event, depth));
+			KS_TRY(add_frame_value(filler, &filler->targets.items[i], event,
+					       frames[depth], depth));
 		KS_TRY(count_row(filler->table));
 	}
 	return NULL;
