@@ -152,8 +152,6 @@ def trace_end() -> None:
     if sleeps:
         pairs = [sleeps]
     warn_of_kernel_filters(analysis, cpus=bool(pairs), tasks=options.off_cpu)
-    if options.off_cpu and analysis.info["format"] != "live":
-        analysis.warn_of_split_pairs(cpus=True)  # a sleep and the wait after it may differ in CPU
     if profile.measure == "time":
         analysis.warn_of_unused(
             "--no-period", f"on {profile.source} stacks, which weigh their time"

@@ -84,10 +84,11 @@ static PyObject *finish_sleeps(struct ks_py_stacks *self, PyObject *unused KS_UN
 	if (!self->off_cpu)
 		return ks_py_raise(ks_error_usage("these stacks were not collected with off_cpu"));
 	counts = ks_off_cpu_finish(self->off_cpu);
-	return Py_BuildValue("KKKK", (unsigned long long)counts.begun,
+	return Py_BuildValue("KKKKK", (unsigned long long)counts.begun,
 			     (unsigned long long)counts.ended_by_switch,
 			     (unsigned long long)counts.ended_by_wakeup,
-			     (unsigned long long)counts.latest_start);
+			     (unsigned long long)counts.latest_start,
+			     (unsigned long long)counts.end_not_recorded);
 }
 
 static PyObject *text_or_empty(const char *text)
@@ -132,10 +133,11 @@ static PyObject *list_events(struct ks_py_stacks *self, PyObject *unused KS_UNUS
 		const struct ks_event_type *type = catalog->types.items[i];
 
 		if (totals[i].count &&
-		    !ks_py_append(list, Py_BuildValue("NKKN", ks_py_string(type->full_name),
-						      (unsigned long long)totals[i].count,
-						      (unsigned long long)totals[i].period,
-						      PyBool_FromLong(type->is_tracepoint))))
+		    !ks_py_append(list,
+				  Py_BuildValue("NKKN", ks_py_string(type->full_name),
+						(unsigned long long)totals[i].count,
+						(unsigned long long)totals[i].period,
+						PyBool_FromLong(ks_counts_as_tracepoint(type)))))
 			return NULL;
 	}
 	return KS_STEAL(list);

@@ -190,6 +190,11 @@ static PyObject *is_filtered_by(struct ks_py_trace *self, PyObject *argument)
 	return PyBool_FromLong(ks_filter_has(self->trace->filter, criterion));
 }
 
+static PyObject *max_stack(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
+{
+	return PyLong_FromUnsignedLong(self->trace->max_stack);
+}
+
 static PyObject *notes_of_kind(struct ks_notes *notes, enum ks_note_kind kind)
 {
 	KS_AUTOREF *list = PyList_New(0);
@@ -258,6 +263,7 @@ static PyMethodDef methods[] = {
 	{ "has_column", (PyCFunction)has_column, METH_VARARGS, NULL },
 	{ "match", (PyCFunction)match, METH_O, NULL },
 	{ "is_filtered_by", (PyCFunction)is_filtered_by, METH_O, NULL },
+	{ "max_stack", (PyCFunction)max_stack, METH_NOARGS, NULL },
 	{ "time_span", (PyCFunction)ks_py_time_span, METH_NOARGS, NULL },
 	{ "time_windows", (PyCFunction)ks_py_time_windows, METH_NOARGS, NULL },
 	{ "warnings", (PyCFunction)warnings, METH_NOARGS, NULL },

@@ -335,6 +335,7 @@ static struct ks_pairer *create_pairer(struct ks_span_stage *stage, size_t index
 		.catalog = stage->catalog,
 		.output = &stage->output,
 		.sources = stage->sources,
+		.reports_waits = stage->sink_plan->other_kinds & KS_RECORD_BIT(KS_RECORD_WAIT),
 		.keeps_callchains = stage->sink_plan->wants[made->type->index] & KS_WANT_CALLCHAIN,
 	};
 	for (size_t i = 0; i < stage->catalog->instances.count; i++) {

@@ -270,3 +270,76 @@ def test_calls_in_a_window_keep_a_caller_that_began_before_it():
     story.add(9000, FUNCGRAPH_EXIT(func=outer), pid=7)
     result = kstrace("flame", "--time", "5.000001,5.000003", *story.write())
     assert result.lines == ["app;outer;inner 30"]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        ("--filter=prev_pid == 7", {"db;read": 1000, "db;fsync": 40}),
+        ("--filter=prev_state == 2", {"db;fsync": 40}),
+        ("--filter=duration > 500", {"db;read": 1000}),
+        ("--cpu=0", {"db;read": 1000}),
+        ("--cpu=1", {"db;fsync": 40}),
+        ("--symbols=read", {"db;read": 1000}),
+    ],
+)
+def test_off_cpu_filters_keep_the_wait_after_a_sleep(kind, option, expected):
+    story = Story(kind, NAMES)
+    story.switch(100, 7, 8, stack="read")
+    story.wake(900, 7, by=8)
+    story.switch(1100, 0, 7, cpu=1)
+    story.switch(1200, 7, 0, cpu=1, state=2, stack="fsync")
+    story.wake(1210, 7, by=8)
+    story.switch(1240, 0, 7, cpu=2)
+    if kind == "perf.data" and "symbols" in option:
+        story.file.kernel_map(TEXT, 1 << 20)
+    result = kstrace("flame", "--off-cpu", option, *story.write())
+    assert sorted(result.lines) == sorted(f"{stack} {ns}" for stack, ns in expected.items())
+    assert "switch-in" not in result.stderr and "warning" not in result.stderr
+
+
+def test_off_cpu_of_each_cpu_agrees_with_the_records_of_libtracecmd():
+    path, asleep, expected = recording("stacks.dat"), {}, Counter()
+    for event in library_events(path):
+        if event.name == "sched:sched_switch":
+            if start := asleep.pop(event.fields["next_pid"], None):
+                expected[start.cpu] += event.ts - start.ts
+            if event.fields["prev_state"] in (1, 2, 0x80):
+                asleep[event.fields["prev_pid"]] = event
+    assert len(expected) > 1
+    for cpu, total in expected.items():
+        assert sum(folded(["-C", str(cpu), path], "--off-cpu").values()) == total
+
+
+def test_off_cpu_says_why_sleeps_without_any_end_are_left_out():
+    story = Story("perf.data", NAMES)
+    story.switch(100, 7, 0, stack="read")
+    story.switch(200, 7, 8, stack="poll")
+    story.switch(250, 8, 7, state=PREEMPTED)
+    report = figures("flame", story, "--off-cpu")
+    assert report["total_ns"] == 50
+    assert report["notes"][0].startswith("1 of 2 sleeps are left out")
+
+
+def test_spans_weigh_their_duration():
+    story = Story(names=NAMES)
+    for start, end in (100, 400), (1000, 1050):
+        story.switch(start, 7, 0, stack="read")
+        story.switch(end, 0, 7)
+    arguments = ["-e", "span:thread", "--filter", 'state == "sleeping"', *story.write()]
+    assert folded(arguments) == {"db;read": 350}
+
+
+def test_max_stack_keeps_the_innermost_calls():
+    story = Story(names={7: "app"})
+    calls = list(enumerate(map(story.address, ["outer", "middle", "inner"])))
+    for depth, address in calls:
+        story.add(10 * depth, FUNCGRAPH_ENTRY(func=address, depth=depth), pid=7)
+    for depth, address in reversed(calls):
+        story.add(100 - 20 * depth, FUNCGRAPH_EXIT(func=address, depth=depth), pid=7)
+    assert folded(["--max-stack", "2", *story.write()]) == {
+        "app;outer": 30,
+        "app;outer;middle": 30,
+        "app;middle;inner": 40,
+    }

@@ -101,3 +101,23 @@ def test_trace_without_stacks_gives_no_file():
 
     assert "out was not written: found no samples or callchains" in result.stderr
     assert not Path("out").exists()
+
+
+def test_filters_that_leave_no_sample_are_named():
+    arguments = ["--time", "1,2", "-c", "db", *sampled(("main", 1))]
+
+    result = kstrace("convert", "--to", "pprof", "-o", "out", *arguments, status=1)
+
+    assert "among the events selected by -c and --time" in result.stderr
+
+
+def test_sleeps_weigh_their_duration():
+    story = Story(names={7: "db"})
+    for start, end, state, stack in (100, 400, 1, "main;read"), (1000, 1050, 2, "main;fsync"):
+        story.switch(start, 7, 0, state=state, stack=stack)
+        story.switch(end, 0, 7)
+    asleep = 'complete == 1 && (state == "sleeping" || state == "uninterruptible")'
+    convert("-e", "span:thread", "--filter", asleep, *story.write())
+
+    assert top() == {"read": (300, 300), "fsync": (50, 50), "main": (0, 350)}
+    assert "span:thread/nanoseconds" in pprof("-raw")

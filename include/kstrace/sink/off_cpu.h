@@ -11,6 +11,7 @@ struct ks_sleep_counts {
 	uint64_t ended_by_switch;
 	uint64_t ended_by_wakeup;
 	uint64_t latest_start;
+	uint64_t end_not_recorded; /* unlike that of a sleep that outlasts the trace */
 };
 
 struct ks_off_cpu;
@@ -20,7 +21,7 @@ struct ks_error *ks_off_cpu_create(struct ks_stacks *stacks, const struct ks_tim
 				   size_t window_count, struct ks_off_cpu **off_cpu);
 void ks_off_cpu_destroy(struct ks_off_cpu *off_cpu);
 
-/* Takes span:thread with its callchains, and gaps. */
+/* Takes span:thread with its callchains, and KS_RECORD_WAIT: filters select only the sleeps. */
 struct ks_error *ks_off_cpu_add(struct ks_off_cpu *off_cpu, const struct ks_record *record);
 
 /* If the trace lacks switch-ins, the sleeps that still wait for theirs end at their wakeups. */

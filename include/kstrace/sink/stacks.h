@@ -64,6 +64,7 @@ struct ks_stacks {
 	struct ks_buffer key;
 	const struct ks_event_type *latest_type;
 	const struct ks_field *weight; /* of that type; NULL to add up the periods */
+	const struct ks_field *ip;     /* of that type, if it is a converted counter */
 };
 
 struct ks_error *ks_stacks_create(struct ks_stacks_options options, struct ks_stacks **stacks);
@@ -88,6 +89,9 @@ struct ks_error *ks_stacks_sort(const struct ks_stacks *stacks, const uint32_t *
 
 /* Adds a warning for each stripped binary that leaves 1% of the stacks' ends without a name. */
 struct ks_error *ks_stacks_note_stripped(const struct ks_stacks *stacks);
+
+/* False for a counter, also for the event that stands for it in a converted trace.dat. */
+bool ks_counts_as_tracepoint(const struct ks_event_type *type);
 
 /* Whether the periods of the event with this name are nanoseconds. */
 bool ks_period_is_time(const char *event);

@@ -53,6 +53,7 @@ class SleepCounts(NamedTuple):
     ended_by_switch: int
     ended_by_wakeup: int
     latest_start: int
+    end_not_recorded: int
 
 
 class Stacks:

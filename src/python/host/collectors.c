@@ -56,6 +56,16 @@ void ks_collectors_want(const struct ks_collectors *self, const struct ks_catalo
 	ks_py_aggregators_want(self->aggregators, wants);
 }
 
+unsigned ks_collectors_other_kinds(const struct ks_collectors *self)
+{
+	const struct ks_py_stacks *collector;
+
+	for (Py_ssize_t i = 0; (collector = stacks_at(self, i)); i++)
+		if (collector->off_cpu)
+			return KS_RECORD_BIT(KS_RECORD_WAIT);
+	return 0;
+}
+
 bool ks_collectors_need_source_lines(const struct ks_collectors *self)
 {
 	const struct ks_py_stacks *collector;

@@ -17,6 +17,7 @@ void ks_collectors_deinit(struct ks_collectors *collectors);
 void ks_collectors_want(const struct ks_collectors *collectors, const struct ks_catalog *catalog,
 			uint8_t *wants);
 
+unsigned ks_collectors_other_kinds(const struct ks_collectors *collectors);
 bool ks_collectors_need_source_lines(const struct ks_collectors *collectors);
 
 /* Every batch goes to the first, and then, if there are stacks, each record to the second. */

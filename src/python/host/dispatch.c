@@ -188,7 +188,8 @@ static bool handles_events(const struct ks_dispatcher *self)
 
 struct ks_stream_options ks_dispatcher_needs(const struct ks_dispatcher *self)
 {
-	unsigned kinds = ks_side_handlers_kinds(self->side_handlers);
+	unsigned kinds = ks_side_handlers_kinds(self->side_handlers) |
+			 ks_collectors_other_kinds(&self->collectors);
 
 	if (self->tables)
 		kinds |= KS_RECORD_BIT(KS_RECORD_SWITCH);

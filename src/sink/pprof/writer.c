@@ -93,8 +93,10 @@ static void add_locations(struct writer *self, const struct ks_stack *stack)
 	size_t start = ks_protobuf_begin(&self->message, SAMPLE_LOCATIONS);
 
 	for (size_t end = stack->depth, real; end; end = real) {
-		for (real = end - 1; real && frames[stack->frames[real]]->is_inlined; real--)
-			;
+		real = end - 1;
+		while (real && frames[stack->frames[real]]->is_inlined &&
+		       frames[stack->frames[real - 1]]->ip == frames[stack->frames[real]]->ip)
+			real--;
 		/* The callchain may lack the sample's own function, as when it has only user
 		 * frames. */
 		if (end == stack->depth && frames[stack->sampled]->ip &&
@@ -180,6 +182,38 @@ static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd,
 	return check_zlib(gzclose(KS_STEAL(writer.file)));
 }
 
+static struct ks_error *explain_lack(const struct ks_trace *trace)
+{
+	static const char *const options[] = {
+		[KS_BY_EVENT] = "-e",
+		[KS_BY_CPU] = "-C",
+		[KS_BY_PID] = "--pid",
+		[KS_BY_TID] = "--tid",
+		[KS_BY_COMM] = "-c",
+		[KS_BY_INSTANCE] = "--instance",
+		[KS_BY_TIME] = "--time",
+		[KS_BY_TIMESTAMP] = "--time",
+		[KS_BY_EXPRESSION] = "--filter",
+		[KS_BY_SYMBOL] = "-S",
+		[KS_BY_DSO] = "--dsos",
+	};
+	KS_AUTOBUFFER given = { 0 };
+
+	for (enum ks_criterion criterion = 0; criterion < KS_COUNT(options); criterion++)
+		if (ks_filter_has(trace->filter, criterion))
+			ks_buffer_printf(&given, "%s%s", given.size ? " and " : "",
+					 options[criterion]);
+	if (given.size)
+		return ks_error_input(
+			"found no samples or callchains among the events selected by %s",
+			ks_buffer_string(&given));
+	if (!trace->max_stack)
+		return ks_error_input(
+			"found no samples, and -G or --max-stack 0 leaves out callchains");
+	return ks_error_input("found no samples or callchains; to record them: "
+			      "`perf record -g -- COMMAND`");
+}
+
 struct ks_error *ks_write_pprof(struct ks_trace *trace, int fd, struct ks_observer *observer)
 {
 	struct ks_stream_options options = { .want_of_all = KS_WANT_EVERYTHING,
@@ -195,8 +229,5 @@ struct ks_error *ks_write_pprof(struct ks_trace *trace, int fd, struct ks_observ
 		&stacks));
 	KS_TRY(ks_stream_run(trace, &options, ks_stacks_add_batch, stacks, observer));
 	KS_TRY(ks_notes_check_memory(&trace->catalog.notes));
-	if (!stacks->sums.count)
-		return ks_error_input("found no samples or callchains; to record them: "
-				      "`perf record -g -- COMMAND`");
-	return write_stacks(stacks, fd, observer);
+	return stacks->sums.count ? write_stacks(stacks, fd, observer) : explain_lack(trace);
 }

@@ -14,6 +14,7 @@ struct span_fields {
 	const struct ks_field *has_start;
 	const struct ks_field *has_end;
 	const struct ks_field *start;
+	const struct ks_field *is_guess;
 };
 
 struct ks_off_cpu {
@@ -79,10 +80,11 @@ static struct ks_error *find_fields(const struct ks_event_type *type, struct spa
 		ks_event_type_field_of_kind(type, "has_start", KS_FIELD_INTEGER),
 		ks_event_type_field_of_kind(type, "has_end", KS_FIELD_INTEGER),
 		ks_event_type_field_of_kind(type, "start", KS_FIELD_INTEGER),
+		ks_event_type_field_of_kind(type, "is_guess", KS_FIELD_INTEGER),
 	};
 
 	if (!found.state || !found.wakeup_event || !found.has_start || !found.has_end ||
-	    !found.start)
+	    !found.start || !found.is_guess)
 		return ks_error_usage("%s lacks the fields of a thread's span", type->full_name);
 	*fields = found;
 	return NULL;
@@ -106,29 +108,33 @@ static struct ks_error *wait_for_cpu(struct ks_off_cpu *self, uint32_t pid, stru
 	return NULL;
 }
 
-/* `span` is the thread's next after its sleep. */
-static struct ks_error *follow_wait(struct ks_off_cpu *self, uint32_t pid, struct sleep sleep,
-				    const struct ks_record *span)
+static struct ks_error *follow_wait(struct ks_off_cpu *self, const struct ks_record *record)
 {
-	if (!has_text(span, self->fields.state, "runnable") ||
-	    ks_field_integer(self->fields.start, span->payload) != sleep.waits_until) {
-		self->counts.ended_by_wakeup += end_sleep(self, &sleep, sleep.woken);
+	uint32_t pid = (uint32_t)record->tid;
+	KS_AUTOFREE struct sleep *sleep = ks_table_remove(&self->woken_by_pid, pid);
+
+	if (!pid)
+		forget_woken(self);
+	if (!sleep)
+		return NULL;
+	if (record->wait->start != sleep->waits_until) {
+		self->counts.ended_by_wakeup += end_sleep(self, sleep, sleep->woken);
 		return NULL;
 	}
-	if (ks_field_integer(self->fields.has_end, span->payload)) {
-		self->counts.ended_by_switch += end_sleep(self, &sleep, span->ts);
+	if (record->wait->has_end) {
+		self->counts.ended_by_switch += end_sleep(self, sleep, record->ts);
 		return NULL;
 	}
-	sleep.waits_until = span->ts;
-	return wait_for_cpu(self, pid, sleep);
+	sleep->waits_until = record->ts;
+	return wait_for_cpu(self, pid, *sleep);
 }
 
 static bool is_asleep(const struct ks_record *span, const struct ks_field *state)
 {
-	return !has_text(span, state, "running") && !has_text(span, state, "runnable") &&
-	       !has_text(span, state, "preempted");
+	return !has_text(span, state, "running") && !has_text(span, state, "preempted");
 }
 
+/* For any span but a runnable one. */
 static struct ks_error *follow_span(struct ks_off_cpu *self, const struct ks_record *span)
 {
 	const struct span_fields *fields = &self->fields;
@@ -139,7 +145,7 @@ static struct ks_error *follow_span(struct ks_off_cpu *self, const struct ks_rec
 			       .waits_until = span->ts };
 
 	if (earlier)
-		KS_TRY(follow_wait(self, pid, *earlier, span));
+		self->counts.ended_by_wakeup += end_sleep(self, earlier, earlier->woken);
 	if (!span->callchain || !span->callchain->depth || !is_asleep(span, fields->state) ||
 	    !ks_field_integer(fields->has_start, span->payload) ||
 	    !is_in_window(self, sleep.start, sleep.start))
@@ -151,19 +157,20 @@ static struct ks_error *follow_span(struct ks_off_cpu *self, const struct ks_rec
 		return wait_for_cpu(self, pid, sleep);
 	if (ks_field_integer(fields->has_end, span->payload))
 		self->counts.ended_by_switch += end_sleep(self, &sleep, span->ts);
+	else
+		self->counts.end_not_recorded += ks_field_integer(fields->is_guess, span->payload);
 	return NULL;
 }
 
 struct ks_error *ks_off_cpu_add(struct ks_off_cpu *self, const struct ks_record *record)
 {
-	/* The lost events may include switch-ins. */
-	if (record->kind == KS_RECORD_GAP)
-		forget_woken(self);
+	if (record->kind == KS_RECORD_WAIT)
+		return follow_wait(self, record);
 	if (record->kind != KS_RECORD_EVENT)
 		return NULL;
 	if (record->type != self->fields.type)
 		KS_TRY(find_fields(record->type, &self->fields));
-	return follow_span(self, record);
+	return has_text(record, self->fields.state, "runnable") ? NULL : follow_span(self, record);
 }
 
 struct ks_sleep_counts ks_off_cpu_finish(struct ks_off_cpu *self)

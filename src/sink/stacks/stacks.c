@@ -7,6 +7,7 @@
 #define RECENT_BITS 15
 #define PERF_CPU_MODE_GUEST_KERNEL 4
 #define SCHED_STAT "sched:sched_stat_"
+#define CONVERTED "perf:" /* the system of counters' samples in a trace.dat */
 
 /* Saves looking up the symbol of an address again. */
 struct ks_recent_frame {
@@ -96,18 +97,41 @@ static struct ks_error *find_sampled(struct ks_stacks *self, const struct ks_rec
 	bool is_kernel = sample->cpu_mode == KS_CPU_MODE_KERNEL ||
 			 sample->cpu_mode == PERF_CPU_MODE_GUEST_KERNEL;
 
-	if (!record->sample)
+	if (self->ip) {
+		frame.ip = ks_field_integer(self->ip, record->payload);
+		frame.map = record->type->input->kernel_map;
+		is_kernel = ks_frame_symbol(frame) ||
+			    (record->callchain && record->callchain->kernel_depth);
+		frame.map = is_kernel ? frame.map : NULL;
+	} else if (!record->sample) {
 		is_kernel = record->callchain->kernel_depth;
+	}
 	if (self->options.keys & KS_STACKS_BY_LINE)
 		KS_TRY(ks_frame_find_source(frame, KS_SOURCE_LINES, &frame.source));
 	return find_frame(self, frame, is_kernel, index);
 }
 
-/* perf takes the period of these events from a field. Other recorders have only the field. */
+static const struct ks_field *converted_field(const struct ks_event_type *type, const char *name)
+{
+	return ks_text_starts_with(type->full_name, CONVERTED)
+		       ? ks_event_type_field_of_kind(type, name, KS_FIELD_INTEGER)
+		       : NULL;
+}
+
+bool ks_counts_as_tracepoint(const struct ks_event_type *type)
+{
+	return type->is_tracepoint && !converted_field(type, "period");
+}
+
 static const struct ks_field *period_field(const struct ks_event_type *type)
 {
 	const struct ks_field *runtime;
 
+	if (type->is_span)
+		return ks_event_type_field_of_kind(type, "duration", KS_FIELD_INTEGER);
+	if (!ks_counts_as_tracepoint(type))
+		return converted_field(type, "period");
+	/* perf takes these events' periods from a field. Other recorders have only the field. */
 	if (type->attr.size || !ks_text_starts_with(type->full_name, SCHED_STAT))
 		return NULL;
 	runtime = ks_event_type_field_of_kind(type, "runtime", KS_FIELD_INTEGER);
@@ -126,6 +150,7 @@ static struct ks_error *find_weight(struct ks_stacks *self, const struct ks_even
 				      type->full_name, name);
 	self->latest_type = type;
 	self->weight = field;
+	self->ip = converted_field(type, "ip");
 	return NULL;
 }
 
@@ -157,8 +182,9 @@ static bool has_stack(const struct ks_stacks *self, const struct ks_record *reco
 		return false;
 	if (record->callchain && record->callchain->depth)
 		return true;
-	return record->sample &&
-	       !(record->type->is_tracepoint && self->options.tracepoints_need_callchains);
+	if (!record->sample)
+		return converted_field(record->type, "ip");
+	return !(record->type->is_tracepoint && self->options.tracepoints_need_callchains);
 }
 
 struct ks_error *ks_stacks_find(struct ks_stacks *self, const struct ks_record *record,
@@ -216,11 +242,15 @@ struct ks_error *ks_stacks_add_batch(void *stacks, const struct ks_batch *batch)
 
 bool ks_period_is_time(const char *event)
 {
-	static const char *const clocks[] = { "cpu-clock", "task-clock", "offcpu-time" };
+	static const char *const clocks[] = {
+		"cpu-clock",	       "task-clock",	       "offcpu-time",
+		CONVERTED "cpu_clock", CONVERTED "task_clock", CONVERTED "offcpu_time"
+	};
 
-	/* Modifiers may follow the name, as in cpu-clock:u and cpu-clock/freq=99/. */
+	/* Modifiers may follow, as in cpu-clock:u, cpu-clock/freq=99/ and perf:cpu_clock_u. */
 	for (size_t i = 0; i < KS_COUNT(clocks); i++)
-		if (ks_text_starts_with(event, clocks[i]) && strchr(":/", event[strlen(clocks[i])]))
+		if (ks_text_starts_with(event, clocks[i]) &&
+		    strchr(":/_", event[strlen(clocks[i])]))
 			return true;
-	return ks_text_starts_with(event, SCHED_STAT);
+	return ks_text_starts_with(event, SCHED_STAT) || ks_text_starts_with(event, "span:");
 }

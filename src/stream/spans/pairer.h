@@ -62,6 +62,7 @@ struct ks_pairer {
 	struct ks_span_output *output;
 	struct ks_source *const *sources; /* by input */
 	bool keeps_callchains;
+	bool reports_waits;	 /* as KS_RECORD_WAIT */
 	enum ks_verdict verdict; /* on the record that is being followed */
 	uint16_t flags;		 /* of that record, as in a span */
 	uint64_t now;

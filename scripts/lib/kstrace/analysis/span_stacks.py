@@ -30,7 +30,7 @@ class OffCpu:
         kstrace.current().attach(self._switches)
 
     def finish(self) -> Profile:
-        begun, by_switch, by_wakeup, latest_start = self._stacks.finish_sleeps()
+        begun, by_switch, by_wakeup, latest_start, without_end = self._stacks.finish_sleeps()
         begun += any(0 < latest_start < group.max for group in self._switches)
         self.unmatched_entries = begun - by_switch - by_wakeup
         profile = Profile("off-cpu", "time")
@@ -38,6 +38,12 @@ class OffCpu:
             profile.add(stack.comm, stack.frames, stack.period)
         if by_wakeup:
             profile.notes.append(lack_of_switch_ins(by_wakeup, by_switch))
+        elif without_end:
+            profile.notes.append(
+                f"{without_end} of {begun} sleeps are left out, because the trace lacks their "
+                "switch-ins, as after lost events or in a per-task recording. "
+                "To get all switch-ins, use perf record --switch-events or -a."
+            )
         return profile
 
 
@@ -80,9 +86,10 @@ class CallStacks:
                 return profile
             kstrace.current().aggregate(self._calls, self.unmatched.spans)
         stacks: dict[int, Stack] = {}
+        depth = kstrace.current()._core.max_stack()  # with -G it is 0, which keeps all calls
         for group in self._calls:  # a caller's path has the lower number, so it comes first
             path, caller_path, name, task, is_complete = group.key
-            stacks[path] = (*stacks.get(caller_path, ()), ("kernel", name))
+            stacks[path] = (*stacks.get(caller_path, ()), ("kernel", name))[-depth:]
             if is_complete:
                 profile.add(task, stacks[path], group.total)
         return profile

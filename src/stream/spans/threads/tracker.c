@@ -44,6 +44,20 @@ static bool judge_incomplete(struct ks_tracker *self, const struct ks_open_span 
 	       lacks_switches(self);
 }
 
+static struct ks_error *report_wait(struct ks_tracker *self, int32_t tid, uint64_t start,
+				    bool has_end)
+{
+	struct ks_wait wait = { sizeof(wait), has_end, start };
+
+	return ks_span_output_add_copy(
+		self->pairer.output, &(struct ks_record){ .ts = self->pairer.now,
+							  .wait = &wait,
+							  .cpu = KS_NO_CPU,
+							  .tid = tid,
+							  .instance = self->pairer.instance->index,
+							  .kind = KS_RECORD_WAIT });
+}
+
 /* An incomplete span without a length says nothing, unless it stands for a wakeup that was lost. */
 struct ks_error *ks_tracker_emit(struct ks_tracker *self, struct ks_open_span *thread)
 {
@@ -54,6 +68,9 @@ struct ks_error *ks_tracker_emit(struct ks_tracker *self, struct ks_open_span *t
 		return NULL;
 	self->complete_spans += is_complete;
 	thread->values[IS_GUESS].number = !is_complete && judge_incomplete(self, thread);
+	if (KS_UNLIKELY(self->pairer.reports_waits) && ks_state_of(thread) == KS_TASK_RUNNABLE)
+		KS_TRY(report_wait(self, thread->owner.common_pid, thread->start,
+				   !thread->lacks_end));
 	return ks_pairer_emit(&self->pairer, thread);
 }
 
@@ -229,7 +246,7 @@ struct ks_error *ks_tracker_cut(struct ks_pairer *pairer, const struct ks_record
 	self->has_gaps = true;
 	KS_TRY(ks_tracker_cpu(self, gap, &cpu));
 	*cpu = (struct ks_tracked_cpu){ .since = pairer->now };
-	return NULL;
+	return pairer->reports_waits ? report_wait(self, 0, pairer->now, false) : NULL;
 }
 
 void ks_tracker_deinit(struct ks_pairer *pairer)
