@@ -74,7 +74,8 @@ def check_symbol(name: str) -> None:
 
 def find_rows() -> dict[str, list[Row]]:
     """The lists of the report, by name."""
-    sums = shares.Shares(stacks, options.sort)
+    compares = analysis.has_baseline or analysis.is_baseline
+    sums = shares.Shares(stacks, options.sort, compares and analysis.measure == CHILDREN)
     names: list[str] = [name for name in dict.fromkeys([options.callers, options.callees]) if name]
     for name in names:
         check_symbol(name)
@@ -107,13 +108,19 @@ def print_table(title: str, name: str, event: str, total: int, rows: list[Row]) 
             **row,
             "self_share": Number(f"{row['self'] / (total or 1):.2%}"),
             "children_share": Number(f"{row['children'] / (total or 1):.2%}"),
-            "count": row["samples"],
+            "count": row.get("children_samples", row["samples"]),
             shown.key: row[measure.key],
         }
         for row in rows
         if row["event"] == event
     ]
     analysis.print_table(title, columns, cells, name=f"{name} {event}", measure=shown)
+
+
+def filter_options() -> list[str]:
+    """Those after which perf's shares are still of all samples, and ours of the selected ones."""
+    flags = {"comm": "-c", "pid": "--pid", "tid": "--tid", "symbols": "-S", "dsos": "--dsos"}
+    return [flag for name, flag in flags.items() if kstrace.current().is_filtered_by(name)]
 
 
 def print_event(event: str, samples: int, total: int, lists: dict[str, list[Row]]) -> None:
@@ -123,6 +130,8 @@ def print_event(event: str, samples: int, total: int, lists: dict[str, list[Row]
         else f"{total} events"
     )
     summary = f"{counted(samples, 'sample')}, {amount}"
+    if options_given := " and ".join(filter_options()):
+        summary += f" selected by {options_given}"
     if old := analysis.baseline_of(f"summary {event}", summary):
         summary += f" (before: {old})"
     titles = {

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -227,3 +228,94 @@ def test_a_stripped_binary_with_a_hundredth_of_the_samples_is_named(
 def test_sorting_by_a_cpu_that_was_not_recorded_warns():
     path = recording("recorded/samples.perf.data")
     assert "--sample-cpu" in kstrace("profile", path, "--sort=cpu").stderr
+
+
+@pytest.mark.parametrize("form", ["perf script", "perf", "kstrace", "perfetto"])
+def test_copies_with_inlined_frames_give_self_time_to_the_real_function(form):
+    *symbols, path = trace = everyday("dwarf")
+    if form == "perf script":
+        Path("copy").write_bytes(perf("script", "-f", "-i", path, *symbols))
+    elif form == "perfetto":
+        kstrace("convert", "--to", form, "-o", "copy", *trace)
+    else:
+        Path("copy").write_text(kstrace("script", "--format", form, *trace).stdout)
+    rows = perf_report(trace, "sym", "--no-inline")
+    expected = {row[2][4:]: float(row[1][:-1]) for row in rows if row[2][4:].startswith("app::")}
+
+    found = report("-s", "symbol", "copy")
+
+    own = Counter()
+    for row in found["rows"]:
+        own[re.sub(r"\([^()]*\)$", "", row["symbol"])] += 100 * row["self"] / found["total"]
+    assert expected["app::hash_all"] > 10
+    assert {name: own[name] for name in expected} == pytest.approx(expected, abs=0.01)
+    binaries = [row for row in perf_report(trace, "dso") if row[2] == "optimised"]
+    assert_shares(report("-s", "dso", "copy"), "dso", binaries, least=1)
+
+
+@pytest.mark.parametrize("event", ["7 cpu-clock:", "test:tick: n=1"])
+@pytest.mark.parametrize("is_converted", [False, True])
+def test_inlined_frames_of_perfs_text_take_their_binary_and_no_depth(event, is_converted):
+    stacks = [
+        ["10 mix+0x1 (inlined)", "10 hash+0x1 (/bin/db)", "20 main+0x2 (/bin/db)"],
+        ["30 sort+0x3 (/bin/db)", "30 swap+0x3 (inlined)", "20 main+0x2 (/bin/db)"],
+        ["40 pick+0x4 (inlined)", "40 __GI_copy+0x4 (inlined)", "20 main+0x2 (/bin/db)"],
+    ]
+    path = Path("copy")
+    path.write_text(
+        "".join(
+            f"db 7 [000] 1.00000{ts}: {event}\n" + "".join(f"\t{each}\n" for each in stack) + "\n"
+            for ts, stack in enumerate(stacks)
+        )
+    )
+    if is_converted:
+        kstrace("convert", "--to", "perfetto", "-o", path := "copy.pftrace", "copy")
+
+    rows = report("--max-stack", "2", path)["rows"]
+
+    assert sorted(pick(rows, "symbol", "dso", "samples")) == [
+        ("__GI_copy", "[unknown]", 1),
+        ("hash", "db", 1),
+        ("main", "db", 0),
+        ("mix", "db", 0),
+        ("pick", "[unknown]", 0),
+        ("sort", "db", 1),
+        ("swap", "db", 0),
+    ]
+    assert len({row["children"] for row in rows if row["symbol"] != "main"}) == 1
+    assert max(row["children"] for row in rows) == 3 * rows[0]["self"]
+
+
+def test_a_converted_trace_dat_keeps_periods_and_sampled_functions():
+    trace = sampled(*SAMPLES, ("", 9, {"at": "idle"}))
+    kstrace("convert", "--to", "dat", "-o", "copy.dat", *trace)
+
+    assert pick(report("copy.dat")["rows"], "symbol", "self")[:5] == [
+        *(("hash", 400), ("copy", 350), ("parse", 200), ("lock", 50), ("idle", 9))
+    ]
+    assert kstrace("profile", "copy.dat").lines[0] == "perf:cpu_clock, 6 samples, 1.009 us"
+    flame = json.loads(kstrace("flame", "--json", "copy.dat").stdout)
+    assert (flame["source"], flame["count"], flame["period"]) == ("samples", 6, 1009)
+
+
+def test_filtered_shares_are_relative_and_the_heading_says_so():
+    trace = everyday("dwarf")
+    rows = perf_report(
+        trace, "sym", "--no-children", "--no-inline", "-d", "optimised", "--percentage", "relative"
+    )
+    (share,) = [row[1] for row in rows if row[2].endswith(" app::hash_all")]
+
+    lines = kstrace("profile", "--dsos", "optimised", *trace).lines
+
+    assert " selected by --dsos" in lines[0]
+    assert (lines[2].split()[0], lines[2].split()[-1]) == (share, "app::hash_all")
+
+
+def test_a_comparison_by_children_counts_their_samples():
+    sampled(("main;hash", 100), ("main;parse;parse", 30), path="old")
+    trace = [*sampled(*SAMPLES), "--baseline", "old", "-s", "symbol"]
+
+    for option in "--children", "--compare=children":
+        lines = kstrace("profile", option, *trace).lines
+        counts = {line.split()[-1]: line.split()[-3:-1] for line in lines[2:] if line}
+        assert (counts["main"], counts["parse"]) == (["2", "5"], ["1", "3"])

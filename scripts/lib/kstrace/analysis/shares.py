@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import kstrace
@@ -37,9 +37,15 @@ def _short_name(dso: str) -> str:
 
 
 class Shares:
-    """Adds up the stacks from collect(), with a row for each event and value of the keys."""
+    """Adds up the stacks from collect(), with a row for each event and value of the keys.
 
-    def __init__(self, stacks: kstrace.Stacks, keys: Sequence[str]) -> None:
+    With `counts_children`, which takes more time, rows also have `children_samples`.
+    """
+
+    def __init__(
+        self, stacks: kstrace.Stacks, keys: Sequence[str], counts_children: bool = False
+    ) -> None:
+        self._counts_children = counts_children
         self._stacks = stacks
         self._keys = keys
         self._frame_keys = [key for key in keys if key in FRAME_KEYS]
@@ -58,15 +64,17 @@ class Shares:
         place = tuple(values[key] or UNKNOWN for key in self._frame_keys)
         return self._places.setdefault(place, len(self._places))
 
-    def _add(self, stack: kstrace.Stack, running: int | None, active: Iterable[int]) -> None:
+    def _add(self, stack: kstrace.Stack, running: int | None, active: set[int]) -> None:
         """A place counts once, however often it is on the stack."""
         owner = (stack.event, *[getattr(stack, TASK_KEYS[key]) for key in self._task_keys])
         if owner not in self._sums:
-            self._sums[owner] = Counter(), Counter(), Counter()
-        own, children, samples = self._sums[owner]
+            self._sums[owner] = Counter(), Counter(), Counter(), Counter()
+        own, children, samples, children_samples = self._sums[owner]
         period = stack.period
         for place in active:
             children[place] = children.get(place, 0) + period
+        if self._counts_children:
+            children_samples.update(dict.fromkeys(active, stack.samples))
         if running is not None:
             own[running] += period
             samples[running] += stack.samples
@@ -77,13 +85,15 @@ class Shares:
         places = list(self._places)
         sums, self._sums = self._sums, {}
         rows = []
-        for (event, *task), (own, children, samples) in sums.items():
+        for (event, *task), (own, children, samples, children_samples) in sums.items():
             for place, period in children.items():
                 values = dict(zip([*self._task_keys, *self._frame_keys], [*task, *places[place]]))
                 row = {"event": event, **{key: values[key] for key in self._keys}}
                 if "pid" in row and "comm" not in row:
                     row["comm"] = self._names[row["pid"]].most_common(1)[0][0]
                 figures = {"self": own[place], "children": period, "samples": samples[place]}
+                if self._counts_children:
+                    figures["children_samples"] = children_samples[place]
                 rows.append({**row, **figures})
         return rows
 
