@@ -207,3 +207,13 @@ def test_an_event_that_could_not_be_read_back_is_refused(old, new, reason):
     assert "n=1" in kstrace("script", "perf.data").stdout
     refusal = kstrace("convert", "--to", "dat", "-o", "out.dat", "perf.data", status=1)
     assert f"test:tick {reason}" in refusal.stderr and not Path("out.dat").exists()
+
+
+@pytest.mark.parametrize("page_size", [100_000, 0xFF001000])
+def test_an_impossible_page_size_is_not_copied(page_size):
+    story = Story("perf.data")
+    story.add(0, TICK(n=1))
+    start, data = b"tracing0.6\0\0\x08", story.file.to_bytes()
+    at = data.index(start) + len(start)
+    Path("perf.data").write_bytes(data[:at] + page_size.to_bytes(4, "little") + data[at + 4 :])
+    assert [call.fields for call in calls("-i", converted("perf.data"))] == [{"n": 1}]

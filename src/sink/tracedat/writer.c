@@ -4,6 +4,7 @@
 #include "kstrace/stream/recordings.h"
 #include "sink/tracedat/file.h"
 #include "sink/tracedat/synthetic.h"
+#include "source/tracing_data.h"
 #include "sink/unrecorded_flags.h"
 
 /* Whatever the input's pages are, this holds the largest payload that perf can record. */
@@ -62,7 +63,9 @@ static struct ks_error *choose_page_format(const struct ks_catalog *catalog,
 			return ks_error_input("%s and %s differ in byte order or word size, so one "
 					      "trace.dat cannot hold both",
 					      first->path, input->path);
-		format->size = KS_MAX(format->size, input->page_size);
+		/* The size that an input mentions need not be one that a reader accepts. */
+		while (format->size < KS_MIN(input->page_size, KS_MAX_PAGE_SIZE))
+			format->size *= 2;
 	}
 	return NULL;
 }
