@@ -65,6 +65,12 @@ static uint8_t *make_room(struct ks_payload_builder *builder, const struct ks_fi
 	} else if (field->place == KS_PLACE_TRAILING) {
 		if (field->offset == end && size <= UINT32_MAX - end)
 			return extend(builder, end, size);
+		/* A format may let it overlap the fixed fields, whose bytes it then repeats. */
+		if (field->offset < end && !builder->type->has_dynamic_fields &&
+		    size <= UINT32_MAX - end)
+			return extend(builder, end, KS_MAX(field->offset + size, end) - end)
+				       ? at(builder, field->offset)
+				       : NULL;
 	} else if (size <= UINT16_MAX && end - origin <= UINT16_MAX) {
 		ks_store(at(builder, field->offset), size << 16 | (end - origin), field->size,
 			 field->swap);

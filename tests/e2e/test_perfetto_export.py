@@ -15,6 +15,7 @@ from support.perfetto import perfetto_sql
 from support.recordings import DATA, recording
 from support.runner import kstrace
 from support.spans import CPU_FREQUENCY, CPU_IDLE, spans
+from support.texts import calls
 from support.tracedat import Trace
 
 REQUEST = DATA / "request.dat"
@@ -222,3 +223,13 @@ def test_exports_that_were_joined_are_refused():
         parts.append(export(trace.write()).read_bytes())
     Path("joined").write_bytes(b"".join(parts))
     assert "several exports joined" in kstrace("info", "joined", status=1).stderr
+
+
+def test_a_trailing_array_that_overlaps_the_other_fields_is_read_back():
+    event = EventFormat("test:overlap", "u32 first; u32 second; u32 rest[]")
+    data = Trace().add(event(first=1, second=2, rest=[3]), 1000).to_bytes()
+    Path("trace.dat").write_bytes(data.replace(b"rest[];\toffset:16", b"rest[];\toffset:12"))
+    kstrace("convert", "--to", "perfetto", "-o", "out.pftrace", "trace.dat")
+    assert [call.fields for call in calls("-i", "out.pftrace")] == [
+        {"first": 1, "second": 2, "rest": [2, 3]}
+    ]
