@@ -38,6 +38,8 @@ struct ks_error *ks_catalog_add_input(struct ks_catalog *catalog, const char *pa
 	input->notes = &catalog->notes;
 	input->index = (uint32_t)catalog->inputs.count;
 	KS_TRY_ALLOC(KS_PUSH(&catalog->inputs, input));
+	if (input->index)
+		catalog->inputs.items[input->index - 1]->next = input;
 	*added = input;
 	return NULL;
 }

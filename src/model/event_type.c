@@ -47,11 +47,10 @@ static bool is_flag(const struct ks_event_type *type, const struct ks_field *fie
 		(field == &type->common_fields[1] || field == &type->common_fields[2]));
 }
 
-void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct ks_field *field)
+static void warn_of_flag_in(const struct ks_input *input, const struct ks_event_type *type,
+			    const struct ks_field *field)
 {
-	const struct ks_input *input = type->input;
-
-	if (!field || !input || input->flags == KS_FLAGS_AND_PREEMPT_COUNT || !is_flag(type, field))
+	if (input->flags == KS_FLAGS_AND_PREEMPT_COUNT)
 		return;
 	if (input->flags == KS_FLAGS_NONE)
 		ks_notes_add(input->notes, KS_NOTE_WARNING,
@@ -63,6 +62,16 @@ void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct k
 		ks_notes_add(input->notes, KS_NOTE_WARNING,
 			     "%s has flags only in sched_waking, so %s is 0 in other events",
 			     input->path, field->name);
+}
+
+void ks_warn_of_unrecorded_flag(const struct ks_event_type *type, const struct ks_field *field)
+{
+	if (!field || !type->input || !is_flag(type, field))
+		return;
+	/* A span's type belongs to the first input, but its events come from all. */
+	for (const struct ks_input *input = type->input; input;
+	     input = type->is_span ? input->next : NULL)
+		warn_of_flag_in(input, type, field);
 }
 
 static const struct ks_field *find_any_field(const struct ks_event_type *type, const char *name)

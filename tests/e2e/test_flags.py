@@ -155,6 +155,16 @@ def test_an_output_cannot_say_that_flags_are_unknown(command, text, warning):
     assert warning in stderr if warning else "in the output" not in stderr
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_spans_flags_may_be_missing_in_any_input(order):
+    Path("with.txt").write_text(LINE.format("d..2."))
+    Path("without.txt").write_text(LINE.format(""))
+    first, second = ["with.txt", "without.txt"][::order]
+    said = run_script("def span__thread(common_irqs_off): pass", "-i", first, "-i", second).stderr
+    assert "without.txt has no flags, so common_irqs_off" in said
+    assert "with.txt has no flags" not in said
+
+
 def test_no_warning_unless_flags_are_asked_for():
     Path("trace.txt").write_text(LINE.format(""))
     assert kstrace("sql", "SELECT * FROM sched__sched_waking", "trace.txt").stderr == ""

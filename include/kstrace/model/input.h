@@ -45,6 +45,7 @@ struct ks_input {
 	const char *saved_names;	 /* its saved_cmdlines; may be NULL */
 	struct ks_memo *memo;		 /* the catalog's */
 	struct ks_notes *notes;		 /* likewise */
+	const struct ks_input *next;	 /* in the catalog; NULL for the last */
 };
 
 /* One set of per-CPU ring buffers. */
