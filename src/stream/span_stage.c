@@ -130,13 +130,15 @@ static struct ks_error *bind_route(struct ks_span_stage *stage, const struct ks_
 		const struct ks_ingredient *ingredient =
 			ks_ingredient_named(made->kind, type->full_name);
 		struct use use = { .next = route->uses, .made = i };
+		const char *lacking;
 
 		if (!ingredient || !may_use(stage, type))
 			continue;
-		if (!ks_ingredient_bind(ingredient, type, use.fields)) {
+		if ((lacking = ks_ingredient_bind(ingredient, type, use.fields))) {
 			ks_notes_add(&stage->catalog->notes, KS_NOTE_WARNING,
-				     "%s lacks fields that %s needs, so it is not used for that",
-				     type->full_name, made->type->full_name);
+				     "%s lacks fields that %s needs, such as %s, so it is not used "
+				     "for that",
+				     type->full_name, made->type->full_name, lacking);
 			continue;
 		}
 		KS_TRY(check_source(stage, type->input, ingredient, made));

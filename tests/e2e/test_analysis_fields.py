@@ -34,6 +34,24 @@ def test_an_event_with_other_fields(command, body, lacking):
     assert "In this trace it has odd" in message
 
 
+@pytest.mark.parametrize(
+    "command, body, field",
+    [
+        ("threads", "sched_switch: odd=1", "prev_pid"),
+        ("cpus", "sched_switch: odd=1", "prev_pid"),
+        ("block-latency", "block_rq_issue: odd=1", "dev"),
+        ("irq-latency", "irq_handler_entry: odd=1", "irq"),
+        ("lock-contention", "contention_begin: odd=1", "lock_addr"),
+        ("syscall-latency", "sys_enter: odd=1", "id"),
+        ("workqueue-latency", "workqueue_execute_start: odd=1", "work"),
+    ],
+)
+def test_a_span_whose_events_have_other_fields(command, body, field):
+    said = kstrace(command, write("a.txt", body), status=1).stderr
+    assert f":{body.partition(':')[0]} without the fields" in said and "--formats" in said
+    assert f"such as {field}," in said and "To record" not in said
+
+
 def test_system_calls_with_names_and_without():
     call = "sys_enter: NR 61 (0, 0, 0, 0, 0, 0)", "sys_exit: NR 61 = 0"
     named, numbered = write("a.txt", *call, header="# arch : x86_64\n"), write("b.txt", *call)

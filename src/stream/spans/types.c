@@ -85,8 +85,9 @@ const struct ks_ingredient *ks_ingredient_named(const struct ks_span_kind *kind,
 	return NULL;
 }
 
-bool ks_ingredient_bind(const struct ks_ingredient *ingredient, const struct ks_event_type *type,
-			const struct ks_field *fields[KS_INGREDIENT_FIELDS])
+const char *ks_ingredient_bind(const struct ks_ingredient *ingredient,
+			       const struct ks_event_type *type,
+			       const struct ks_field *fields[KS_INGREDIENT_FIELDS])
 {
 	for (size_t i = 0; i < KS_INGREDIENT_FIELDS && ingredient->fields[i]; i++) {
 		const char *name = ingredient->fields[i];
@@ -96,7 +97,7 @@ bool ks_ingredient_bind(const struct ks_ingredient *ingredient, const struct ks_
 		fields[i] = ks_event_type_field_of_kind(type, name + (is_optional || is_text),
 							is_text ? KS_FIELD_TEXT : KS_FIELD_INTEGER);
 		if (!fields[i] && !is_optional)
-			return false;
+			return name + is_text;
 	}
-	return true;
+	return NULL;
 }

@@ -16,6 +16,7 @@ const struct ks_span_kind *ks_span_kind_of(const struct ks_event_type *span_type
 const struct ks_ingredient *ks_ingredient_named(const struct ks_span_kind *kind,
 						const char *full_name);
 
-/* Finds the ingredient's fields. False if the type lacks one that is needed. */
-bool ks_ingredient_bind(const struct ks_ingredient *ingredient, const struct ks_event_type *type,
-			const struct ks_field *fields[KS_INGREDIENT_FIELDS]);
+/* Finds the ingredient's fields. It returns the name of a needed one that is lacking, or NULL. */
+const char *ks_ingredient_bind(const struct ks_ingredient *ingredient,
+			       const struct ks_event_type *type,
+			       const struct ks_field *fields[KS_INGREDIENT_FIELDS]);

@@ -87,6 +87,14 @@ def _given(filters: dict[str, str]) -> str:
     return " and ".join(filters[name] for name in filters if trace.is_filtered_by(name))
 
 
+def _events_without_fields() -> list[str]:
+    """Those that a span could not be made from. kstrace's own warnings name the fields."""
+    parts = (
+        each.partition(" lacks fields that span:") for each in kstrace.current()._core.warnings()
+    )
+    return sorted({event for event, found, _ in parts if found})
+
+
 class _HelpFormatter(argparse.RawDescriptionHelpFormatter):
     """argparse makes one for each option, and would import shutil for the width, which is slow."""
 
@@ -424,6 +432,9 @@ class Analysis:
             self.say(self._describe_losses())
         if self.status != "done":
             self.fail(f"the part of the trace that was read has no {what}")
+        if unusable := _events_without_fields():
+            advice = ". Give their formats with --formats" * (self.info["format"] == "text")
+            self.fail(f"cannot use {', '.join(unusable)} without the fields they lack{advice}")
         listed = "".join(f"\n    {command}" for command in commands)
         given = _given({**OTHER_FILTERS, **CPU_FILTERS, **TASK_FILTERS})
         if is_filtered and given and self.info["format"] != "live":
