@@ -56,6 +56,7 @@ static struct ks_error *add_event(struct survey *survey, struct ks_input_coverag
 	if (!series)
 		KS_TRY(add_series(survey, record, key, &series));
 	series->times.last = KS_MAX(series->times.last, record->ts);
+	series->count++;
 	if (series->prev_pid) {
 		input->switches++;
 		input->broken_switches +=
@@ -84,6 +85,7 @@ static struct ks_error *add_batch(struct survey *survey, const struct ks_batch *
 			&survey->coverage->inputs[instances[record->instance]->input->index];
 
 		input->last_record = KS_MAX(input->last_record, record->ts);
+		input->has_gaps |= record->kind == KS_RECORD_GAP;
 		survey->is_after_gap |= record->kind == KS_RECORD_GAP;
 		if (record->kind == KS_RECORD_SWITCH ||
 		    (record->kind == KS_RECORD_EVENT && !record->type->stack_kind))

@@ -1,6 +1,7 @@
 /* When each instance has which event on which CPU. Finding that takes a pass, once for a trace. */
 #pragma once
 
+#include "kstrace/base/text.h"
 #include "kstrace/stream/trace.h"
 
 #define KS_SWITCH_EVENT "sched:sched_switch"
@@ -17,6 +18,7 @@ struct ks_series {
 	uint8_t timeline;
 	int32_t cpu;
 	struct ks_time_span times;
+	uint64_t count;
 
 	/* Only of a sched_switch; else the fields are NULL. */
 	const struct ks_field *prev_pid;
@@ -29,6 +31,7 @@ struct ks_input_coverage {
 	bool has_events; /* false too if it was not read */
 	struct ks_time_span times;
 	uint64_t last_record; /* also of those that are no events */
+	bool has_gaps;
 	uint64_t longest_pause;
 	uint64_t switches;
 	uint64_t broken_switches; /* from a thread that the CPU was not last switched to */
@@ -50,6 +53,13 @@ struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverag
 static inline bool ks_series_are_alike(const struct ks_series *a, const struct ks_series *b)
 {
 	return a->timeline == b->timeline && a->cpu == b->cpu && strcmp(a->event, b->event) == 0;
+}
+
+/* A thread's birth, exec or exit begins no span, and does no harm if it is told twice. */
+static inline bool ks_series_is_incidental(const struct ks_series *series)
+{
+	return ks_text_starts_with(series->event, "sched:sched_process_") ||
+	       ks_text_starts_with(series->event, "task:");
 }
 
 /* Sets `is_alike` for each input that has one of that input's events, and so for itself. */

@@ -1,6 +1,7 @@
 #include "stream/pairing_groups.h"
 
-#include "kstrace/base/text.h"
+/* Each instance reads the clock itself, so two copies of one event differ by up to this. */
+#define SKEW 10000
 
 /* The time that some inputs cover together. A zeroed one is empty. */
 struct reach {
@@ -53,16 +54,13 @@ static bool outlasts(struct reach reach, const struct ks_input_coverage *input)
 
 static bool is_used(struct ks_pairing_request request, const struct ks_series *series)
 {
-	return ks_window_has_instance(request.window, series->instance->index) &&
-	       (series->type ? request.uses_type[series->type->index]
-			     : request.uses_switch_records);
-}
-
-/* A thread's birth, exec or exit begins no span, and does no harm if it is told twice. */
-static bool is_incidental(const struct ks_series *series)
-{
-	return ks_text_starts_with(series->event, "sched:sched_process_") ||
-	       ks_text_starts_with(series->event, "task:");
+	if (!ks_window_has_instance(request.window, series->instance->index))
+		return false;
+	if (!series->type)
+		return request.uses_switch_records;
+	return request.uses_type[series->type->index] &&
+	       !(request.copies &&
+		 ks_table_find(request.copies, ks_copy_key(series->instance->index, series->type)));
 }
 
 static const char *name_of(const struct ks_instance *instance)
@@ -91,6 +89,89 @@ static void warn_of_overlap(struct ks_notes *notes, const char *span, const stru
 			name_of(a), name_of(b), first->event, span);
 }
 
+/* The series of one event on one timeline, by CPU. */
+struct run {
+	const struct ks_series *first;
+	const struct ks_series *end;
+};
+
+/* The instance with the most events of the type; of equal ones, the first. */
+static const struct ks_instance *find_fullest(const struct grouping *self, struct run run,
+					      const struct ks_event_type *type, uint64_t *counts)
+{
+	const struct ks_instance *fullest = NULL;
+
+	memset(counts, 0, self->catalog->instances.count * sizeof(*counts));
+	for (const struct ks_series *series = run.first; series < run.end; series++)
+		if (series->type == type && is_used(self->request, series))
+			counts[series->instance->index] += series->count;
+	for (size_t i = 0; i < self->catalog->instances.count; i++)
+		if (counts[i] > (fullest ? counts[fullest->index] : 0))
+			fullest = self->catalog->instances.items[i];
+	return fullest;
+}
+
+/* Whether `original` has that event on each of the copy's CPUs, at the same time. */
+static bool is_repeated(struct run run, const struct ks_series *copy,
+			const struct ks_instance *original)
+{
+	const struct ks_series *other = run.first;
+
+	for (const struct ks_series *own = run.first; own < run.end; own++) {
+		if (own->type != copy->type || own->instance != copy->instance)
+			continue;
+		while (other < run.end && (other->cpu < own->cpu || other->type != own->type ||
+					   other->instance != original))
+			other++;
+		if (other == run.end || other->cpu != own->cpu ||
+		    own->times.last + SKEW < other->times.first ||
+		    other->times.last + SKEW < own->times.first)
+			return false;
+	}
+	return true;
+}
+
+static struct ks_error *find_copies_in(struct grouping *self, struct run run, uint64_t *counts)
+{
+	const struct ks_event_type *counted = NULL;
+	const struct ks_instance *fullest = NULL;
+
+	for (const struct ks_series *series = run.first; series < run.end; series++) {
+		if (!series->type || !is_used(self->request, series))
+			continue;
+		if (series->type != counted)
+			fullest = find_fullest(self, run, counted = series->type, counts);
+		if (series->instance == fullest || !is_repeated(run, series, fullest))
+			continue;
+		KS_TRY_ALLOC(ks_table_set(self->request.copies,
+					  ks_copy_key(series->instance->index, series->type),
+					  (void *)series));
+		if (!ks_series_is_incidental(series))
+			ks_notes_add(
+				&self->catalog->notes, KS_NOTE_WARNING,
+				"the instances %s and %s both have %s of the same CPUs and time, "
+				"so %s uses only those of %s; choose the other with --instance",
+				name_of(fullest), name_of(series->instance), series->event,
+				self->request.span, name_of(fullest));
+	}
+	return NULL;
+}
+
+static struct ks_error *find_copies(struct grouping *self)
+{
+	const struct ks_series *end = self->coverage->series + self->coverage->count;
+	KS_AUTOFREE uint64_t *counts = calloc(self->catalog->instances.count, sizeof(*counts));
+
+	KS_TRY_ALLOC(counts);
+	for (struct run run = { .end = self->coverage->series }; (run.first = run.end) < end;) {
+		while (run.end < end && run.end->timeline == run.first->timeline &&
+		       strcmp(run.end->event, run.first->event) == 0)
+			run.end++;
+		KS_TRY(find_copies_in(self, run, counts));
+	}
+	return NULL;
+}
+
 static void find_holders(struct grouping *self)
 {
 	const struct ks_series *longest = NULL;
@@ -104,7 +185,7 @@ static void find_holders(struct grouping *self)
 		if (!is_used(self->request, series))
 			continue;
 		self->has_ingredient[series->instance->index] = true;
-		if (is_incidental(series))
+		if (ks_series_is_incidental(series))
 			continue;
 		self->is_holder[input] = true;
 		widen(&group->reach, &self->coverage->inputs[input]);
@@ -182,6 +263,8 @@ struct ks_error *ks_group_instances(struct ks_trace *trace, const struct ks_part
 
 	KS_TRY_ALLOC(has_ingredient);
 	KS_TRY(ks_coverage_get(trace, &self.coverage));
+	if (request.copies && catalog->instances.count > catalog->inputs.count)
+		KS_TRY(find_copies(&self));
 	find_holders(&self);
 	compare_lengths(&self);
 	for (size_t i = 0; i < catalog->instances.count; i++) {

@@ -10,7 +10,14 @@ struct ks_pairing_request {
 	const bool *uses_type; /* by type index */
 	bool uses_switch_records;
 	const struct ks_window *window; /* for its instances */
+	/* Each instance's events of a type that another repeats are left out, and noted here. */
+	struct ks_table *copies; /* by ks_copy_key(); NULL to keep them all */
 };
+
+static inline uint64_t ks_copy_key(uint16_t instance, const struct ks_event_type *type)
+{
+	return (uint64_t)instance << 32 | type->index;
+}
 
 /*
  * `leaders` has, for each instance, the one whose pairer it uses; at first, itself. The instances

@@ -140,6 +140,7 @@ static void divide_timeline(const struct ks_trace *trace, const struct ks_covera
 static void place_eventless(const struct ks_trace *trace, const struct ks_coverage *coverage,
 			    size_t input, struct ks_part *parts)
 {
+	uint64_t last_record = coverage->inputs[input].last_record;
 	uint64_t latest = 0;
 
 	for (size_t i = 0; i < trace->sources.count; i++) {
@@ -147,7 +148,7 @@ static void place_eventless(const struct ks_trace *trace, const struct ks_covera
 
 		if (trace->timelines[i] != trace->timelines[input] || !other->has_events ||
 		    other->times.first < latest ||
-		    other->times.first > coverage->inputs[input].last_record)
+		    (last_record && other->times.first > last_record))
 			continue;
 		latest = other->times.first;
 		parts[input].recording = parts[i].recording;
@@ -165,7 +166,8 @@ struct ks_error *ks_find_recordings(struct ks_trace *trace, struct ks_part *part
 		if (trace->timelines[i] == i)
 			divide_timeline(trace, coverage, (uint8_t)i, parts);
 	for (size_t i = 0; i < trace->sources.count; i++)
-		if (!coverage->inputs[i].has_events && coverage->inputs[i].last_record)
+		if (!coverage->inputs[i].has_events &&
+		    (coverage->inputs[i].last_record || coverage->inputs[i].has_gaps))
 			place_eventless(trace, coverage, i, parts);
 	return NULL;
 }

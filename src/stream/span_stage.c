@@ -23,7 +23,8 @@ struct made_type {
 	const struct ks_event_type *type;
 	const struct ks_span_kind *kind;
 	struct ks_span_layout layout;
-	uint16_t *leaders; /* by instance: the one that owns the pairer that it uses */
+	uint16_t *leaders;	/* by instance: the one that owns the pairer that it uses */
+	struct ks_table copies; /* the events that it leaves out, by ks_copy_key() */
 };
 
 /* The times of an input's first and last event, which bound its recording's spans. */
@@ -184,7 +185,7 @@ static struct ks_error *make_plan(struct ks_span_stage *stage, const struct ks_t
 static struct ks_error *group_instances(struct ks_span_stage *stage, struct ks_trace *trace,
 					const struct ks_part *parts, size_t index)
 {
-	const struct made_type *made = &stage->made[index];
+	struct made_type *made = &stage->made[index];
 	size_t type_count = stage->catalog->types.limit;
 	KS_AUTOFREE bool *uses_type = calloc(type_count, sizeof(*uses_type));
 	struct ks_pairing_request request = {
@@ -192,6 +193,7 @@ static struct ks_error *group_instances(struct ks_span_stage *stage, struct ks_t
 		.uses_type = uses_type,
 		.uses_switch_records = made->kind->other_kinds & KS_RECORD_BIT(KS_RECORD_SWITCH),
 		.window = &stage->plan.window,
+		.copies = made->kind->skips_copies ? &made->copies : NULL,
 	};
 
 	KS_TRY_ALLOC(uses_type);
@@ -273,6 +275,8 @@ void ks_span_stage_destroy(struct ks_span_stage *stage)
 		for (size_t made = 0; made < stage->made_count; made++)
 			if (own_pairer(stage, i, made))
 				destroy_pairer(stage->pairers[i][made]);
+	for (size_t made = 0; made < stage->made_count; made++)
+		ks_table_deinit(&stage->made[made].copies);
 	free(stage->pairers);
 	free(stage->routes);
 	free(stage->wants);
@@ -429,9 +433,13 @@ static struct ks_error *follow_event(struct ks_span_stage *stage, const struct k
 	else if (!route->uses && stage->extents[type->input->index].is_given)
 		stage->wants[type->index] = 0;
 	for (const struct use *use = route->uses; use; use = use->next) {
-		struct ks_pairer *pairer = pairer_for(stage, use->made, event);
+		const struct ks_table *copies = &stage->made[use->made].copies;
+		struct ks_pairer *pairer;
 
-		KS_TRY_ALLOC(pairer);
+		if (KS_UNLIKELY(copies->count) &&
+		    ks_table_find(copies, ks_copy_key(event->instance, type)))
+			continue;
+		KS_TRY_ALLOC(pairer = pairer_for(stage, use->made, event));
 		pairer->flags =
 			route->has_flags ? ks_load16(event->payload + KS_FLAGS_OFFSET, false) : 0;
 		KS_TRY(use->follow(pairer, (struct ks_span_event){ event, use->fields }));
@@ -461,7 +469,10 @@ static struct ks_error *follow_other(struct ks_span_stage *stage, const struct k
 			continue;
 		KS_TRY_ALLOC(pairer = pairer_for(stage, i, record));
 		pairer->flags = 0;
-		KS_TRY(is_gap ? cut(pairer, record) : kind->follow_other(pairer, record));
+		if (ks_is_final_sum(record))
+			pairer->ends_in_gap = true;
+		else
+			KS_TRY(is_gap ? cut(pairer, record) : kind->follow_other(pairer, record));
 	}
 	return NULL;
 }
@@ -479,6 +490,10 @@ static struct ks_error *finish_instance(struct ks_span_stage *stage, size_t inst
 		if (!pairer)
 			continue;
 		pairer->now = extent_of(stage, pairer, latest).last;
+		if (pairer->ends_in_gap)
+			KS_TRY(cut(pairer, &(struct ks_record){ .kind = KS_RECORD_GAP,
+								.ts = pairer->now,
+								.cpu = KS_NO_CPU }));
 		KS_TRY(cut(pairer, NULL));
 	}
 	return NULL;

@@ -165,9 +165,20 @@ def test_two_instances_of_the_same_switches_are_not_added_up(name):
         trace.add(SCHED_SWITCH(next_pid=7), 10, instance=instance)
         trace.add(SCHED_SWITCH(prev_pid=7, prev_state=1), 50, pid=7, instance=instance)
     arguments = ["--tid=7", trace.write()]
-    assert "choose one with --instance" in analyze(name, arguments, status=1).stderr
-    report = figures(name, ["--instance=copy", *arguments])
-    assert report.get("threads", [report])[0]["total_ns"] == 40
+    assert "uses only those of top" in analyze(name, arguments).stderr
+    for choice in [], ["--instance=copy"]:
+        report = figures(name, [*choice, *arguments])
+        assert report.get("threads", [report])[0]["total_ns"] == 40
+
+
+@pytest.mark.parametrize("name", ["threads", "critical-path"])
+def test_instances_that_share_only_some_cpus_are_refused(name):
+    trace = Trace()
+    for instance, cpu in ("", 0), ("", 1), ("copy", 1), ("copy", 2):
+        trace.add(SCHED_SWITCH(next_pid=7 + cpu), 10, cpu, instance=instance)
+        trace.add(SCHED_SWITCH(prev_pid=7 + cpu, prev_state=1), 50, cpu, instance=instance)
+    said = analyze(name, ["--tid=8", trace.write()], status=1).stderr
+    assert "choose one with --instance" in said
 
 
 def test_missing_events_give_the_record_command():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.analyses import FORMATS, START, TEXT, Story, analyze, figures, pick
 from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, SYS_EXIT, TICK
+from support.perfdata import Type
 from support.recordings import recording
 from support.runner import kstrace, run_script
 from support.spans import PROCESS_EXIT
@@ -163,9 +164,30 @@ def test_two_instances_with_the_same_events_leave_other_spans_alone():
         sleep_and_wake(each, each, each)
     copy.add(40, SYS_EXIT(), pid=7)
     rows, said = pair(written(story))
-    assert sorted(times(rows, "thread", "state")) == sorted(2 * WHOLE)
+    assert times(rows, "thread", "state") == WHOLE
     assert times(rows, "syscall") == [(0, 40, 1)]
     assert "the instances top and copy" in said and "span:syscall" not in said
+
+
+def test_the_instance_with_more_switches_is_used():
+    story = Story(names=NAMES)
+    full = in_instance(story, "full")
+    sleep_and_wake(full, story, full)
+    story.lose(31, 3, cpu=2)
+    story.switch(31, 0, 7, cpu=2)
+    (path,) = written(story)
+    rows, said = pair([path], "-e", "sched_switch")
+    assert [row[:3] for row in times(rows, "thread")] == [(0, 10, 1), (10, 20, 1), (30, 10, 1)]
+    assert "uses only those of full" in said
+
+
+def test_calls_in_two_instances_are_paired_apart_with_a_warning():
+    story = Story(names=NAMES)
+    for each in story, in_instance(story, "copy"):
+        each.add(0, SYS_ENTER(), pid=7)
+        each.add(40, SYS_EXIT(), pid=7)
+    rows, said = pair(written(story))
+    assert times(rows, "syscall") == 2 * [(0, 40, 1)] and "may count things twice" in said
 
 
 def around_a_pause(pause: int, leaving=7, has_switches=True) -> list[Story]:
@@ -250,6 +272,36 @@ def test_a_part_that_tells_only_a_loss():
     last.file.counter()
     last.lose(25, 3)
     assert times(pair(written(first, last))[0], "syscall") == [(0, 25, 0)]
+
+
+@pytest.mark.parametrize(
+    ("loss", "of_worker", "of_other"),
+    [
+        ("of a CPU", (10, 30), (45, 0)),
+        ("of any CPU", (10, 30), (0, 45)),
+        ("sum", (10, 25), (0, 40)),
+    ],
+)
+def test_a_last_loss_keeps_its_place_in_a_join(loss, of_worker, of_other):
+    first, last = stories(2, "perf.data")
+    first.switch(0, 0, 8, cpu=1)
+    first.switch(5, 0, 7)
+    first.switch(15, 7, 0)
+    first.add(40, TICK(), cpu=1, pid=8)
+    last.file.counter()
+    if loss == "sum":
+        last.file.side(Type.LOST_SAMPLES, last.file.words(3), time=0)
+    else:
+        last.lose(45, 3, cpu=0 if loss == "of a CPU" else -1)
+    paths = written(first, last)
+    kstrace("convert", "--to", "dat", "-o", "joined", *inputs(paths))
+    for trace in inputs(paths), "joined":
+        report = figures("threads", trace)
+        found = {
+            pid: tuple(rest)
+            for pid, *rest in pick(report["threads"], "pid", "running_ns", "unknown_ns")
+        }
+        assert (found, report["lost"]["events"]) == ({7: of_worker, 8: of_other}, 3)
 
 
 def test_a_pipe_is_said_not_to_be_paired():

@@ -20,6 +20,15 @@ struct ks_part {
 	enum ks_seam seam;
 };
 
+/*
+ * The last file of `perf record --switch-output` may have only perf's sum of lost events. That has
+ * no time, so it is merged first, although it belongs to the end.
+ */
+static inline bool ks_is_final_sum(const struct ks_record *record)
+{
+	return record->kind == KS_RECORD_GAP && record->cpu == KS_NO_CPU && !record->ts;
+}
+
 /* Fills in a part for each input. */
 struct ks_error *ks_find_recordings(struct ks_trace *trace, struct ks_part *parts);
 

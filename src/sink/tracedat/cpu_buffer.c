@@ -58,6 +58,7 @@ static struct ks_error *begin_page(struct ks_dat_cpu_buffer *buffer, struct ks_d
 	buffer->ts = ts;
 	buffer->lost_before_page = buffer->lost;
 	buffer->lost = 0;
+	buffer->is_loss_of_any_cpu = false;
 	return NULL;
 }
 

@@ -28,6 +28,8 @@ struct ks_dat_cpu_buffer {
 	uint64_t ts;   /* of the last record */
 	int64_t lost_before_page;
 	int64_t lost; /* since the last record: 0, a count, or KS_UNKNOWN_COUNT */
+	uint64_t lost_until;
+	bool is_loss_of_any_cpu;
 	KS_VECTOR(struct ks_dat_chunk) chunks;
 	uint64_t chunks_size;
 };

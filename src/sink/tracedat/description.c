@@ -102,18 +102,24 @@ static void put_text_option(const struct ks_dat_encoder *encoder, struct ks_buff
 	ks_dat_put_option(encoder, options, id, &text);
 }
 
-/* No page marks the events that were lost after a CPU's last one. */
+/* No page marks the events that were lost after a CPU's last one. The kernel has no last two lines.
+ */
 static void put_statistics(const struct ks_dat_encoder *encoder, struct ks_buffer *options,
 			   const struct ks_dat_instance *instance)
 {
 	if (*instance->name)
 		put_text_option(encoder, options, KS_OPTION_CPU_STATS, "\nBuffer: %s\n\n",
 				instance->name);
-	for (size_t cpu = 0; cpu < instance->cpus.count; cpu++)
-		if (instance->cpus.items[cpu].lost > 0)
+	for (size_t cpu = 0; cpu < instance->cpus.count; cpu++) {
+		const struct ks_dat_cpu_buffer *buffer = &instance->cpus.items[cpu];
+
+		if (buffer->lost > 0)
 			put_text_option(encoder, options, KS_OPTION_CPU_STATS,
-					"CPU: %zu\ndropped events: %" PRId64 "\n", cpu,
-					instance->cpus.items[cpu].lost);
+					"CPU: %zu\ndropped events: %" PRId64
+					"\ndropped until: %" PRIu64 "\ndropped on any CPU: %d\n",
+					cpu, buffer->lost, buffer->lost_until,
+					buffer->is_loss_of_any_cpu);
+	}
 }
 
 void ks_dat_describe_recording(const struct ks_dat_contents *contents, struct ks_buffer *options)

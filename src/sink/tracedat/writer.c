@@ -16,6 +16,9 @@ struct route {
 };
 
 struct writer {
+	uint64_t latest_ts;
+	int64_t final_sum; /* of lost events, which belongs after the last record */
+	uint16_t final_sum_instance;
 	struct ks_dat_contents contents;
 	struct ks_synthetic_events synthetic;
 	struct route *routes;		       /* by type index */
@@ -198,6 +201,34 @@ static struct ks_error *put_event(struct writer *writer, struct ks_dat_cpu_buffe
 	return NULL;
 }
 
+static void add_loss(struct ks_dat_cpu_buffer *buffer, int64_t count, uint64_t until, int32_t cpu)
+{
+	buffer->lost = ks_lost_sum(buffer->lost, count);
+	buffer->lost_until = until;
+	buffer->is_loss_of_any_cpu |= cpu == KS_NO_CPU;
+}
+
+static void put_gap(struct writer *writer, struct ks_dat_cpu_buffer *buffer,
+		    const struct ks_record *gap)
+{
+	if (!ks_is_final_sum(gap)) {
+		add_loss(buffer, gap->gap->count, gap->ts, gap->cpu);
+		return;
+	}
+	writer->final_sum = ks_lost_sum(writer->final_sum, gap->gap->count);
+	writer->final_sum_instance = gap->instance;
+}
+
+static struct ks_error *put_final_sum(struct writer *writer)
+{
+	struct ks_record gap = { .instance = writer->final_sum_instance, .cpu = KS_NO_CPU };
+	struct ks_dat_cpu_buffer *buffer = buffer_for(writer, &gap);
+
+	KS_TRY_ALLOC(buffer);
+	add_loss(buffer, writer->final_sum, writer->latest_ts, KS_NO_CPU);
+	return NULL;
+}
+
 static struct ks_error *write_batch(void *sink, const struct ks_batch *batch)
 {
 	struct writer *writer = sink;
@@ -209,8 +240,9 @@ static struct ks_error *write_batch(void *sink, const struct ks_batch *batch)
 
 		ks_batch_prefetch(batch, i);
 		KS_TRY_ALLOC(buffer);
+		writer->latest_ts = KS_MAX(writer->latest_ts, record->ts);
 		if (record->kind == KS_RECORD_GAP)
-			buffer->lost = ks_lost_sum(buffer->lost, record->gap->count);
+			put_gap(writer, buffer, record);
 		else
 			KS_TRY(put_event(writer, buffer, record));
 	}
@@ -236,6 +268,8 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 	if (can_copy_stacks(trace))
 		plan_stacks(&writer, trace, wants);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));
+	if (writer.final_sum)
+		KS_TRY(put_final_sum(&writer));
 	for (size_t i = 0; i < contents->instances.count; i++)
 		for (size_t cpu = 0; cpu < contents->instances.items[i].cpus.count; cpu++)
 			KS_TRY(ks_dat_cpu_buffer_flush(

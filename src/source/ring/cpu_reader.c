@@ -289,7 +289,10 @@ struct ks_error *ks_cpu_reader_flush(struct ks_cpu_reader *cpu_reader)
 		struct ks_record *draft;
 
 		KS_TRY_ALLOC(KS_RESERVE(&cpu_reader->queue, cpu_reader->queue.count + 1));
-		draft = draft_record(cpu_reader, cpu_reader->last_ts, 0);
+		draft = draft_record(cpu_reader,
+				     KS_MAX(cpu_reader->last_ts, cpu_reader->last_loss_until), 0);
+		if (cpu_reader->is_last_loss_of_any_cpu)
+			draft->cpu = KS_NO_CPU;
 		draft->key = 0;
 		KS_TRY(add_gap(cpu_reader, draft));
 	}

@@ -59,6 +59,9 @@ struct ks_cpu_reader {
 	uint64_t serial;
 	uint64_t last_ts;
 	int64_t pending_lost;
+	/* For a loss after the last record, if the source knows. */
+	uint64_t last_loss_until;
+	bool is_last_loss_of_any_cpu;
 
 	uint64_t skipped;
 	struct ks_error *first_skip;

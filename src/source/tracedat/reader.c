@@ -33,6 +33,19 @@ struct reader {
 	struct extent_reader cpu_readers[];
 };
 
+static struct ks_error *end_extent(const struct reader *reader, struct ks_cpu_reader *cpu_reader)
+{
+	const struct ks_cpu_statistics *statistics =
+		ks_statistics_find(&reader->file->layout.statistics, cpu_reader->instance->name,
+				   (uint32_t)cpu_reader->cpu);
+
+	if (statistics) {
+		cpu_reader->last_loss_until = statistics->dropped_until;
+		cpu_reader->is_last_loss_of_any_cpu = statistics->is_drop_of_any_cpu;
+	}
+	return ks_cpu_reader_flush(cpu_reader);
+}
+
 static struct ks_error *refill(struct reader *reader, struct extent_reader *extent)
 {
 	struct ks_page *page = &reader->page;
@@ -45,7 +58,7 @@ static struct ks_error *refill(struct reader *reader, struct extent_reader *exte
 		reader->unfinished--;
 	}
 	if (extent->has_ended)
-		return ks_cpu_reader_flush(&extent->cpu_reader);
+		return end_extent(reader, &extent->cpu_reader);
 	page->key = ks_record_key(reader->file->input->index, page->key);
 	return ks_cpu_reader_add_page(&extent->cpu_reader, page);
 }

@@ -34,6 +34,8 @@ struct ks_error *ks_statistics_parse(struct ks_statistics *statistics, const cha
 		.overwritten = number_after(text, "overrun:"),
 		.dropped = ks_lost_sum(number_after(text, "dropped events:"),
 				       number_after(text, "commit overrun:")),
+		.dropped_until = (uint64_t)number_after(text, "dropped until:"),
+		.is_drop_of_any_cpu = number_after(text, "dropped on any CPU:"),
 	};
 
 	if (heading) {

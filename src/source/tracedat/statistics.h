@@ -14,6 +14,9 @@ struct ks_cpu_statistics {
 	bool has_events;
 	int64_t overwritten;
 	int64_t dropped; /* never written, for lack of room */
+	/* Only in a file that kstrace wrote. */
+	uint64_t dropped_until;
+	bool is_drop_of_any_cpu;
 };
 
 /* Zero it. */

@@ -43,6 +43,7 @@ struct ks_span_kind {
 	/* Keys are threads or CPUs: few enough to remember which of them have had a span. */
 	bool remembers_keys;
 	bool is_cpu_local;  /* events lost on other CPUs do not concern a span */
+	bool skips_copies;  /* of an event that several instances have, it takes one's */
 	size_t pairer_size; /* of a structure that begins with the pairer; 0 for just that */
 
 	/* All of these may be NULL. */
@@ -63,6 +64,7 @@ struct ks_pairer {
 	struct ks_source *const *sources; /* by input */
 	bool keeps_callchains;
 	bool reports_waits;	 /* as KS_RECORD_WAIT */
+	bool ends_in_gap;	 /* of any CPU */
 	enum ks_verdict verdict; /* on the record that is being followed */
 	uint16_t flags;		 /* of that record, as in a span */
 	uint64_t now;

@@ -56,6 +56,7 @@ const struct ks_span_kind ks_thread_spans = {
 	.field_count = KS_COUNT(fields),
 	.ingredients = ingredients,
 	.remembers_keys = true,
+	.skips_copies = true,
 	.pairer_size = sizeof(struct ks_tracker),
 	.other_kinds = KS_RECORD_BIT(KS_RECORD_SWITCH) | KS_RECORD_BIT(KS_RECORD_EXIT) |
 		       KS_RECORD_BIT(KS_RECORD_THREAD),
