@@ -9,6 +9,7 @@ Needs: sched:sched_switch, or power:cpu_idle, or power:cpu_frequency.
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections import Counter
 from operator import itemgetter
@@ -18,9 +19,10 @@ import kstrace
 from kstrace.analysis import Analysis, Column, Number, Row, Tally, Window
 from kstrace.analysis.series import Series
 from kstrace.analysis.spans import SpansInWindow
+from kstrace.analysis.unknown_time import CPU_WAITS, UnknownTime, find_holes
 
 SHADES, UNKNOWN_SHADE, CHART_WIDTH = "_.:-=+*#", "?", 50
-CPU_WAITS = ("runnable", "preempted")
+HIDING_FILTERS = ("time", "pid", "tid", "comm", "filter")
 RECORD_ALL_CPUS = "Was only one command recorded? Record all CPUs, with -a"
 
 analysis = Analysis(
@@ -44,13 +46,13 @@ trace = kstrace.current()
 is_for_tasks = any(map(trace.is_filtered_by, ["pid", "tid", "comm"]))
 hides_tasks = is_for_tasks or trace.is_filtered_by("filter")
 window: Window
+unknown = UnknownTime([])
 
 series = Series()
 idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")  # only the incomplete spans
 power_cpus: set[int] = set()
-gaps: dict[int, list[tuple[int, int]]] = {}  # by CPU: the start and end of each
+gap_cpus: Counter[int] = Counter()  # the selected gaps
 held_runs: dict[int, Run] = {}  # by CPU: an incomplete run, which the next gap may shorten
-last_runs: dict[int, int] = {}  # by CPU: the start of the last such run
 doubtful: Counter[str] = Counter()  # the time of incomplete runs, and of guesses among them
 
 states = kstrace.Aggregation(
@@ -60,10 +62,7 @@ states = kstrace.Aggregation(
     percentiles=False,
     clip="duration",
 )
-switches = kstrace.Aggregation(
-    "sched:sched_switch", "common_cpu", "common_ts", percentiles=False, optional=True
-)
-trace.attach(states, switches)
+trace.attach(states)
 whole_idle_states = SpansInWindow("span:cpu_idle", ["common_cpu", "state"], filter="complete == 1")
 whole_frequencies = SpansInWindow(
     "span:cpu_frequency", ["common_cpu", "khz"], filter="complete == 1"
@@ -71,26 +70,31 @@ whole_frequencies = SpansInWindow(
 
 
 def trace_header(info: dict[str, Any]) -> None:
-    global window
+    global window, unknown
     analysis.trace_header(info)
     window = Window()
+    if len(info["inputs"]) > 1:
+        with contextlib.suppress(kstrace.UsageError):  # a pipe among them has its own warning
+            unknown = UnknownTime(find_holes(trace))
     if options.plot:
         analysis.require("matplotlib", "--plot")
 
 
 def outside_gap(cpu: int, start: int, end: int) -> tuple[int, int]:
     """A span that a gap cuts reaches into it. This is the rest, which may be empty."""
-    if cpu not in gaps:
+    if cpu not in unknown.gaps:
         return start, end
-    since, until = gaps[cpu][-1]
+    since, until = unknown.gaps[cpu][-1]
     return (start, max(start, min(end, since))) if end <= until else (max(start, until), end)
 
 
 def settle_run(cpu: int) -> None:
     if not (run := held_runs.pop(cpu, None)):
         return
-    last_runs[cpu] = run.start
-    for since, until in window.pieces(*outside_gap(cpu, run.start, run.end)):
+    start, end = outside_gap(cpu, run.start, run.end)
+    if start < end:
+        unknown.add_switch(cpu, start)
+    for since, until in window.pieces(start, end):
         series.add(("busy", cpu), since, until)
         guess = run.is_guess * (until - since)
         doubtful.update(incomplete=until - since, guess=guess, perf=guess * (run.task == "perf"))
@@ -102,9 +106,12 @@ def span__thread(
     common_comm: str,
     start: int,
     complete: int,
+    has_start: int,
     is_guess: int,
     state: str,
 ) -> None:
+    if start >= unknown.first_doubt[common_cpu] and has_start and state not in CPU_WAITS:
+        unknown.add_switch(common_cpu, start)
     if state != "running":
         if start < series.start or common_ts > series.end:
             for since, until in window.pieces(start, common_ts):
@@ -146,9 +153,9 @@ if not is_for_tasks:  # a task filter would keep the frequencies that those task
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     analysis.trace_lost(count)
     since = sys.modules["perf_trace_context"].perf_script_context.lost_since or 0
+    gap_cpus[cpu] += 1
     if cpu >= 0:
-        own = gaps.setdefault(cpu, [])
-        own.append((max(since, own[-1][1] if own else 0), ts))
+        unknown.add_gap(cpu, since, ts)
         settle_run(cpu)
 
 
@@ -167,16 +174,27 @@ def cover_trace() -> None:
             )
 
 
-def add_unknown_time() -> None:
-    """A gap lasts to the end if nothing shows what ran after it, unless a filter may hide that."""
-    last_switches = {group.key[0]: group.max for group in switches}
-    sees_all = last_switches and not hides_tasks and not trace.is_filtered_by("time")
+def look_past_filters(cpus: set[int]) -> None:
+    """They hide switches that end an unknown time, and --time also gaps that begin one."""
+    whole, has_time = trace.unfiltered(*HIDING_FILTERS), trace.is_filtered_by("time")
+    if analysis.status in ("interrupted", "failed") or not (hides_tasks or has_time):
+        return
+    try:
+        if has_time and unknown.may_miss_gaps(cpus, len(trace.time_windows)):
+            unknown.add_hidden_gaps(whole)
+        unknown.add_hidden_switches(whole, cpus)
+    except kstrace.UsageError:
+        analysis.say(
+            "warning: this input is read once, so what the filters hide cannot tell which time "
+            "is unknown; save it to a file"
+        )
+
+
+def add_unknown_time(cpus: set[int], scheduled: set[int]) -> None:
     for since, until in window.pieces(series.start, series.end):
         series.add("selected", since, until)
-    for cpu, own in gaps.items():
-        if sees_all and max(last_switches.get(cpu, 0), last_runs.get(cpu, 0)) < own[-1][1]:
-            own[-1] = own[-1][0], series.end
-        for start, end in own:
+    for cpu in cpus:
+        for start, end in unknown.of(cpu, has_load=cpu in scheduled, has_switches=bool(scheduled)):
             for since, until in window.pieces(max(start, series.start), min(end, series.end)):
                 if since < until:
                     series.add(("unknown", cpu), since, until)
@@ -254,11 +272,14 @@ def describe(cpu: int, is_scheduled: bool, waited: int, has_idle_states: bool) -
     }
 
 
-def list_notes() -> list[str]:
+def list_notes(has_unknown: bool) -> list[str]:
     notes = []
-    if gaps:
-        notes.append("A load leaves out the unknown time, for which the CPU's events were lost.")
-    if analysis.lost["gaps"] > sum(map(len, gaps.values())):
+    if has_unknown:
+        causes = ["were lost"] * bool(unknown.gaps) + ["are in no input"] * bool(unknown.holes)
+        notes.append(
+            f"A load leaves out the unknown time, for which the CPU's events {' or '.join(causes)}."
+        )
+    if gap_cpus[-1]:
         notes.append("Events were lost on an unknown CPU, which may have been busier than shown.")
     if analysis.lost["gaps"] and any(states):
         notes.append("The waits that lost events may have ended are left out.")
@@ -294,7 +315,7 @@ def print_report(report: Row) -> None:
         legend += f", {UNKNOWN_SHADE} is unknown"
     columns = [
         *(Column("cpu", "cpu"), Column("busy", "total_ns"), Column("load", "percent")),
-        *[Column("unknown", "unknown_ns")] * bool(gaps),
+        *[Column("unknown", "unknown_ns")] * any(row["unknown_ns"] for row in rows),
         *(Column("waited for", "waiting_ns"), Column("in idle states", "idle_state_ns")),
         *(Column("mean kHz", "mean_khz"), Column(legend, "chart")),
     ]
@@ -321,11 +342,14 @@ def trace_end() -> None:
         cover_trace()
     if not (scheduled or power_cpus) or series.end <= series.start:
         analysis.fail_for_lack_of_events("sched:sched_switch", "power:*")
-    add_unknown_time()
+    all_cpus = 0 if hides_tasks or trace.is_filtered_by("cpu") else analysis.info["cpus"] or 0
+    shown = {*scheduled, *power_cpus, *unknown.gaps}
+    if scheduled:
+        look_past_filters({*shown, *range(all_cpus)})
+    add_unknown_time({*shown, *unknown.gaps}, scheduled)
     length, waits = series.total("selected"), sum_waits()
     check_busy_times(scheduled, length)
-    seen = sorted({*scheduled, *power_cpus, *gaps})
-    all_cpus = 0 if hides_tasks or trace.is_filtered_by("cpu") else analysis.info["cpus"] or 0
+    seen = sorted(shown | {cpu for cpu in unknown.gaps if series.total(("unknown", cpu))})
     idle = [] if is_for_tasks else idle_states.rows(groups=whole_idle_states)
     khz = [] if is_for_tasks else frequencies.rows(groups=whole_frequencies)
     report: Row = {
@@ -338,7 +362,7 @@ def trace_end() -> None:
         "idle_states": sorted(idle, key=itemgetter("cpu")),
         "frequencies": sorted(khz, key=itemgetter("cpu", "khz")),
         "silent_cpus": [cpu for cpu in range(all_cpus) if cpu not in seen],
-        "notes": list_notes(),
+        "notes": list_notes(any(series.total(("unknown", cpu)) for cpu in seen)),
     }
     if options.plot:
         from kstrace.analysis.cpu_plot import render

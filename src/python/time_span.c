@@ -1,11 +1,23 @@
 #include "python/time_span.h"
 
-#include "kstrace/stream/time_span.h"
+#include "kstrace/stream/span_times.h"
 #include "python/signal_checker.h"
 
 static PyObject *as_pair(struct ks_time_span span)
 {
 	return Py_BuildValue("KK", (unsigned long long)span.first, (unsigned long long)span.last);
+}
+
+/* Frees the spans. Unless they are valid, an exception is set, and it returns NULL. */
+static PyObject *as_list(ks_time_spans *spans, bool are_valid)
+{
+	PyObject *list = are_valid ? PyList_New(0) : NULL;
+
+	for (size_t i = 0; list && i < spans->count; i++)
+		if (!ks_py_append(list, as_pair(spans->items[i])))
+			Py_CLEAR(list);
+	free(spans->items);
+	return list;
 }
 
 PyObject *ks_py_time_span(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
@@ -28,23 +40,25 @@ PyObject *ks_py_time_windows(struct ks_py_trace *self, PyObject *unused KS_UNUSE
 	return KS_STEAL(list);
 }
 
+PyObject *ks_py_span_times(struct ks_py_trace *self, PyObject *index)
+{
+	const struct ks_event_type *type = ks_py_trace_type_at(self, index);
+	ks_time_spans spans = { 0 };
+
+	return as_list(&spans, type && ks_py_check(ks_find_span_times(self->trace, type, &spans)));
+}
+
 PyObject *ks_py_percent_spans(PyObject *module KS_UNUSED, PyObject *arguments)
 {
 	ks_time_spans spans = { 0 };
 	unsigned long long first;
 	unsigned long long last;
-	PyObject *list = NULL;
 	const char *text;
 
-	if (PyArg_ParseTuple(arguments, "s(KK)", &text, &first, &last) &&
-	    ks_py_check(
-		    ks_time_spans_add_percent(&spans, text, (struct ks_time_span){ first, last })))
-		list = PyList_New(0);
-	for (size_t i = 0; list && i < spans.count; i++)
-		if (!ks_py_append(list, as_pair(spans.items[i])))
-			Py_CLEAR(list);
-	free(spans.items);
-	return list;
+	return as_list(&spans,
+		       PyArg_ParseTuple(arguments, "s(KK)", &text, &first, &last) &&
+			       ks_py_check(ks_time_spans_add_percent(
+				       &spans, text, (struct ks_time_span){ first, last })));
 }
 
 struct ks_time_span *ks_py_to_time_spans(PyObject *tuple, size_t *count)

@@ -4,6 +4,7 @@
 #include "python/trace.h"
 
 PyObject *ks_py_time_span(struct ks_py_trace *self, PyObject *unused);
+PyObject *ks_py_span_times(struct ks_py_trace *self, PyObject *index);
 PyObject *ks_py_time_windows(struct ks_py_trace *self, PyObject *unused);
 PyObject *ks_py_percent_spans(PyObject *module, PyObject *arguments);
 

@@ -265,6 +265,7 @@ static PyMethodDef methods[] = {
 	{ "is_filtered_by", (PyCFunction)is_filtered_by, METH_O, NULL },
 	{ "max_stack", (PyCFunction)max_stack, METH_NOARGS, NULL },
 	{ "time_span", (PyCFunction)ks_py_time_span, METH_NOARGS, NULL },
+	{ "span_times", (PyCFunction)ks_py_span_times, METH_O, NULL },
 	{ "time_windows", (PyCFunction)ks_py_time_windows, METH_NOARGS, NULL },
 	{ "warnings", (PyCFunction)warnings, METH_NOARGS, NULL },
 	{ "damage", (PyCFunction)damage, METH_NOARGS, NULL },

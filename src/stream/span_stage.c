@@ -325,6 +325,17 @@ const struct ks_plan *ks_span_stage_plan(const struct ks_span_stage *stage)
 	return &stage->plan;
 }
 
+bool ks_span_stage_uses(const struct ks_span_stage *stage, const struct ks_event_type *type)
+{
+	return type ? stage->routes[type->index].uses != NULL
+		    : stage->made[0].kind->other_kinds & KS_RECORD_BIT(KS_RECORD_SWITCH);
+}
+
+uint16_t ks_span_stage_leader(const struct ks_span_stage *stage, size_t instance)
+{
+	return stage->made[0].leaders[instance];
+}
+
 /* For the instance and all that have its leader. */
 static struct ks_pairer *create_pairer(struct ks_span_stage *stage, size_t index, uint16_t instance)
 {

@@ -17,6 +17,13 @@ void ks_span_stage_destroy(struct ks_span_stage *stage);
 /* What to ask of the sources. A span that overlaps a window may begin and end anywhere. */
 const struct ks_plan *ks_span_stage_plan(const struct ks_span_stage *stage);
 
+/*
+ * For a stage with one kind of span: whether that is made from the type, which is NULL for perf's
+ * switch records, and whose pairer an instance uses.
+ */
+bool ks_span_stage_uses(const struct ks_span_stage *stage, const struct ks_event_type *type);
+uint16_t ks_span_stage_leader(const struct ks_span_stage *stage, size_t instance);
+
 /* Whether it has used up its input, and more is to come. */
 bool ks_span_stage_needs_input(const struct ks_span_stage *stage);
 

@@ -38,8 +38,8 @@ static struct ks_error *read_times(struct ks_reader *reader, struct ks_observer 
 	return NULL;
 }
 
-static struct ks_error *add_input(struct ks_trace *trace, size_t index,
-				  struct ks_observer *observer, struct ks_time_span *span)
+struct ks_error *ks_input_widen_time_span(struct ks_trace *trace, size_t index,
+					  struct ks_observer *observer, struct ks_time_span *span)
 {
 	struct ks_source *source = trace->sources.items[index];
 	KS_AUTOFREE uint8_t *wants = ks_wants_create(&trace->catalog, KS_WANT_EVENTS);
@@ -73,7 +73,7 @@ struct ks_error *ks_trace_time_span(struct ks_trace *trace, struct ks_observer *
 {
 	*span = NO_TIMES;
 	for (size_t i = 0; i < trace->sources.count; i++)
-		KS_TRY(add_input(trace, i, observer, span));
+		KS_TRY(ks_input_widen_time_span(trace, i, observer, span));
 	span->first = KS_MIN(span->first, span->last);
 	return NULL;
 }

@@ -166,6 +166,107 @@ def test_a_gap_is_neither_busy_nor_in_an_idle_state(kind, moves):
     assert rows[0]["load"] == 1
 
 
+def after_a_gap(kind, switches_at=None):
+    """CPU 0 is busy until 100, and loses events from 200 to 400. CPU 1 is always busy."""
+    story = Story(kind, {**NAMES, 9: "third"})
+    story.switch(0, 0, 7)
+    story.switch(0, 0, 8, cpu=1)
+    story.switch(100, 7, 0)
+    story.add(200, TICK())
+    story.lose(400, 9)
+    story.add(400, TICK())
+    if switches_at:
+        story.switch(switches_at, 0, 9)
+    story.switch(1000, 8, 0, cpu=1)
+    return story
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    "options, without_switch, with_switch",
+    [
+        ([], 800, 200),
+        (["--tid=7"], 800, 200),
+        (["-capp"], 800, 200),
+        ([window(0, 700)], 500, 200),
+        ([window(500, 700)], 200, 0),
+        ([window(0, 150), window(500, 700)], 200, 0),
+    ],
+)
+def test_only_a_switch_ends_the_unknown_time(kind, options, without_switch, with_switch):
+    for switches_at, expected in (None, without_switch), (900, with_switch):
+        report = figures("cpus", [*options, *after_a_gap(kind, switches_at).write()])
+        assert dict(pick(report["cpus"], "cpu", "unknown_ns")).get(0, 0) == expected
+        assert not (expected and 0 in report["silent_cpus"])
+
+
+def test_a_filtered_pipe_cannot_tell_where_the_unknown_time_ends():
+    data = after_a_gap("perf.data").file.to_bytes(pipe=True)
+    said = analyze("cpus", [window(500, 700), "-i", "-"], input=data).stderr
+    assert "which time is unknown" in said
+
+
+def test_the_time_between_two_gaps_is_unknown_without_a_switch():
+    story = after_a_gap("trace.dat")
+    story.add(500, TICK())
+    story.lose(600, 9)
+    story.switch(600, 0, 9)
+    assert pick(figures("cpus", story)["cpus"], "total_ns", "unknown_ns")[0] == (500, 400)
+
+
+def test_events_that_were_dropped_after_a_switch():
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    story.switch(100, 7, 0)
+    story.add(1000, TICK(), cpu=1)
+    story.file.cpustat(0, dropped=5)
+    assert pick(figures("cpus", story)["cpus"], "load", "unknown_ns") == [(1, 900)]
+
+
+def inputs_of(*stories):
+    return [word for n, story in enumerate(stories) for word in ("-i", story.write(f"p{n}")[-1])]
+
+
+def half_busy(start, kind="trace.dat"):
+    story = Story(kind, NAMES)
+    story.switch(start, 0, 7)
+    story.switch(start + 50, 7, 0)
+    story.add(start + 100, TICK())
+    return story
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    "options, unknown", [([], 9900), (["--tid=7"], 9900), ([window(0, 5000)], 4900)]
+)
+def test_a_hole_between_inputs_is_unknown(kind, options, unknown):
+    report = figures("cpus", [*options, *inputs_of(half_busy(0, kind), half_busy(10000, kind))])
+    assert pick(report["cpus"], "load", "unknown_ns") == [(0.5, unknown)]
+    assert "in no input" in report["notes"][0]
+
+
+def test_a_cpu_is_unknown_in_an_input_without_its_switches():
+    first = half_busy(0)
+    first.switch(0, 0, 8, cpu=1)
+    rows = figures("cpus", inputs_of(first, half_busy(10000)))["cpus"]
+    assert pick(rows, "load", "unknown_ns") == [(0.5, 9900), (1, 10000)]
+
+
+def test_a_longer_recording_of_other_events_is_no_idle_time():
+    beside = Story(names=NAMES)
+    for ts in range(0, 5001, 10):
+        beside.add(ts, TICK(), cpu=1)
+    rows = figures("cpus", inputs_of(half_busy(2000), beside))["cpus"]
+    assert pick(rows, "load", "unknown_ns") == [(0.5, 4900)]
+
+
+def test_the_time_between_other_machines_is_unknown():
+    first, second = half_busy(0), half_busy(10000)
+    second.file.clock = "mono"
+    rows = figures("cpus", inputs_of(first, second))["cpus"]
+    assert pick(rows, "load", "unknown_ns") == [(0.5, 9900)]
+
+
 def test_a_wait_counts_in_a_window_without_a_wakeup():
     report = figures("cpus", [window(7000, 8000), *busy_cpus().write()])
     assert pick(report["cpus"], "cpu", "waiting_ns") == [(0, 0), (1, 1000)]

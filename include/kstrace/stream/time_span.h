@@ -12,6 +12,10 @@ typedef KS_VECTOR(struct ks_time_span) ks_time_spans;
 struct ks_error *ks_trace_time_span(struct ks_trace *trace, struct ks_observer *observer,
 				    struct ks_time_span *span);
 
+/* Likewise for one input, whose times it adds to `span`. */
+struct ks_error *ks_input_widen_time_span(struct ks_trace *trace, size_t index,
+					  struct ks_observer *observer, struct ks_time_span *span);
+
 /* Adds the spans of `whole` that perf's syntax names: "10%-20%", "10%/2", "10%", or a list. */
 struct ks_error *ks_time_spans_add_percent(ks_time_spans *spans, const char *text,
 					   struct ks_time_span whole);

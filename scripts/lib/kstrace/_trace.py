@@ -112,6 +112,10 @@ class Trace:
         names = enumerate(self._reader.names)
         return [self._core.fields(index) for index, name in names if name == event]
 
+    def _span_times(self, span: str) -> list[tuple[int, int]]:
+        """The first and last time of each recording that has the events for that kind of span."""
+        return self._core.span_times(self._reader.match_one(span))
+
     @property
     def losses(self) -> list[Loss]:
         """The gaps in the recording. It takes a pass over the trace, unless one has been made."""
