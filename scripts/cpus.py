@@ -19,7 +19,7 @@ import kstrace
 from kstrace.analysis import Analysis, Column, Number, Row, Tally, Window
 from kstrace.analysis.series import Series
 from kstrace.analysis.spans import SpansInWindow
-from kstrace.analysis.unknown_time import CPU_WAITS, UnknownTime, find_holes
+from kstrace.analysis.unknown_time import CPU_WAITS, UnknownTime, find_holes, find_other_gaps
 
 SHADES, UNKNOWN_SHADE, CHART_WIDTH = "_.:-=+*#", "?", 50
 HIDING_FILTERS = ("time", "pid", "tid", "comm", "filter")
@@ -51,6 +51,7 @@ unknown = UnknownTime([])
 series = Series()
 idle_states, frequencies = Tally("cpu", "state"), Tally("cpu", "khz")  # only the incomplete spans
 power_cpus: set[int] = set()
+other_gaps: set[tuple[int, int]] = set()
 gap_cpus: Counter[int] = Counter()  # the selected gaps
 held_runs: dict[int, Run] = {}  # by CPU: an incomplete run, which the next gap may shorten
 doubtful: Counter[str] = Counter()  # the time of incomplete runs, and of guesses among them
@@ -73,9 +74,11 @@ def trace_header(info: dict[str, Any]) -> None:
     global window, unknown
     analysis.trace_header(info)
     window = Window()
-    if len(info["inputs"]) > 1:
-        with contextlib.suppress(kstrace.UsageError):  # a pipe among them has its own warning
+    with contextlib.suppress(kstrace.UsageError):  # a pipe among the inputs has its own warning
+        if len(info["inputs"]) > 1:
             unknown = UnknownTime(find_holes(trace))
+        if len(info["instances"] or []) > 1 and info["format"] != "live":
+            other_gaps.update(find_other_gaps(trace))
     if options.plot:
         analysis.require("matplotlib", "--plot")
 
@@ -154,7 +157,7 @@ def trace_lost(cpu: int, count: int | None, ts: int) -> None:
     analysis.trace_lost(count)
     since = sys.modules["perf_trace_context"].perf_script_context.lost_since or 0
     gap_cpus[cpu] += 1
-    if cpu >= 0:
+    if cpu >= 0 and (cpu, ts) not in other_gaps:
         unknown.add_gap(cpu, since, ts)
         settle_run(cpu)
 
@@ -181,7 +184,7 @@ def look_past_filters(cpus: set[int]) -> None:
         return
     try:
         if has_time and unknown.may_miss_gaps(cpus, len(trace.time_windows)):
-            unknown.add_hidden_gaps(whole)
+            unknown.add_hidden_gaps(whole, other_gaps)
         unknown.add_hidden_switches(whole, cpus)
     except kstrace.UsageError:
         analysis.say(

@@ -234,8 +234,8 @@ class Trace:
         """Whether the command line has such a condition."""
     def max_stack(self) -> int: ...
     def time_span(self) -> tuple[int, int]: ...
-    def span_times(self, type: int, /) -> list[tuple[int, int]]:
-        """The first and last time of each recording that has the events for that kind of span."""
+    def span_times(self, type: int, /) -> list[tuple[str, tuple[int, int]]]:
+        """Each instance that has a part in that kind of span, and the time of its recording."""
     def time_windows(self) -> list[tuple[int, int]]:
         """Those of the command line's --time."""
     def warnings(self) -> list[str]: ...

@@ -44,8 +44,20 @@ PyObject *ks_py_span_times(struct ks_py_trace *self, PyObject *index)
 {
 	const struct ks_event_type *type = ks_py_trace_type_at(self, index);
 	ks_time_spans spans = { 0 };
+	PyObject *list = NULL;
 
-	return as_list(&spans, type && ks_py_check(ks_find_span_times(self->trace, type, &spans)));
+	if (type && ks_py_check(ks_find_span_times(self->trace, type, &spans)))
+		list = PyList_New(0);
+	for (size_t i = 0; list && i < spans.count; i++) {
+		const char *name = self->trace->catalog.instances.items[i]->name;
+
+		if (spans.items[i].first <= spans.items[i].last &&
+		    !ks_py_append(list,
+				  Py_BuildValue("NN", ks_py_string(name), as_pair(spans.items[i]))))
+			Py_CLEAR(list);
+	}
+	free(spans.items);
+	return list;
 }
 
 PyObject *ks_py_percent_spans(PyObject *module KS_UNUSED, PyObject *arguments)

@@ -331,6 +331,12 @@ bool ks_span_stage_uses(const struct ks_span_stage *stage, const struct ks_event
 		    : stage->made[0].kind->other_kinds & KS_RECORD_BIT(KS_RECORD_SWITCH);
 }
 
+bool ks_span_stage_skips(const struct ks_span_stage *stage, uint16_t instance,
+			 const struct ks_event_type *type)
+{
+	return type && ks_table_find(&stage->made[0].copies, ks_copy_key(instance, type));
+}
+
 uint16_t ks_span_stage_leader(const struct ks_span_stage *stage, size_t instance)
 {
 	return stage->made[0].leaders[instance];

@@ -24,6 +24,10 @@ const struct ks_plan *ks_span_stage_plan(const struct ks_span_stage *stage);
 bool ks_span_stage_uses(const struct ks_span_stage *stage, const struct ks_event_type *type);
 uint16_t ks_span_stage_leader(const struct ks_span_stage *stage, size_t instance);
 
+/* Likewise: whether it leaves out that instance's events of the type, as copies. */
+bool ks_span_stage_skips(const struct ks_span_stage *stage, uint16_t instance,
+			 const struct ks_event_type *type);
+
 /* Whether it has used up its input, and more is to come. */
 bool ks_span_stage_needs_input(const struct ks_span_stage *stage);
 

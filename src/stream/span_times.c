@@ -6,6 +6,11 @@
 
 KS_DEFINE_AUTO(ks_span_stage)
 
+static bool is_selected(const struct ks_span_stage *stage, size_t instance)
+{
+	return ks_window_has_instance(&ks_span_stage_plan(stage)->window, (uint16_t)instance);
+}
+
 static bool uses_input(const struct ks_span_stage *stage, const struct ks_catalog *catalog,
 		       const struct ks_input *input)
 {
@@ -27,9 +32,11 @@ static struct ks_time_span time_of(const struct ks_span_stage *stage,
 	for (size_t i = 0; i < coverage->count && !has_ingredient; i++) {
 		const struct ks_series *series = &coverage->series[i];
 
-		has_ingredient = ks_span_stage_leader(stage, series->instance->index) == leader &&
-				 ks_span_stage_uses(stage, series->type) &&
-				 !ks_series_is_incidental(series);
+		has_ingredient =
+			is_selected(stage, series->instance->index) &&
+			!ks_span_stage_skips(stage, series->instance->index, series->type) &&
+			ks_span_stage_leader(stage, series->instance->index) == leader &&
+			ks_span_stage_uses(stage, series->type) && !ks_series_is_incidental(series);
 	}
 	for (size_t i = 0; has_ingredient && i < catalog->instances.count; i++) {
 		const struct ks_input_coverage *input =
@@ -52,15 +59,15 @@ static struct ks_error *add_times(const struct ks_span_stage *stage, struct ks_t
 	KS_TRY(ks_coverage_get(trace, &coverage));
 	for (size_t i = 0; i < catalog->instances.count; i++) {
 		const struct ks_input *input = catalog->instances.items[i]->input;
-		struct ks_time_span span = time_of(stage, catalog, coverage, i);
+		struct ks_time_span span =
+			time_of(stage, catalog, coverage, ks_span_stage_leader(stage, i));
 
-		if (!ks_window_has_instance(&ks_span_stage_plan(stage)->window, (uint16_t)i))
-			continue;
 		/* The coverage leaves out an input that has nothing to be compared with. */
-		if (!ks_shares_timeline(trace, input->index) && uses_input(stage, catalog, input))
+		if (!coverage->inputs[input->index].has_events &&
+		    !ks_shares_timeline(trace, input->index) && is_selected(stage, i) &&
+		    uses_input(stage, catalog, input))
 			KS_TRY(ks_input_widen_time_span(trace, input->index, NULL, &span));
-		if (span.first <= span.last)
-			KS_TRY_ALLOC(KS_PUSH(times, span));
+		KS_TRY_ALLOC(KS_PUSH(times, span));
 	}
 	return NULL;
 }

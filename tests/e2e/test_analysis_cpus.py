@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib.image
 import pytest
 from support.analyses import FORMATS, PREEMPTED, START, Story, analyze, figures, pick
-from support.events import SCHED_WAKING, TICK
+from support.events import SCHED_SWITCH, SCHED_WAKING, TICK
 from support.recordings import recording
 from support.spans import CPU_FREQUENCY, CPU_IDLE
 
@@ -221,6 +221,20 @@ def test_events_that_were_dropped_after_a_switch():
     story.add(1000, TICK(), cpu=1)
     story.file.cpustat(0, dropped=5)
     assert pick(figures("cpus", story)["cpus"], "load", "unknown_ns") == [(1, 900)]
+
+
+@pytest.mark.parametrize("event", [TICK(), SCHED_SWITCH(next_pid=7)])
+@pytest.mark.parametrize("options", [[], [window(0, 100), window(100, 900)]])
+def test_the_loss_of_an_unused_instance_does_not_count(event, options):
+    story = Story(names=NAMES)
+    story.switch(0, 0, 7)
+    story.switch(100, 7, 8)
+    story.switch(900, 8, 0)
+    story.file.add(event, START, instance="other")
+    story.file.ring(0, "other").lose(5)
+    story.file.add(TICK(), START + 600, instance="other")
+    rows = figures("cpus", [*options, *story.write()])["cpus"]
+    assert pick(rows, "load", "unknown_ns") == [(1, 0)]
 
 
 def inputs_of(*stories):

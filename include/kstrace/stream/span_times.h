@@ -4,8 +4,8 @@
 #include "kstrace/stream/time_span.h"
 
 /*
- * Adds the first and last time of each recording that has such events, in no order. Between them
- * there are no spans, whatever happened. A pipe among the inputs is an error.
+ * Adds a time for each of the catalog's instances: that of the recording whose spans it has a part
+ * in. It ends before it begins if there is none. A pipe among the inputs is an error.
  */
 struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_event_type *span,
 				    ks_time_spans *times);

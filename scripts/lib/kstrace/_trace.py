@@ -112,8 +112,8 @@ class Trace:
         names = enumerate(self._reader.names)
         return [self._core.fields(index) for index, name in names if name == event]
 
-    def _span_times(self, span: str) -> list[tuple[int, int]]:
-        """The first and last time of each recording that has the events for that kind of span."""
+    def _span_times(self, span: str) -> list[tuple[str, tuple[int, int]]]:
+        """Each instance that has a part in that kind of span, and the time of its recording."""
         return self._core.span_times(self._reader.match_one(span))
 
     @property

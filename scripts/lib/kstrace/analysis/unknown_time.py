@@ -12,19 +12,28 @@ from kstrace._query import merged
 Interval = tuple[int, int]
 
 FOREVER = 2**64 - 1
+POWER_SPANS = ("span:cpu_idle", "span:cpu_frequency")
 # Their spans do not begin with a switch on the CPU that they name.
 CPU_WAITS = ("runnable", "preempted")
 
 
 def find_holes(trace: kstrace.Trace) -> list[Interval]:
     """The parts of several inputs' time for which none has the CPUs' events."""
-    recorded = trace._span_times("span:thread") or [
-        *trace._span_times("span:cpu_idle"),
-        *trace._span_times("span:cpu_frequency"),
+    instances = trace._span_times("span:thread") or [
+        each for span in POWER_SPANS for each in trace._span_times(span)
     ]
+    recorded = [times for _, times in instances]
     first, last = trace.time_span
     ends = [first, *(bound for times in merged(recorded) for bound in times), last]
     return [(since, until) for since, until in zip(ends[::2], ends[1::2]) if since < until]
+
+
+def find_other_gaps(trace: kstrace.Trace) -> set[tuple[int, int]]:
+    """The CPU and end of each gap in an instance from which no span of the CPUs is made."""
+    used = {name for span in ("span:thread", *POWER_SPANS) for name, _ in trace._span_times(span)}
+    losses = trace.unfiltered("time").losses  # after the call that refuses a pipe
+    own = {(loss.cpu, loss.ts) for loss in losses if loss.instance in used}
+    return {(loss.cpu, loss.ts) for loss in losses} - own
 
 
 class UnknownTime:
@@ -74,8 +83,8 @@ class UnknownTime:
             return True
         return any((cpu, 0) not in self._switches for cpu in cpus)
 
-    def add_hidden_gaps(self, whole: kstrace.Trace) -> None:
-        known = {(cpu, until) for cpu, own in self.gaps.items() for _, until in own}
+    def add_hidden_gaps(self, whole: kstrace.Trace, ignored: set[tuple[int, int]]) -> None:
+        known = ignored | {(cpu, until) for cpu, own in self.gaps.items() for _, until in own}
         for loss in whole.losses:
             if loss.cpu >= 0 and (loss.cpu, loss.ts) not in known:
                 bisect.insort(self.gaps.setdefault(loss.cpu, []), (loss.since, loss.ts))
