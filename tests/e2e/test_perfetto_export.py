@@ -225,6 +225,39 @@ def test_exports_that_were_joined_are_refused():
     assert "several exports joined" in kstrace("info", "joined", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "field"), [("test:{}", "value"), ("{}:name", "value"), ("test:name", "{}")]
+)
+@pytest.mark.parametrize("size", [256, 257])
+def test_a_name_is_read_back_or_refused(name, field, size):
+    name, field = name.format("n" * size), field.format("n" * size)
+    event = EventFormat(name, f"u32 {field}")
+    Path("trace.dat").write_bytes(Trace().add(event(**{field: 7}), 1000).to_bytes())
+    arguments = "convert", "--to", "perfetto", "-o", "out.pftrace", "trace.dat"
+    if size == 256:
+        kstrace(*arguments)
+        assert f"{field}=7" in kstrace("script", "out.pftrace").stdout
+    else:
+        assert "longer than 256 bytes" in kstrace(*arguments, status=1).stderr
+        assert not Path("out.pftrace").exists()
+
+
+def test_more_types_than_can_be_read_back_are_refused():
+    trace = Trace()
+    for number in range(8193):
+        trace.add(EventFormat(f"test:event{number}", "u32 value")(value=1), 1000 + number)
+    Path("trace.dat").write_bytes(trace.to_bytes())
+    result = kstrace("convert", "--to", "perfetto", "-o", "out.pftrace", "trace.dat", status=1)
+    assert "the limit is 8192 types" in result.stderr
+
+
+def test_a_trailing_array_beside_a_dynamic_field_is_refused():
+    event = EventFormat("test:both", "__data_loc char[] name; u32 rest[]")
+    Path("trace.dat").write_bytes(Trace().add(event(name="a", rest=[]), 1000).to_bytes())
+    result = kstrace("convert", "--to", "perfetto", "-o", "out.pftrace", "trace.dat", status=1)
+    assert "it has dynamic fields, and rest has no size" in result.stderr
+
+
 def test_a_trailing_array_that_overlaps_the_other_fields_is_read_back():
     event = EventFormat("test:overlap", "u32 first; u32 second; u32 rest[]")
     data = Trace().add(event(first=1, second=2, rest=[3]), 1000).to_bytes()

@@ -8,6 +8,11 @@
 
 #include "kstrace/model/type_builder.h"
 
+/* kstrace's limits. The sink keeps to them too, so that it writes nothing that cannot be read. */
+#define KS_PERFETTO_MAX_TYPES 8192
+#define KS_PERFETTO_MAX_NAME 256
+#define KS_PERFETTO_MAX_FORMAT (1 << 20)
+
 enum {
 	PF_TRACE_PACKET = 1,
 

@@ -39,6 +39,37 @@ static struct ks_error *encode_name(const char *name, struct ks_arena *arena,
 	return NULL;
 }
 
+static bool name_fits(const char *name)
+{
+	return *name && strlen(name) <= KS_PERFETTO_MAX_NAME;
+}
+
+static struct ks_error *check_limits(const struct ks_event_type *type)
+{
+	bool names_fit = name_fits(type->system) && name_fits(type->name);
+
+	for (size_t i = 0; i < type->field_count; i++) {
+		const struct ks_field *field = &type->fields[i];
+
+		/* Both would claim the end of the payload when it is rebuilt. No kernel does that.
+		 */
+		if (field->place == KS_PLACE_TRAILING && type->has_dynamic_fields)
+			return ks_error_input("cannot export %s to Perfetto: it has dynamic "
+					      "fields, and %s has no size",
+					      type->full_name, field->name);
+		names_fit = names_fit && name_fits(field->name);
+	}
+	if (!names_fit)
+		return ks_error_input("cannot export %s to Perfetto: a name in its format is empty "
+				      "or longer than %d bytes",
+				      type->full_name, KS_PERFETTO_MAX_NAME);
+	if (strlen(type->format_text) > KS_PERFETTO_MAX_FORMAT)
+		return ks_error_input(
+			"cannot export %s to Perfetto: its format is longer than %d bytes",
+			type->full_name, KS_PERFETTO_MAX_FORMAT);
+	return NULL;
+}
+
 static void declare(const struct ks_event_encoding *encoding, struct ks_buffer *out)
 {
 	size_t packet = ks_packet_begin(out, KS_SEQUENCE_EVENTS);
@@ -69,6 +100,7 @@ struct ks_error *ks_event_encoding_init(struct ks_event_encoding *encoding,
 		.fields = ks_arena_zalloc(arena, type->field_count * sizeof(*encoding->fields)),
 	};
 	KS_TRY_ALLOC(encoding->fields);
+	KS_TRY(check_limits(type));
 	KS_TRY(encode_name(type->name, arena, &encoding->name));
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		const struct ks_field *field = &type->fields[i];

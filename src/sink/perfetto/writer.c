@@ -33,6 +33,7 @@ struct writer {
 	const struct ks_filter *filter;
 	struct ks_window window;
 	uint64_t broken_chains;
+	size_t declared_types;
 	struct route **routes; /* by type index */
 	struct ks_arena arena;
 };
@@ -62,6 +63,11 @@ static struct ks_error *add_route(struct writer *writer, const struct ks_event_t
 		return NULL;
 	route->is_switch = ks_switch_fields_find(type, &route->switch_fields);
 	route->has_thread_fields = ks_thread_fields_find(type, &route->thread_fields);
+	writer->declared_types += route->thread_fields.marker ? 2 : 1;
+	if (writer->declared_types > KS_PERFETTO_MAX_TYPES)
+		return ks_error_input(
+			"the limit is %d types of events in a Perfetto export; choose some with -e",
+			KS_PERFETTO_MAX_TYPES);
 	if (route->thread_fields.marker)
 		KS_TRY(ks_event_encoding_init(&route->free_text_encoding, type, true,
 					      &writer->arena, &writer->packets.out));

@@ -1,8 +1,5 @@
 #include "source/perfetto/shapes.h"
 
-#define MAX_NAME_SIZE 256
-#define MAX_FORMAT_SIZE (1 << 20)
-
 enum {
 	DESCRIPTOR_NUMBER = 1,
 	DESCRIPTOR_MESSAGE = 2,
@@ -37,9 +34,9 @@ void ks_shapes_deinit(struct ks_shapes *shapes)
 
 static struct ks_error *copy_name(struct ks_shapes *shapes, struct ks_bytes name, const char **copy)
 {
-	if (!name.size || name.size > MAX_NAME_SIZE || memchr(name.data, 0, name.size))
+	if (!name.size || name.size > KS_PERFETTO_MAX_NAME || memchr(name.data, 0, name.size))
 		return ks_error_input("a name is empty, has a NUL or is longer than %d bytes",
-				      MAX_NAME_SIZE);
+				      KS_PERFETTO_MAX_NAME);
 	KS_TRY_ALLOC(*copy = ks_arena_string(&shapes->arena, name.data, name.size));
 	return NULL;
 }
@@ -48,8 +45,8 @@ static struct ks_error *add_shape(struct ks_shapes *shapes, uint64_t key, uint32
 				  struct ks_shape **shape)
 {
 	KS_TRY_ALLOC(*shape = ks_arena_zalloc(&shapes->arena, sizeof(**shape)));
-	if (shapes->all.count == KS_MAX_SHAPES)
-		return ks_error_input("the limit is %d types of events", KS_MAX_SHAPES);
+	if (shapes->all.count == KS_PERFETTO_MAX_TYPES)
+		return ks_error_input("the limit is %d types of events", KS_PERFETTO_MAX_TYPES);
 	KS_TRY_ALLOC(KS_PUSH(&shapes->all, *shape));
 	KS_TRY_ALLOC(ks_table_set(&shapes->by_key, key, *shape));
 	KS_TRY_ALLOC(KS_RESERVE(&(*shape)->slots, 1)); /* so that `items` is never NULL */
@@ -204,7 +201,7 @@ struct ks_error *ks_shapes_declare(struct ks_shapes *shapes, struct ks_bytes own
 	struct ks_shape *shape = ks_table_find(&shapes->by_key, key);
 	const char *system = NULL;
 
-	if (!format.size || format.size > MAX_FORMAT_SIZE)
+	if (!format.size || format.size > KS_PERFETTO_MAX_FORMAT)
 		return ks_error_input("an event's format is missing or too large");
 	if (shape && strlen(shape->format) == format.size &&
 	    memcmp(shape->format, format.data, format.size) == 0)
@@ -265,7 +262,8 @@ static struct ks_error *read_enabled_event(struct ks_shapes *shapes, struct ks_b
 	size_t size = slash ? (size_t)(slash - text.data) : 0;
 	char *system;
 
-	if (!size || size > MAX_NAME_SIZE || shapes->system_by_name.count == KS_MAX_SHAPES)
+	if (!size || size > KS_PERFETTO_MAX_NAME ||
+	    shapes->system_by_name.count == KS_PERFETTO_MAX_TYPES)
 		return NULL;
 	KS_TRY_ALLOC(system = ks_arena_string(&shapes->arena, text.data, size));
 	if (text.data[text.size - 1] != '*')

@@ -7,8 +7,6 @@
 
 #include "source/perfetto/bundle.h"
 
-#define KS_MAX_SHAPES 8192
-
 struct ks_slot {
 	struct ks_perfetto_field place;
 	bool is_present;
