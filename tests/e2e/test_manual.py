@@ -78,6 +78,7 @@ def test_commands_of_the_analyses():
 def test_commands_of_profiling():
     Dump("-g").write()
     shutil.copy("perf.data", "before.data")
+    Path("trace.dat").symlink_to(recording("stacks.dat"))
     manual.run_commands("profiling.md")
     assert "inlined_inner" in Path("flame.html").read_text()
 
