@@ -88,3 +88,14 @@ def test_head_stops_early_and_reports_the_damage_that_it_meets(tmp_path):
     assert len(kstrace.open(path).head(10)) == 10
     with pytest.raises(kstrace.DamageError):
         kstrace.open(path).head(390_000)
+
+
+def test_columns_of_many_megabytes_have_the_rows_of_their_batches(tmp_path):
+    events = write_trace(tmp_path / "long.dat", 1_200_000)
+    trace = kstrace.open(tmp_path / "long.dat")
+    whole, start = trace.load(), 0
+    for batch in trace.batches(rows=50_000):
+        for name in whole:
+            assert (whole[name][start : start + len(batch)] == batch[name]).all()
+        start += len(batch)
+    assert len(whole) == start == events

@@ -1,8 +1,16 @@
 #include "kstrace/sink/column.h"
 
 #include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "kstrace/base/text.h"
+
+#define HUGE_PAGE_SIZE (2 << 20)
+/* From this size on, a huge page that is partly used wastes little. */
+#define LONG_COLUMN_SIZE (2 * HUGE_PAGE_SIZE)
+/* Room for malloc's header, in a mapping of whole huge pages. Linux aligns only those. */
+#define MALLOC_OVERHEAD 64
 
 static void add_offset(struct ks_column *column, size_t offset)
 {
@@ -53,12 +61,34 @@ void ks_column_release(struct ks_column *column)
 	free(column);
 }
 
+/* With small pages, faults take as long as filling the column does. */
+static bool grow_in_huge_pages(struct ks_buffer *values, size_t needed)
+{
+	size_t pages = needed / HUGE_PAGE_SIZE;
+	size_t capacity = (pages + pages / 2 + 1) * HUGE_PAGE_SIZE - MALLOC_OVERHEAD;
+	char *data = needed < SIZE_MAX / 2 ? realloc(values->data, capacity) : NULL;
+	size_t lead = (uintptr_t)data % (size_t)getpagesize();
+
+	if (!data)
+		return false;
+	values->data = data;
+	values->capacity = capacity;
+	/* Advice for only a part would split the mapping, and realloc() would have to copy it. */
+	madvise(data - lead, lead + capacity, MADV_HUGEPAGE);
+	return true;
+}
+
 static void *extend_values(struct ks_column *column, size_t size)
 {
-	if (!ks_buffer_reserve(&column->values, size))
+	struct ks_buffer *values = &column->values;
+	size_t needed = values->size + size;
+
+	if (needed >= values->capacity &&
+	    !(needed < LONG_COLUMN_SIZE ? ks_buffer_grow(values, size)
+					: grow_in_huge_pages(values, needed)))
 		return NULL;
-	column->values.size += size;
-	return column->values.data + column->values.size - size;
+	values->size = needed;
+	return values->data + needed - size;
 }
 
 void *ks_column_extend(struct ks_column *column, size_t count)
