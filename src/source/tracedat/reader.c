@@ -105,6 +105,22 @@ static struct ks_error *leave_span(struct reader *reader, struct ks_batch *batch
 	return NULL;
 }
 
+/* Delivers the first CPU's next record, and those after it that need no look at the heap. */
+static struct ks_error *deliver_run(const struct reader *reader, struct ks_cpu_reader *cpu_reader,
+				    struct ks_batch *batch)
+{
+	const ks_heap *heap = &reader->heap;
+	uint64_t end = reader->span.last;
+
+	for (size_t child = 1; child <= 2 && child < heap->count; child++)
+		end = KS_MIN(end, heap->items[child].time);
+	do
+		KS_TRY(ks_cpu_reader_deliver(cpu_reader, batch));
+	while (ks_cpu_reader_has_record(cpu_reader) && ks_cpu_reader_time(cpu_reader) < end &&
+	       !ks_batch_is_full(batch));
+	return NULL;
+}
+
 static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batch, bool *ended)
 {
 	struct reader *reader = KS_CONTAINER_OF(base, struct reader, reader);
@@ -121,7 +137,7 @@ static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batc
 			continue;
 		}
 		if (ks_cpu_reader_has_record(&extent->cpu_reader)) {
-			KS_TRY(ks_cpu_reader_deliver(&extent->cpu_reader, batch));
+			KS_TRY(deliver_run(reader, &extent->cpu_reader, batch));
 		} else if (extent->has_ended) {
 			ks_heap_remove_first(heap);
 			continue;
