@@ -10,6 +10,8 @@ from typing import Optional, Union, cast
 import _kstrace
 from _kstrace import UsageError
 
+from .intervals import merged
+
 Names = Union[str, Iterable[str]]
 Numbers = Union[int, Iterable[int]]
 Span = tuple[Optional[int], Optional[int]]
@@ -87,15 +89,6 @@ def intersection(windows: list[tuple[int, int]], spans: list[Span] | None) -> li
         for start, end in spans or [(None, None)]
     )
     return merged(part for part in parts if part[0] <= part[1]) or [(0, 0)]
-
-
-def merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    windows: list[tuple[int, int]] = []
-    for first, last in sorted(spans):
-        if windows and first <= windows[-1][1]:
-            first, last = windows[-1][0], max(last, windows.pop()[1])
-        windows.append((first, last))
-    return windows
 
 
 def time_windows(given: list[tuple[int, int]]) -> list[tuple[int, int]]:

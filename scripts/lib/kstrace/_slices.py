@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._query import ALL_TIME, Span, merged
+from ._query import ALL_TIME, Span
+from .intervals import merged
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import kstrace
-from kstrace._query import merged
+from kstrace.intervals import merged
 
 Interval = tuple[int, int]
 
