@@ -10,8 +10,10 @@ CHECK_PACKAGES += lz4 zip zstd
 BENCH_PACKAGES += linux-perf trace-cmd zstd python3-zstandard
 
 BUILD_ALL = $(MAKE) --no-print-directory -j$$(nproc) all
-# A Python other than the distribution's may have pytest without xdist.
-PYTEST_JOBS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto --dist=$(DIST))
+# A Python other than the distribution's may have pytest without xdist. After a worker has died,
+# xdist may wait for ever for the one that replaces it.
+PYTEST_JOBS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=auto --dist=$(DIST) \
+	--max-worker-restart=0)
 DIST = loadgroup
 
 .PHONY: check check-long check-sanitizers bench install-check-packages

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.recordings import recording
-from support.runner import BINARY, ROOT, kstrace
+from support.runner import BINARY, ROOT, kstrace, sanitizer_libraries
 
 
 def bench(status=0, **variables):
@@ -62,6 +62,7 @@ def test_sql_on_a_small_recording():
     assert re.findall(r"sql, .*x +goal (\S+)", output) == ["3x", "10x"]
 
 
+@pytest.mark.skipif(bool(sanitizer_libraries()), reason="the benchmark does not preload them")
 def test_start_up_beside_a_release():
     recording("syscalls.dat")  # skips without it
     lines = bench(BENCH_ONLY="startup", BENCH_RELEASE=BINARY, STARTUP_REPEATS=1).lines

@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+import warnings
 from collections import Counter, defaultdict
 
 import pytest
@@ -133,10 +134,10 @@ def differs(query, found, plain):
     return len(found) != len(expected) or bool(Counter(found) - allowed)
 
 
-@pytest.mark.filterwarnings("ignore::_kstrace.TraceWarning")
 @pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize("count", [200, pytest.param(4000, marks=pytest.mark.long)])
 def test_random_queries(kind, count):
+    warnings.simplefilter("ignore", kstrace.TraceWarning)  # a mark would import it even to skip
     twins = Twins(kind)
     arguments, plain = twins.story.write(), twins.plain_database()
     generator = Generator(f"{kind} {count}", twins.columns(), SMALL)
