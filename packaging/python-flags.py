@@ -37,7 +37,11 @@ def static_flags() -> str:
 
 def shared_flags() -> str:
     directory = setting("LIBDIR")
-    run_path = "" if directory.startswith("/usr/lib") else f"-Wl,-rpath,{directory}"
+    # RPATH, unlike RUNPATH, also holds for the libraries of libraries. Otherwise libarchive brings
+    # in the system's libstdc++, and conda's modules, which need their newer one, do not load.
+    run_path = f"-Wl,--disable-new-dtags,-rpath,{directory}"
+    if directory.startswith("/usr/lib"):
+        run_path = ""
     return f"-L{directory} {run_path} -lpython{setting('LDVERSION')}"
 
 

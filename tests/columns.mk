@@ -14,6 +14,7 @@ CONDA_TESTS = $(wildcard tests/e2e/test_columns_arrow.py tests/e2e/test_columns_
 	tests/e2e/test_dask*.py tests/e2e/test_parquet*.py tests/e2e/test_pip.py tests/e2e/test_isolation.py) \
 	tests/e2e/test_bounds.py tests/e2e/test_sql_library.py tests/e2e/test_label_tables.py tests/e2e/test_outputs.py tests/damage/test_campaign.py \
 	tests/e2e/test_released_outputs.py::test_parquet \
+	tests/e2e/test_archives.py::test_python_can_load_its_own_libraries_after_an_archive \
 	$(addprefix tests/e2e/test_manual.py::test_,commands_of_parquet the_python_api_from_top_to_bottom)
 
 .PHONY: check-conda conda-environment

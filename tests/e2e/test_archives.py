@@ -215,3 +215,16 @@ def test_the_highest_zstd_level_inside_a_trace(monkeypatch):
 
 def test_libarchive_is_not_loaded_at_the_start():
     assert "libarchive" not in subprocess.check_output(["ldd", BINARY], text=True)
+
+
+def test_python_can_load_its_own_libraries_after_an_archive():
+    """libarchive and conda's sqlite3 both need libstdc++, and the system's is too old for that."""
+    Trace().add(TICK(n=7), 1000).write("trace.dat")
+    with zipfile.ZipFile("trace.zip", "w") as archive:
+        archive.write("trace.dat")
+    script = """
+        import sqlite3
+        def test__tick(n):
+            print(*sqlite3.connect(":memory:").execute("SELECT 6 * ?", [n]).fetchone())
+    """
+    assert run_script(script, "trace.zip").stdout == "42\n"
