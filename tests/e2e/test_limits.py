@@ -199,6 +199,7 @@ def test_nesting_of_a_print_format():
     assert text_by('"<%d>", ' + nested("REC->n", 128)) == "n=7"
 
 
+@pytest.mark.long
 def test_size_of_a_kallsyms_file():
     """The symbol comes last, so that it is found only if all is read."""
     symbols = b"\n1000 T inside\n2000 T beyond\n"
