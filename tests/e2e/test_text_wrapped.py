@@ -92,6 +92,20 @@ def test_a_break_at_each_blank(wrap):
         ] * 2
 
 
+def test_the_only_break_is_inside_a_name():
+    wakeup = line(2, "sched_wakeup: comm=Web Content pid=7 prio=120 target_cpu=001")
+    text = drop_blanks(line(1, "mine: a=1") + wakeup, 76)
+    assert text.count("\n") == 3 and "comm=Web\nContent" in text
+    read = calls_of_text(text)
+    assert read[1].fields["comm"] == "Web Content"
+    assert JOINED in read.stderr
+
+
+def test_a_newline_in_a_name_beyond_any_mails_margin_stays():
+    read = calls_of_text(line(1, SWITCH.replace("next_comm=sh", "next_comm=a\nb")))
+    assert read[0].fields["next_comm"] == "a\nb"
+
+
 def test_the_first_long_line_comes_late_and_lines_keep_their_numbers():
     short = "".join(line(number, "mine: a=1") for number in range(6000))
     long = "".join(line(6000 + n, f"mine: a=2 b={'x' * 20} c={n}") for n in range(3))

@@ -8,6 +8,7 @@
 #include "source/text/parser.h"
 
 #define MOST_WIDTH 1000 /* the limit of a mail's line */
+#define MOST_USUAL_WIDTH 80
 #define TAB_COLUMNS 8
 #define MOST_PADDING 32
 #define LEAST_ADDRESS_DIGITS 6
@@ -207,6 +208,14 @@ static bool may_split_word(struct piece last, struct piece next)
 		 (ks_slice_find(before, "=") && ks_slice_find(after, "=")));
 }
 
+static bool may_split_name(struct piece last, struct piece next)
+{
+	size_t size = KS_MIN(ks_slice_size(last.text), strlen("comm=") + KS_COMM_COLUMNS);
+
+	return ks_slice_find((struct ks_slice){ last.text.end - size, last.text.end }, "comm=") &&
+	       ks_slice_find(next.text, "=");
+}
+
 static bool has_lost_depth(struct piece last, struct piece next)
 {
 	return ks_slice_take_suffix(&last.text, " |") && !begins_with_blank(next.text) &&
@@ -246,6 +255,7 @@ static void take_line(struct ks_wrapping *wrapping, struct piece first, struct k
 		wrapping->tally.blank_breaks += ends_with_blank(last.whole);
 		wrapping->tally.full_breaks += columns_of(last.whole) == wrapping->width;
 		wrapping->tally.word_breaks += may_split_word(last, next);
+		wrapping->tally.name_breaks += may_split_name(last, next);
 		last = next;
 		*rest = after;
 	}
@@ -333,8 +343,9 @@ bool ks_find_wrapping(struct ks_slice sample, enum ks_timing timing, struct ks_w
 		wrapping->is_in_doubt = !tally.blank_breaks && tally.word_breaks;
 	}
 	breaks = tally.breaks + tally.lost_depths;
-	/* One line after the longest may as well be a shell's prompt. */
-	return breaks + tally.blank_breaks > 1 &&
+	/* One line after the longest may as well be a shell's prompt, unless it ends a name. */
+	return (breaks + tally.blank_breaks > 1 ||
+		(tally.name_breaks && wrapping->width <= MOST_USUAL_WIDTH)) &&
 	       breaks > BREAKS_PER_LOOSE_LINE * tally.loose_lines;
 }
 

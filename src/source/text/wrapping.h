@@ -9,6 +9,7 @@ struct ks_break_tally {
 	uint64_t blank_breaks; /* those with a blank before them */
 	uint64_t full_breaks;  /* those after the last column */
 	uint64_t word_breaks;  /* those that may be inside a word */
+	uint64_t name_breaks;  /* those that may be inside a task's name */
 	uint64_t lost_depths;  /* breaks that took the indentation of a graph's call */
 	uint64_t loose_lines;  /* follow an event, but would have fitted on its line */
 };
