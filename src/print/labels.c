@@ -140,7 +140,7 @@ static bool append_pieces(const struct ks_labeler *labeler, const uint8_t *paylo
 	struct ks_record record = { .type = labeler->type,
 				    .payload = payload,
 				    .size = labeler->type->least_size };
-	struct ks_rendering rendering = { .state = { &record },
+	struct ks_rendering rendering = { .state.record = &record,
 					  .out = out,
 					  .strings = labeler->strings };
 	size_t start = out->size;
