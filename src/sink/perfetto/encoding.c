@@ -51,8 +51,7 @@ static struct ks_error *check_limits(const struct ks_event_type *type)
 	for (size_t i = 0; i < type->field_count; i++) {
 		const struct ks_field *field = &type->fields[i];
 
-		/* Both would claim the end of the payload when it is rebuilt. No kernel does that.
-		 */
+		/* Both would claim the end of the rebuilt payload. No kernel does that. */
 		if (field->place == KS_PLACE_TRAILING && type->has_dynamic_fields)
 			return ks_error_input("cannot export %s to Perfetto: it has dynamic "
 					      "fields, and %s has no size",

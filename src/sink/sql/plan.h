@@ -24,8 +24,7 @@ struct ks_sql_plan {
 	size_t order_count;
 	int summarized;
 	bool is_descending;
-	/* The columns of IN lists that are only checked for mistakes. They follow the conditions.
-	 */
+	/* The columns of IN lists that are only checked for mistakes, after the conditions. */
 	int listed[KS_SQL_MAX_LISTS];
 	size_t list_count;
 };

@@ -102,8 +102,7 @@ static void put_text_option(const struct ks_dat_encoder *encoder, struct ks_buff
 	ks_dat_put_option(encoder, options, id, &text);
 }
 
-/* No page marks the events that were lost after a CPU's last one. The kernel has no last two lines.
- */
+/* No page marks the events that were lost after a CPU's last one. The last two lines are ours. */
 static void put_statistics(const struct ks_dat_encoder *encoder, struct ks_buffer *options,
 			   const struct ks_dat_instance *instance)
 {

@@ -18,7 +18,6 @@ void ks_text_events_forget(struct ks_text_events *events)
 		free(events->list.items[i]->pairs.keys.items);
 	events->list.count = 0;
 	ks_table_deinit(&events->by_name);
-	events->by_name = (struct ks_table){ 0 };
 }
 
 void ks_text_events_deinit(struct ks_text_events *events)

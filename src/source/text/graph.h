@@ -37,8 +37,8 @@ struct ks_graph {
 	struct ks_table stacks;
 	struct ks_graph_cpus running; /* for text without the task column */
 	struct ks_graph_cpus first;   /* who ran before each CPU's first task switch */
-	KS_VECTOR(struct ks_leaf_return)
-	returns; /* the latest first; at most one for each buffer */
+	/* The latest first; at most one for each buffer. */
+	KS_VECTOR(struct ks_leaf_return) returns;
 	uint64_t last_return;
 	struct ks_buffer body;
 };
