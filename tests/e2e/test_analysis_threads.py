@@ -133,6 +133,48 @@ def test_time_next_to_lost_events_is_not_given_to_a_state():
     assert pick(report["threads"], *TIMES, *UNSURE) == [(100, 0, 0, 0, 50, 800)]
 
 
+def sleep_beside_a_gap(kind, woken_at):
+    """db sleeps on CPU 0 from 100 on. CPU 1 loses events from 300 to 900."""
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 7)
+    story.switch(100, 7, 0)
+    if woken_at > 300:
+        story.add(300, TICK(), cpu=1)
+    story.wake(woken_at, 7)
+    story.switch(woken_at + 50, 0, 7)
+    if woken_at < 300:
+        story.add(300, TICK(), cpu=1)
+    story.lose(900, 5, cpu=1)
+    story.add(900, TICK(), cpu=1)
+    story.switch(1000, 7, 0)
+    return story.write()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize("options", [[], ["-C0"], ["--time=,5.0000005"]])
+def test_a_sleep_that_ends_during_the_gap_of_another_cpu_gets_a_warning(kind, options):
+    """The filters hide the gap itself."""
+    said = analyze("threads", [*options, *sleep_beside_a_gap(kind, 700)]).stderr
+    assert "between 5.000000300 and 5.000000750, sleeps or waits ended while a CPU" in said
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    "woken_at, options", [(200, []), (700, ["--time=,5.0000002"]), (700, ["--time=5.00000095,"])]
+)
+def test_a_gap_that_can_hide_no_run_gets_no_warning(kind, woken_at, options):
+    assert not analyze("threads", [*options, *sleep_beside_a_gap(kind, woken_at)]).stderr
+
+
+def test_a_sleep_after_another_cpu_began_to_drop_events_gets_a_warning():
+    story = Story(names=NAMES)
+    story.add(0, TICK(), cpu=1)
+    story.file.cpustat(1, dropped=5)
+    story.switch(100, 7, 0)
+    story.switch(700, 0, 7)
+    assert "between 5.000000000 and 5.000000700, sleeps" in analyze("threads", story).stderr
+
+
 def test_a_per_task_recording_says_what_it_cannot_know():
     story = Story("perf.data", NAMES)
     for ts in 0, 1000, 3000:
