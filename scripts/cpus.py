@@ -9,7 +9,6 @@ Needs: sched:sched_switch, or power:cpu_idle, or power:cpu_frequency.
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from collections import Counter
 from operator import itemgetter
@@ -74,11 +73,13 @@ def trace_header(info: dict[str, Any]) -> None:
     global window, unknown
     analysis.trace_header(info)
     window = Window()
-    with contextlib.suppress(kstrace.UsageError):  # a pipe among the inputs has its own warning
+    try:
         if len(info["inputs"]) > 1:
             unknown = UnknownTime(find_holes(trace))
         if len(info["instances"] or []) > 1 and info["format"] != "live":
             other_gaps.update(find_other_gaps(trace))
+    except kstrace.UsageError as error:
+        analysis.say(f"warning: time that is in no input counts as idle, because {error}")
     if options.plot:
         analysis.require("matplotlib", "--plot")
 

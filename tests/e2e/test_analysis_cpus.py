@@ -309,6 +309,18 @@ def test_a_filter_does_not_shorten_the_interval(kind, option, time, length):
     assert (report["length_ns"], pick(report["cpus"], "load")) == (length, [(100 / length,)])
 
 
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_pipe_among_the_inputs_tells_that_it_hides_holes(kind):
+    data = half_busy(10000, "perf.data").file.to_bytes(pipe=True)
+    inputs = inputs_of(half_busy(0, kind))
+    said = analyze("cpus", [*inputs, "-i", "-"], input=data).stderr
+    assert "time that is in no input counts as idle" in said
+    assert not analyze("cpus", ["-i", "-"], input=data).stderr
+    Path("saved").write_bytes(data)
+    report = figures("cpus", [*inputs, "-i", "saved"])
+    assert pick(report["cpus"], "load", "unknown_ns") == [(0.5, 9900)]
+
+
 def test_a_pipe_tells_that_a_filter_may_shorten_the_interval():
     data = overwritten("perf.data").file.to_bytes(pipe=True)
     assert "lives" in analyze("cpus", ["--tid=7", "-i", "-"], input=data).stderr
