@@ -21,15 +21,11 @@ analysis = Analysis(__doc__, keys=["device", "operation"])
 analysis.add_sort()
 add_worst_option(analysis, "slowest requests to list")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 requests = complete_spans("span:block", ["device", "operation"], sums=["bytes_done", "errors"])
 slowest = worst_spans(options.worst, "span:block", CASE, clip=True)
 unmatched = Unmatched("span:block")
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def describe(group: kstrace.Group) -> Row:

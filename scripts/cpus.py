@@ -155,7 +155,6 @@ if not is_for_tasks:  # a task filter would keep the frequencies that those task
 
 
 def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
     since = sys.modules["perf_trace_context"].perf_script_context.lost_since or 0
     gap_cpus[cpu] += 1
     if cpu >= 0 and (cpu, ts) not in other_gaps:

@@ -48,6 +48,7 @@ analysis.parser.add_argument(
 )
 analysis.add_output("--plot", suffix=".png", help="draw the path, with a lane for each thread")
 options = analysis.parse_options()
+trace_lost = analysis.trace_lost
 analysis.require_fields("sched:sched_switch", "prev_pid")
 analysis.require_fields("sched:sched_migrate_task", "pid orig_cpu")
 analysis.require_fields("block:block_rq_complete", "dev")
@@ -121,10 +122,6 @@ def trace_header(info: dict[str, Any]) -> None:
     if options.plot:
         analysis.require("matplotlib", "--plot")
     analysis.trace_header(info)
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def require_thread_spans() -> None:

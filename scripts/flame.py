@@ -48,7 +48,7 @@ analysis.add_output("-o", "--output", suffix=".html", help="write an HTML page, 
 options = analysis.parse_options()
 if not options.output and not options.json and options.top:
     analysis.warn_of_unused("--top", "on folded stacks; it is for the table that -o prints")
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 if options.off_cpu:
     analysis.require_fields("sched:sched_switch", "prev_pid prev_state")
@@ -60,10 +60,6 @@ if not sleeps:
     # Looking for spans would slow the reading of perf's samples.
     if trace.info["format"] != "perf.data" or "ftrace:funcgraph_exit" in trace.formats:
         graph = CallStacks()
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def collected_profile(source: str) -> Profile:

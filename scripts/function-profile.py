@@ -23,7 +23,7 @@ analysis = Analysis(
 analysis.add_sort(MEASURES)
 add_worst_option(analysis, "slowest calls to list")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 functions = complete_spans(
     "span:function",
@@ -34,10 +34,6 @@ functions = complete_spans(
 )
 slowest = worst_spans(options.worst, "span:function", CASE, "total", clip=True)
 unmatched = Unmatched("span:function")
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def describe(group: kstrace.Group) -> Row:

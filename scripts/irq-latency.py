@@ -27,7 +27,7 @@ add_worst_option(analysis, "slowest runs of handlers, and longest delays, to lis
 options = analysis.parse_options()
 analysis.require_fields("irq:softirq_raise", "vec")
 analysis.require_fields("irq:softirq_entry", "vec")
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 
 class Delays:
@@ -70,10 +70,6 @@ slowest_irqs = worst_spans(options.worst, "span:irq", IRQ, clip=True)
 slowest_softirqs = worst_spans(options.worst, "span:softirq", SOFTIRQ, clip=True)
 delays = Delays()
 unmatched = [Unmatched("span:irq"), Unmatched("span:softirq")]
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def describe(group: kstrace.Group) -> Row:

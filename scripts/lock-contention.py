@@ -25,7 +25,7 @@ analysis.parser.add_argument("--locks", action="store_true", help="add a row for
 analysis.add_sort()
 add_worst_option(analysis, "longest waits to list")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 tables = {"caller": ["caller", "type"], "task": ["task", "pid"]}
 if options.locks:
@@ -37,10 +37,6 @@ waits = {
 longest = worst_spans(options.worst, "span:lock", CASE)
 cut = kstrace.Aggregation("span:lock", filter="complete == 0")
 kstrace.current().attach(cut, *(each for table in waits.values() for each in table.aggregations))
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def readable(row: Row) -> Row:

@@ -25,7 +25,7 @@ analysis.parser.add_argument("--exact", action="store_true", help="keep the numb
 analysis.add_sort()
 add_worst_option(analysis, "slowest regions to list", 5)
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 by_name = Tally("name")
 slowest = Longest(options.worst, "name", "task", "pid")
@@ -41,10 +41,6 @@ def span__marker(
         return
     by_name.add((name if options.exact else NUMBER.sub("#", name),), start, duration)
     slowest.add(start, duration, name, common_comm, common_pid)
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def trace_end() -> None:

@@ -18,7 +18,7 @@ KEYS = ["reason", "function", "protocol"]
 analysis = Analysis(__doc__, keys=KEYS, measures=[Column("count", "count")])
 options = analysis.parse_options()
 analysis.require_fields("skb:kfree_skb", "location protocol")
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 drops: Counter[tuple[str, str, int]] = Counter()
 
@@ -27,10 +27,6 @@ def skb__kfree_skb(event: kstrace.Event) -> None:
     reason = event.label("reason") or str(event["reason"]) if "reason" in event.fields else None
     function = kstrace.current().symbol(event["location"]) or hex(event["location"])
     drops[reason or "[unknown]", function, event["protocol"]] += 1
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def trace_end() -> None:

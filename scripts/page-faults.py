@@ -29,7 +29,7 @@ analysis = Analysis(
 )
 options = analysis.parse_options()
 analysis.require_fields("exceptions:page_fault_kernel", "ip")
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 # By event, and then by table. One fault can be in the trace as several events.
 faults: defaultdict[str, defaultdict[str, Counter[tuple[Any, ...]]]] = defaultdict(
@@ -81,10 +81,6 @@ def exceptions__page_fault_user(event: kstrace.Event) -> None:
 
 def exceptions__page_fault_kernel(event: kstrace.Event) -> None:
     count_tracepoint(event, kstrace.current().symbol(event["ip"]), KERNEL)
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def choose_events() -> list[str]:

@@ -42,7 +42,7 @@ add_option("--children", action="store_true", help="order the rows by children, 
 add_option("--callers", metavar="SYMBOL", help="show the functions that call this one")
 add_option("--callees", metavar="SYMBOL", help="show the functions that this one calls")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 if options.compare == "self":
     analysis.warn_of_unused("--children", "with --compare self")
 if not options.compare and (options.children or options.callers or options.callees):
@@ -54,10 +54,6 @@ stacks: kstrace.Stacks
 def trace_begin() -> None:
     global stacks
     stacks = shares.collect(options.sort)
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def check_symbol(name: str) -> None:
@@ -119,8 +115,7 @@ def print_table(title: str, name: str, event: str, total: int, rows: list[Row]) 
 
 def filter_options() -> list[str]:
     """Those after which perf's shares are still of all samples, and ours of the selected ones."""
-    flags = {"comm": "-c", "pid": "--pid", "tid": "--tid", "symbols": "-S", "dsos": "--dsos"}
-    return [flag for name, flag in flags.items() if kstrace.current().is_filtered_by(name)]
+    return kstrace.current().filter_flags("comm", "pid", "tid", "symbols", "dsos")
 
 
 def print_event(event: str, samples: int, total: int, lists: dict[str, list[Row]]) -> None:

@@ -31,7 +31,7 @@ analysis = Analysis(__doc__, keys=["syscall", "task"])
 analysis.add_sort()
 add_worst_option(analysis, "slowest calls to list")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 times = complete_spans("span:syscall", ["common_pid", "name", "common_comm"])
 failures = complete_spans(
@@ -96,10 +96,6 @@ def calls_by_task() -> Iterator[tuple[str, int, dict[str, Totals]]]:
                     calls[call].errors[-result] = group.count, group.first
             failed = next(failures_by_task, None)
         yield task, pid, calls
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def warn_of_unlike_names(calls: Iterable[str]) -> None:

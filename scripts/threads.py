@@ -58,6 +58,7 @@ analysis.add_sort(SORT_KEYS)
 add_worst_option(analysis, "longest waits for a CPU to list")
 analysis.add_output("--plot", suffix=".png", help="draw the states of the first --top threads")
 options = analysis.parse_options()
+trace_lost = analysis.trace_lost
 
 
 class Times:
@@ -90,10 +91,6 @@ def trace_header(info: Row) -> None:
         trace.attach(by_instance)
     if options.plot:
         analysis.require("matplotlib", "--plot")
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def with_whole_lives(times: Times) -> Times:

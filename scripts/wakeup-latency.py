@@ -31,6 +31,7 @@ analysis.add_output(
     "--session", suffix=".json", help="write a KernelShark session of the worst case"
 )
 options = analysis.parse_options()
+trace_lost = analysis.trace_lost
 for name in WAKING, WAKEUP:
     analysis.require_fields(name, "pid prio", "comm")
 analysis.require_fields(SWITCH, "prev_pid prev_prio next_pid next_prio", "prev_comm next_comm")
@@ -60,10 +61,6 @@ def trace_header(info: dict[str, Any]) -> None:
         for copy in converted_copies():
             if os.path.lexists(copy) and not options.force:
                 analysis.fail(f"{copy} exists; use --force to replace it")
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def summarize_wakeups() -> str:

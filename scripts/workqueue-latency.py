@@ -23,7 +23,7 @@ analysis = Analysis(__doc__, keys=["function"])
 analysis.add_sort()
 add_worst_option(analysis, "slowest runs, and longest waits, to list")
 options = analysis.parse_options()
-trace_header = analysis.trace_header
+trace_header, trace_lost = analysis.trace_header, analysis.trace_lost
 
 
 class WaitsInWindow:
@@ -61,10 +61,6 @@ if trace.is_filtered_by("time"):
 
 else:
     trace.attach(delays, *longest.aggregations)
-
-
-def trace_lost(cpu: int, count: int | None, ts: int) -> None:
-    analysis.trace_lost(count)
 
 
 def waits_in_window() -> WaitsInWindow:

@@ -230,11 +230,13 @@ class Trace:
     def fields(self, type: int, /) -> list[Field]: ...
     def has_column(self, type: int | None, name: str, /) -> bool: ...
     def match(self, pattern: str, /) -> list[int]: ...
-    def is_filtered_by(self, criterion: str, /) -> bool:
-        """Whether the command line has such a condition."""
+    def filter_option(self, criterion: str, /) -> str | None:
+        """Such as "-C", if the command line has such a condition."""
+    def unpairable_types(self) -> list[int]:
+        """Those that a pass has not made spans from, because they lack fields."""
     def max_stack(self) -> int: ...
     def time_span(self) -> tuple[int, int]: ...
-    def span_times(self, type: int, /) -> list[tuple[str, tuple[int, int]]]:
+    def span_times(self, type: int, /) -> list[tuple[str, int, int]]:
         """Each instance that has a part in that kind of span, and the time of its recording."""
     def time_windows(self) -> list[tuple[int, int]]:
         """Those of the command line's --time."""

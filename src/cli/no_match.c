@@ -6,6 +6,7 @@
 #include "kstrace/base/name_list.h"
 #include "kstrace/base/text.h"
 #include "kstrace/sink/survey.h"
+#include "kstrace/stream/criteria.h"
 #include "kstrace/stream/live_trace.h"
 #include "kstrace/stream/time_span.h"
 
@@ -14,19 +15,12 @@
 #define MAX_COMM_LENGTH 15
 #define MAX_EDITS 2
 
-static const char *const option_names[] = {
-	[KS_BY_CPU] = "-C",	      [KS_BY_PID] = "--pid",	       [KS_BY_TID] = "--tid",
-	[KS_BY_COMM] = "-c",	      [KS_BY_INSTANCE] = "--instance", [KS_BY_TIME] = "--time",
-	[KS_BY_TIMESTAMP] = "--time", [KS_BY_EXPRESSION] = "--filter", [KS_BY_SYMBOL] = "--symbols",
-	[KS_BY_DSO] = "--dsos",
-};
-
 static unsigned given_criteria(const struct ks_filter *filter)
 {
 	unsigned criteria = 0;
 
-	for (enum ks_criterion criterion = 0; criterion < KS_COUNT(option_names); criterion++)
-		if (option_names[criterion] && ks_filter_has(filter, criterion))
+	for (enum ks_criterion criterion = 0; criterion < KS_CRITERIA; criterion++)
+		if (criterion != KS_BY_EVENT && ks_filter_has(filter, criterion))
 			criteria |= 1U << criterion;
 	return criteria;
 }
@@ -45,8 +39,9 @@ static void begin_warning(const struct ks_filter *filter, unsigned criteria, str
 		if (condition->criterion == KS_BY_TIMESTAMP)
 			ks_buffer_puts(out, " --time");
 		else
-			ks_buffer_printf(out, " %s %s%s%s", option_names[condition->criterion],
-					 quote, condition->text, quote);
+			ks_buffer_printf(out, " %s %s%s%s",
+					 ks_criterion_option(condition->criterion), quote,
+					 condition->text, quote);
 	}
 }
 
@@ -242,7 +237,7 @@ static struct ks_error *explain(struct ks_survey *survey, const struct ks_input 
 		if (!unmatched)
 			ks_buffer_puts(&warning, " together, although each option matches some");
 	}
-	for (enum ks_criterion criterion = 0; criterion < KS_COUNT(option_names); criterion++) {
+	for (enum ks_criterion criterion = 0; criterion < KS_CRITERIA; criterion++) {
 		if (!(unmatched & 1U << criterion))
 			continue;
 		if (!warning.size)

@@ -1,22 +1,14 @@
 #include "python/request.h"
 
+#include "kstrace/stream/criteria.h"
 #include "python/errors.h"
 #include "python/string_array.h"
 
 bool ks_py_find_criterion(const char *name, enum ks_criterion *criterion)
 {
-	static const char *const names[] = {
-		[KS_BY_EVENT] = "event",       [KS_BY_CPU] = "cpu",
-		[KS_BY_PID] = "pid",	       [KS_BY_TID] = "tid",
-		[KS_BY_COMM] = "comm",	       [KS_BY_INSTANCE] = "instance",
-		[KS_BY_TIME] = "time",	       [KS_BY_TIMESTAMP] = "timestamp",
-		[KS_BY_EXPRESSION] = "filter", [KS_BY_SYMBOL] = "symbols",
-		[KS_BY_DSO] = "dsos",
-	};
-
-	for (size_t i = 0; i < KS_COUNT(names); i++) {
+	for (size_t i = 0; i < KS_CRITERIA; i++) {
 		*criterion = i;
-		if (names[i] && strcmp(name, names[i]) == 0)
+		if (strcmp(name, ks_criterion_name(*criterion)) == 0)
 			return true;
 	}
 	return ks_py_check(ks_error_usage("there is no criterion '%s'", name));

@@ -52,8 +52,9 @@ PyObject *ks_py_span_times(struct ks_py_trace *self, PyObject *index)
 		const char *name = self->trace->catalog.instances.items[i]->name;
 
 		if (spans.items[i].first <= spans.items[i].last &&
-		    !ks_py_append(list,
-				  Py_BuildValue("NN", ks_py_string(name), as_pair(spans.items[i]))))
+		    !ks_py_append(list, Py_BuildValue("NKK", ks_py_string(name),
+						      (unsigned long long)spans.items[i].first,
+						      (unsigned long long)spans.items[i].last)))
 			Py_CLEAR(list);
 	}
 	free(spans.items);

@@ -2,6 +2,7 @@
 
 #include "kstrace/sink/columns.h"
 #include "kstrace/sink/tracedat.h"
+#include "kstrace/stream/criteria.h"
 #include "python/callchain.h"
 #include "python/description.h"
 #include "python/errors.h"
@@ -177,17 +178,29 @@ static PyObject *match(struct ks_py_trace *self, PyObject *pattern)
 	return KS_STEAL(list);
 }
 
-static PyObject *is_filtered_by(struct ks_py_trace *self, PyObject *argument)
+static PyObject *filter_option(struct ks_py_trace *self, PyObject *argument)
 {
+	const struct ks_filter *filter = self->trace->filter;
 	enum ks_criterion criterion;
 	const char *name;
 
 	if (!PyArg_Parse(argument, "s", &name) || !ks_py_find_criterion(name, &criterion))
 		return NULL;
 	/* A --time in percent has become a condition on timestamps. */
-	if (criterion == KS_BY_TIME && ks_filter_has(self->trace->filter, KS_BY_TIMESTAMP))
-		Py_RETURN_TRUE;
-	return PyBool_FromLong(ks_filter_has(self->trace->filter, criterion));
+	if (criterion == KS_BY_TIME && ks_filter_has(filter, KS_BY_TIMESTAMP))
+		criterion = KS_BY_TIMESTAMP;
+	return ks_py_string(ks_filter_has(filter, criterion) ? ks_criterion_option(criterion)
+							     : NULL);
+}
+
+static PyObject *unpairable_types(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
+{
+	KS_AUTOREF *list = PyList_New(0);
+
+	for (size_t i = 0; list && i < self->trace->catalog.types.count; i++)
+		if (self->trace->is_unpairable[i] && !ks_py_append(list, PyLong_FromSize_t(i)))
+			return NULL;
+	return KS_STEAL(list);
 }
 
 static PyObject *max_stack(struct ks_py_trace *self, PyObject *unused KS_UNUSED)
@@ -262,7 +275,8 @@ static PyMethodDef methods[] = {
 	{ "fields", (PyCFunction)fields, METH_O, NULL },
 	{ "has_column", (PyCFunction)has_column, METH_VARARGS, NULL },
 	{ "match", (PyCFunction)match, METH_O, NULL },
-	{ "is_filtered_by", (PyCFunction)is_filtered_by, METH_O, NULL },
+	{ "filter_option", (PyCFunction)filter_option, METH_O, NULL },
+	{ "unpairable_types", (PyCFunction)unpairable_types, METH_NOARGS, NULL },
 	{ "max_stack", (PyCFunction)max_stack, METH_NOARGS, NULL },
 	{ "time_span", (PyCFunction)ks_py_time_span, METH_NOARGS, NULL },
 	{ "span_times", (PyCFunction)ks_py_span_times, METH_O, NULL },

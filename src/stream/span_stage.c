@@ -39,6 +39,7 @@ struct extent {
 struct ks_span_stage {
 	struct ks_catalog *catalog;
 	struct ks_source *const *sources;
+	atomic_bool *is_unpairable; /* the trace's */
 	const struct ks_plan *sink_plan;
 	const struct ks_filter *const *filters;
 	bool has_expressions;
@@ -136,6 +137,7 @@ static struct ks_error *bind_route(struct ks_span_stage *stage, const struct ks_
 		if (!ingredient || !may_use(stage, type))
 			continue;
 		if ((lacking = ks_ingredient_bind(ingredient, type, use.fields))) {
+			stage->is_unpairable[type->index] = true;
 			ks_notes_add(&stage->catalog->notes, KS_NOTE_WARNING,
 				     "%s lacks fields that %s needs, such as %s, so it is not used "
 				     "for that",
@@ -297,6 +299,7 @@ struct ks_error *ks_span_stage_create(struct ks_trace *trace, const struct ks_pl
 	KS_TRY_ALLOC(stage);
 	stage->catalog = catalog;
 	stage->sources = trace->sources.items;
+	stage->is_unpairable = trace->is_unpairable;
 	stage->sink_plan = plan;
 	stage->filters = filters;
 	for (size_t i = 0; i < catalog->types.count; i++) {

@@ -22,6 +22,8 @@ struct ks_error *ks_trace_add_source(struct ks_trace *trace, struct ks_source *t
 struct ks_error *ks_trace_select(struct ks_trace *trace, const struct ks_trace_options *options)
 {
 	ks_catalog_seal(&trace->catalog);
+	KS_TRY_ALLOC(trace->is_unpairable =
+			     calloc(trace->catalog.types.limit + 1, sizeof(*trace->is_unpairable)));
 	trace->max_stack = options->max_stack;
 	trace->frames = options->frames;
 	return ks_filter_create(&trace->catalog, options->conditions, options->condition_count,
@@ -35,6 +37,7 @@ void ks_trace_destroy(struct ks_trace *trace)
 	for (size_t i = 0; i < trace->sources.count; i++)
 		trace->sources.items[i]->destroy(trace->sources.items[i]);
 	free(trace->sources.items);
+	free(trace->is_unpairable);
 	ks_memo_deinit(&trace->memo);
 	ks_catalog_deinit(&trace->catalog);
 	free(trace);

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support.runner import kstrace
+from support.runner import kstrace, run_script
 
 
 def write(name, *bodies, header=""):
@@ -50,6 +50,28 @@ def test_a_span_whose_events_have_other_fields(command, body, field):
     said = kstrace(command, write("a.txt", body), status=1).stderr
     assert f":{body.partition(':')[0]} without the fields" in said and "--formats" in said
     assert f"such as {field}," in said and "To record" not in said
+
+
+def test_a_script_learns_which_events_gave_no_spans():
+    source = """
+        import kstrace
+        trace = kstrace.current()
+        print(trace.unpairable_events)
+        list(trace.events("span:thread"))
+        print(trace.unpairable_events)
+    """
+    path = write("a.txt", "sched_switch: odd=1", "block_rq_issue: odd=1")
+    assert run_script(source, path).lines == ["[]", "['sched:sched_switch']"]
+
+
+def test_a_script_gets_the_fields_of_an_event_in_each_input():
+    source = """
+        import kstrace
+        for event in "sched:sched_switch", "sched:absent":
+            print([fields[-1].name for fields in kstrace.current().formats_of(event)])
+    """
+    first, second = write("a.txt", "sched_switch: odd=1"), write("b.txt", "sched_switch: even=2")
+    assert run_script(source, "-i", first, "-i", second).lines == ["['odd', 'even']", "[]"]
 
 
 def test_system_calls_with_names_and_without():

@@ -239,6 +239,12 @@ def test_the_context_tells_where_a_gap_began():
     assert run_script(source, trace.write()).lines == ["None 10", "10 30"]
 
 
+def test_the_context_sums_the_losses(lossy):
+    source = "def trace_end(): print(perf_script_context.lost)"
+    expected = {"gaps": 2, "events": 1234, "gaps_of_unknown_size": 1}
+    assert run_script(source, lossy).lines == [str(expected)]
+
+
 def test_losses_are_told_even_if_the_next_event_is_not_wanted(lossy, reader):
     source = "def trace_lost(cpu, count, ts): print(count)"
     assert run_script(source, "--reader", reader, lossy).lines == ["1234", "None"]

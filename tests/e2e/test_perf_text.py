@@ -163,7 +163,7 @@ def test_symbol_without_samples_is_a_warning():
     result = kstrace("script", "-S", "absent", "-C", "1", dat().write())
     assert (result.stdout, result.stderr) == (
         "",
-        "kstrace: warning: no event matches --symbols absent\n",
+        "kstrace: warning: no event matches -S absent\n",
     )
 
 

@@ -67,9 +67,33 @@ def imported_names(path):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
+def private_attributes(source):
+    """Those of other modules' objects: a module may use what it defines, and named tuples."""
+    nodes = list(ast.walk(ast.parse(source)))
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    own |= {
+        node.attr
+        for node in attributes
+        if isinstance(node.ctx, ast.Store) and ast.unparse(node.value) == "self"
+    }
+    used = {node.attr for node in attributes if re.match("_[a-z]", node.attr)}
+    return used - own - {"_asdict", "_fields", "_make", "_replace"}
+
+
+def todays_sources(*libraries):
+    patterns = ["*.py", *(f"lib/kstrace/{library}/*.py" for library in libraries)]
+    return [path for pattern in patterns for path in (ROOT / "scripts").glob(pattern)]
+
+
 def test_todays_scripts_and_their_libraries_import_nothing_private():
-    patterns = ["*.py", "lib/kstrace/analysis/*.py", "lib/kstrace/dbexport/*.py"]
-    paths = [path for pattern in patterns for path in (ROOT / "scripts").glob(pattern)]
+    paths = todays_sources("analysis", "dbexport")
     names = {(path.name, name) for path in paths for name in imported_names(path)}
     assert ("flame.py", "kstrace.analysis.Analysis") in names
     assert [each for each in names if re.search(r"(^|\.)_[a-z]", each[1])] == []
+
+
+def test_todays_analyses_use_no_private_attribute():
+    assert private_attributes("self._own = trace()._core.x; self._own") == {"_core"}
+    used = {path.name: private_attributes(path.read_text()) for path in todays_sources("analysis")}
+    assert {name: private for name, private in used.items() if private} == {}

@@ -304,6 +304,22 @@ def test_a_last_loss_keeps_its_place_in_a_join(loss, of_worker, of_other):
         assert (found, report["lost"]["events"]) == ({7: of_worker, 8: of_other}, 3)
 
 
+def test_a_script_learns_when_spans_were_recorded():
+    first, second = stories(2)
+    for story, start in (first, 0), (second, 10000):
+        story.switch(start, 0, 7)
+        story.switch(start + 100, 7, 0)
+    source = """
+        import kstrace
+        trace = kstrace.current()
+        print(trace.span_times("span:thread"), trace.span_times("span:block"))
+        trace.span_times("sched:sched_switch")
+    """
+    run = run_script(source, *inputs(written(first, second)), status=1)
+    times = [("", START, START + 100), ("", START + 10000, START + 10100)]
+    assert run.lines == [f"{times} []"] and "takes a span" in run.stderr
+
+
 def test_a_pipe_is_said_not_to_be_paired():
     pipe, file = recording("pipe.perf.data"), "saved.dat"
     kstrace("convert", "--to", "dat", "-o", file, pipe)

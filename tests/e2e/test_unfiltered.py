@@ -40,6 +40,18 @@ def test_the_whole_trace_is_there_beside_the_filtered_one(option):
     assert printed(expression, option, *three_calls()) == [[8], [7, 8, 7], [7, 7], [8]]
 
 
+def test_the_flags_of_the_filters():
+    names = "'time', 'pid', 'comm', 'cpu'"
+    expression = f"[each.filter_flags({names}) for each in (trace, trace.unfiltered('comm'))]"
+    flags = printed(expression, "--cpu=0", "--comms=db", "--time=0%-50%", *three_calls())
+    assert flags == [["--time", "-c", "-C"], ["--time", "-C"]]
+
+
+@pytest.mark.parametrize("options, depth", [([], 127), (["--max-stack=3"], 3), (["-G"], 0)])
+def test_the_depth_of_callchains(options, depth):
+    assert printed("trace.max_stack", *options, *three_calls()) == depth
+
+
 def test_the_choice_of_instances_stays():
     trace = Trace()
     trace.add(SYS_ENTER(), 10, pid=7)

@@ -10,14 +10,14 @@ from typing import Optional, Union, cast
 import _kstrace
 from _kstrace import UsageError
 
-from .intervals import merged
+from .intervals import FOREVER, merged
 
 Names = Union[str, Iterable[str]]
 Numbers = Union[int, Iterable[int]]
 Span = tuple[Optional[int], Optional[int]]
 Time = Union[Span, list[Span], str]  # or in percent: "10%-20%"
 
-ALL_TIME = (0, 2**64 - 1)
+ALL_TIME = (0, FOREVER)
 _NO_SUCH_NUMBER = 1 << 32
 
 _OF_COUNTERS = ("ip", "addr", "period")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ._query import ALL_TIME, Span
-from .intervals import merged
+from .intervals import FOREVER, merged
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ def split(wanted: list[Span] | None, whole: tuple[int, int], count: int) -> list
     first, last = whole
     borders = sorted({first + (last - first) * n // count for n in range(1, count)} - {first})
     spans = []
-    closed = ((a or 0, ALL_TIME[1] if b is None else b) for a, b in wanted or [ALL_TIME])
+    closed = ((a or 0, FOREVER if b is None else b) for a, b in wanted or [ALL_TIME])
     for start, end in merged(closed):
         starts = [start, *(time for time in borders if start < time <= end)]
         spans += list(zip(starts, [*(time - 1 for time in starts[1:]), end]))

@@ -107,14 +107,22 @@ class Trace:
             self._formats = formats
         return self._formats
 
-    def _formats_of(self, event: str) -> list[list[Field]]:
-        """One for each input that describes the event. It is much quicker than `formats`."""
+    def formats_of(self, event: str) -> list[list[Field]]:
+        """The fields of "system:event" in each input that describes it. Quicker than `formats`."""
         names = enumerate(self._reader.names)
         return [self._core.fields(index) for index, name in names if name == event]
 
-    def _span_times(self, span: str) -> list[tuple[str, tuple[int, int]]]:
-        """Each instance that has a part in that kind of span, and the time of its recording."""
-        return self._core.span_times(self._reader.match_one(span))
+    def span_times(self, span: str) -> list[tuple[str, int, int]]:
+        """Each instance that such spans are made from: its name, its recording's start and end."""
+        index = self._reader.match_one(span)
+        if not self._core.is_span(index):
+            raise UsageError(f"span_times() takes a span, such as 'span:thread', not {span!r}")
+        return self._core.span_times(index)
+
+    @property
+    def unpairable_events(self) -> list[str]:
+        """Those that the passes so far could not make spans from, because they lack fields."""
+        return sorted({self._reader.names[index] for index in self._core.unpairable_types()})
 
     @property
     def losses(self) -> list[Loss]:
@@ -160,7 +168,17 @@ class Trace:
         The options are "event", "cpu", "pid", "tid", "comm", "time", "instance", "filter",
         "symbols" and "dsos".
         """
-        return self._core.is_filtered_by(option) and ("without", option) not in self._reader.scope
+        return bool(self.filter_flags(option))
+
+    def filter_flags(self, *options: str) -> list[str]:
+        """For messages: how the command line spells those of the filters that it has, as "-C"."""
+        kept = (name for name in options if ("without", name) not in self._reader.scope)
+        return [flag for name in kept if (flag := self._core.filter_option(name))]
+
+    @property
+    def max_stack(self) -> int:
+        """The most frames that a callchain gets, as --max-stack sets it; 0 with -G."""
+        return self._core.max_stack()
 
     @property
     def time_windows(self) -> list[tuple[int, int]]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+FOREVER = 2**64 - 1  # an open end
+
 
 def merged(intervals: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """The same time, in order and without overlaps."""

@@ -67,12 +67,12 @@ static PyObject *get_lost_since(PyObject *object, void *unused KS_UNUSED)
 	return since ? PyLong_FromUnsignedLongLong(since) : Py_BuildValue("");
 }
 
-static PyObject *get_losses(PyObject *object, void *unused KS_UNUSED)
+static PyObject *get_lost(PyObject *object, void *unused KS_UNUSED)
 {
 	const struct ks_context *self = (struct ks_context *)object;
 
-	return Py_BuildValue("KKK", self->lost.gaps, self->lost.events,
-			     self->lost.gaps_of_unknown_size);
+	return Py_BuildValue("{sKsKsK}", "gaps", self->lost.gaps, "events", self->lost.events,
+			     "gaps_of_unknown_size", self->lost.gaps_of_unknown_size);
 }
 
 static PyTypeObject context_type = {
@@ -95,8 +95,8 @@ static PyTypeObject context_type = {
 			{ "lost_since", get_lost_since, NULL,
 			  "In trace_lost: the time of the CPU's last record before the gap.",
 			  NULL },
-			{ "_losses", get_losses, NULL,
-			  "So far: the gaps, their events, and the gaps of unknown size.", NULL },
+			{ "lost", get_lost, NULL,
+			  "So far: a dict of gaps, events and gaps_of_unknown_size.", NULL },
 			{ 0 },
 		},
 };

@@ -5,6 +5,7 @@
 
 #include "kstrace/base/protobuf.h"
 #include "kstrace/sink/heartbeat.h"
+#include "kstrace/stream/criteria.h"
 #include "sink/pprof/tables.h"
 
 #define BLOCK_SIZE (64 << 10)
@@ -184,25 +185,12 @@ static struct ks_error *write_stacks(const struct ks_stacks *stacks, int fd,
 
 static struct ks_error *explain_lack(const struct ks_trace *trace)
 {
-	static const char *const options[] = {
-		[KS_BY_EVENT] = "-e",
-		[KS_BY_CPU] = "-C",
-		[KS_BY_PID] = "--pid",
-		[KS_BY_TID] = "--tid",
-		[KS_BY_COMM] = "-c",
-		[KS_BY_INSTANCE] = "--instance",
-		[KS_BY_TIME] = "--time",
-		[KS_BY_TIMESTAMP] = "--time",
-		[KS_BY_EXPRESSION] = "--filter",
-		[KS_BY_SYMBOL] = "-S",
-		[KS_BY_DSO] = "--dsos",
-	};
 	KS_AUTOBUFFER given = { 0 };
 
-	for (enum ks_criterion criterion = 0; criterion < KS_COUNT(options); criterion++)
+	for (enum ks_criterion criterion = 0; criterion < KS_CRITERIA; criterion++)
 		if (ks_filter_has(trace->filter, criterion))
 			ks_buffer_printf(&given, "%s%s", given.size ? " and " : "",
-					 options[criterion]);
+					 ks_criterion_option(criterion));
 	if (given.size)
 		return ks_error_input(
 			"found no samples or callchains among the events selected by %s",

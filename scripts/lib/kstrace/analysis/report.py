@@ -42,17 +42,9 @@ ENDED_EARLY = {
     "interrupted": "Interrupted: the results cover only the start of the trace.",
     "failed": "The run failed: the results cover only the start of the trace.",
 }
-# The options of `kstrace script`, by their names in Trace.is_filtered_by().
-CPU_FILTERS = {"cpu": "-C"}
-TASK_FILTERS = {"pid": "--pid", "tid": "--tid", "comm": "-c"}
-OTHER_FILTERS = {
-    "event": "-e",
-    "instance": "--instance",
-    "time": "--time",
-    "filter": "--filter",
-    "symbols": "-S",
-    "dsos": "--dsos",
-}
+CPU_FILTERS = ("cpu",)
+TASK_FILTERS = ("pid", "tid", "comm")
+FILTERS = ("event", "instance", "time", "filter", "symbols", "dsos", *CPU_FILTERS, *TASK_FILTERS)
 
 
 class Matcher(Protocol):
@@ -81,18 +73,9 @@ def largest_first(rows: Iterable[Row], key: str = "total_ns") -> list[Row]:
     return sorted(rows, key=itemgetter(key), reverse=True)
 
 
-def _given(filters: dict[str, str]) -> str:
+def _given(filters: Iterable[str]) -> str:
     """The filter options among `filters` that the user gave."""
-    trace = kstrace.current()
-    return " and ".join(filters[name] for name in filters if trace.is_filtered_by(name))
-
-
-def _events_without_fields() -> list[str]:
-    """Those that a span could not be made from. kstrace's own warnings name the fields."""
-    parts = (
-        each.partition(" lacks fields that span:") for each in kstrace.current()._core.warnings()
-    )
-    return sorted({event for event, found, _ in parts if found})
+    return " and ".join(kstrace.current().filter_flags(*filters))
 
 
 class _HelpFormatter(argparse.RawDescriptionHelpFormatter):
@@ -132,7 +115,6 @@ class Analysis:
         `measures` are the figures that --compare can choose. The first is the default.
         """
         self.name = os.path.basename(sys.argv[0]).removesuffix(".py")
-        self._lost = {"gaps": 0, "events": 0, "gaps_of_unknown_size": 0}
         self.keys = keys
         self.measure = measures[0]
         self._measures = {column.heading: column for column in measures}
@@ -344,7 +326,7 @@ class Analysis:
     def require_fields(self, event: str, numbers: str, texts: str = "") -> None:
         """Ends the run with one line if the trace has the event, but not with these fields."""
         needed = dict.fromkeys(numbers.split(), "integer") | dict.fromkeys(texts.split(), "text")
-        for fields in kstrace.current()._formats_of(event):
+        for fields in kstrace.current().formats_of(event):
             kinds = {field.name: field.kind for field in fields}
             lacking = [
                 f"{name} as {'text' if kind == 'text' else 'a number'}" if name in kinds else name
@@ -376,19 +358,13 @@ class Analysis:
                 "warning: the inputs come from several machines; their pids and CPUs are mixed"
             )
 
-    def trace_lost(self, count: int | None, *more: int | None) -> None:
-        """Takes a gap's count, or as the script's own callback its CPU, count and time."""
-        count = more[0] if more else count
-        self._lost["gaps"] += 1
-        self._lost["events"] += count or 0
-        self._lost["gaps_of_unknown_size"] += count is None
+    def trace_lost(self, *gap: int | None) -> None:
+        """As the script's own callback, it keeps kstrace from repeating the losses on stderr."""
 
     @property
     def lost(self) -> dict[str, int]:
-        """The gaps that the script has passed on, or else those that its pass has met."""
-        if self._lost["gaps"]:
-            return self._lost
-        return dict(zip(self._lost, sys.modules["perf_trace_context"].perf_script_context._losses))
+        """The sums of the gaps that the script's pass has met."""
+        return dict(sys.modules["perf_trace_context"].perf_script_context.lost)
 
     @property
     def status(self) -> str:
@@ -409,10 +385,10 @@ class Analysis:
         A perf.data describes only what was recorded. Other formats may describe any event, so
         there it is a result only in a comparison, and with a warning.
         """
-        if self.status != "done" or not all(map(kstrace.current()._formats_of, events)):
+        if self.status != "done" or not all(map(kstrace.current().formats_of, events)):
             return False
         is_recorded = all(each["format"] == "perf.data" for each in self.info["inputs"])
-        given = _given({**OTHER_FILTERS, **CPU_FILTERS, **TASK_FILTERS})
+        given = _given(FILTERS)
         if not (self.has_baseline or self.is_baseline or (is_recorded and not given)):
             return False
         among = f" among the events selected by {given}" if given else ""
@@ -432,11 +408,11 @@ class Analysis:
             self.say(self._describe_losses())
         if self.status != "done":
             self.fail(f"the part of the trace that was read has no {what}")
-        if unusable := _events_without_fields():
+        if unusable := kstrace.current().unpairable_events:
             advice = ". Give their formats with --formats" * (self.info["format"] == "text")
             self.fail(f"cannot use {', '.join(unusable)} without the fields they lack{advice}")
         listed = "".join(f"\n    {command}" for command in commands)
-        given = _given({**OTHER_FILTERS, **CPU_FILTERS, **TASK_FILTERS})
+        given = _given(FILTERS)
         if is_filtered and given and self.info["format"] != "live":
             self.fail(f"found no {what} among the events selected by {given}")
         self.fail(f"found no {what}. To record them:{listed}")
@@ -450,7 +426,7 @@ class Analysis:
 
     def warn_of_split_pairs(self, *, cpus: bool = False, tasks: bool = False) -> None:
         """For an analysis whose entry and exit may be on different CPUs, or in different tasks."""
-        if given := _given({**(CPU_FILTERS if cpus else {}), **(TASK_FILTERS if tasks else {})}):
+        if given := _given(CPU_FILTERS * cpus + TASK_FILTERS * tasks):
             self.say(
                 f"warning: {given} can hide one half of a pair of events; the other half is then "
                 "ignored, or paired with the wrong event, which gives too long a time"

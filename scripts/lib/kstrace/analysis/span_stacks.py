@@ -86,7 +86,7 @@ class CallStacks:
                 return profile
             kstrace.current().aggregate(self._calls, self.unmatched.spans)
         stacks: dict[int, Stack] = {}
-        depth = kstrace.current()._core.max_stack()  # with -G it is 0, which keeps all calls
+        depth = kstrace.current().max_stack  # with -G it is 0, which keeps all calls
         for group in self._calls:  # a caller's path has the lower number, so it comes first
             path, caller_path, name, task, is_complete = group.key
             stacks[path] = (*stacks.get(caller_path, ()), ("kernel", name))[-depth:]

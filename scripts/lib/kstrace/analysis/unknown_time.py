@@ -7,11 +7,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import kstrace
-from kstrace.intervals import merged
+from kstrace.intervals import FOREVER, merged
 
 Interval = tuple[int, int]
 
-FOREVER = 2**64 - 1
 POWER_SPANS = ("span:cpu_idle", "span:cpu_frequency")
 # Their spans do not begin with a switch on the CPU that they name.
 CPU_WAITS = ("runnable", "preempted")
@@ -19,10 +18,10 @@ CPU_WAITS = ("runnable", "preempted")
 
 def find_holes(trace: kstrace.Trace) -> list[Interval]:
     """The parts of several inputs' time for which none has the CPUs' events."""
-    instances = trace._span_times("span:thread") or [
-        each for span in POWER_SPANS for each in trace._span_times(span)
+    instances = trace.span_times("span:thread") or [
+        each for span in POWER_SPANS for each in trace.span_times(span)
     ]
-    recorded = [times for _, times in instances]
+    recorded = [(start, end) for _, start, end in instances]
     first, last = trace.time_span
     ends = [first, *(bound for times in merged(recorded) for bound in times), last]
     return [(since, until) for since, until in zip(ends[::2], ends[1::2]) if since < until]
@@ -30,7 +29,7 @@ def find_holes(trace: kstrace.Trace) -> list[Interval]:
 
 def find_other_gaps(trace: kstrace.Trace) -> set[tuple[int, int]]:
     """The CPU and end of each gap in an instance from which no span of the CPUs is made."""
-    used = {name for span in ("span:thread", *POWER_SPANS) for name, _ in trace._span_times(span)}
+    used = {name for span in ("span:thread", *POWER_SPANS) for name, *_ in trace.span_times(span)}
     losses = trace.unfiltered("time").losses  # after the call that refuses a pipe
     own = {(loss.cpu, loss.ts) for loss in losses if loss.instance in used}
     return {(loss.cpu, loss.ts) for loss in losses} - own
