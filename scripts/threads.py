@@ -215,11 +215,12 @@ def describe_waker(context: str, pid: int, name: str) -> Row:
 
 def rank_threads(times: Iterable[kstrace.Group], trusts_edges: bool) -> ExternalSort[Row]:
     """Of a million threads, it describes only those that may have enough time to be shown."""
-    keys = [analysis.sort_key, *["running_or_waiting_ns"] * (options.sort == "running")]
+    sort = options.sort or "running"
+    keys = [analysis.sort_key, *["running_or_waiting_ns"] * (sort == "running")]
     ranked: ExternalSort[Row] = ExternalSort(
         lambda row: -sum(row[key] for key in keys), None if options.plot else analysis.row_limit
     )
-    states, is_by_worst = STATES_IN.get(options.sort, WAITING), options.sort == "worst"
+    states, is_by_worst = STATES_IN.get(sort, WAITING), sort == "worst"
     for groups in by_thread(times):
         at_most = 0
         for group in groups:

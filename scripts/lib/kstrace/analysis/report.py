@@ -119,7 +119,6 @@ class Analysis:
         self.measure = measures[0]
         self._measures = {column.heading: column for column in measures}
         self._sort_keys: dict[str, str] = {}
-        self._order: Column | None = None  # of a comparison, where it is not the measure
         self._baseline = Baseline(self.say, self.fail)
         self._outputs: list[str] = []
         self._output_options: list[str] = []
@@ -166,31 +165,32 @@ class Analysis:
     def add_sort(self, keys: dict[str, str] = TOTAL_OR_WORST) -> None:
         """Adds --sort. `keys` has a row's key for each choice. The first is the default."""
         self._sort_keys = keys
-        self.parser.add_argument(
-            "--sort",
-            choices=list(keys),
-            default=next(iter(keys)),
-            help="sort key (default: %(default)s)",
-        )
+        help = f"sort key (default: {next(iter(keys))})"
+        self.parser.add_argument("--sort", choices=list(keys), help=help)
 
     @property
     def sort_key(self) -> str:
-        return self._sort_keys[self.options.sort]
+        return self._sort_keys[self.options.sort or next(iter(self._sort_keys))]
+
+    @property
+    def _sorted_by(self) -> Column | None:
+        """What --sort chooses, if it is given."""
+        is_given = self._sort_keys and self.options.sort
+        return Column(self.options.sort, self.sort_key) if is_given else None
+
+    @property
+    def _order(self) -> Column | None:
+        """That of a comparison, where --sort and --compare choose different figures."""
+        compared = self._measures.get(self.options.compare)
+        return self._sorted_by if compared and compared != self._sorted_by else None
 
     def parse_options(self) -> argparse.Namespace:
         """An output that cannot be written ends the run here, before the trace is read."""
-        if self._sort_keys:
-            self.options.sort = None  # to tell whether it is given
         self.parser.parse_args(namespace=self.options)
-        order = None
-        if self._sort_keys and self.options.sort:
-            order = self.measure = Column(self.options.sort, self.sort_key)
-        elif self._sort_keys:
-            self.options.sort = self.parser.get_default("sort")
+        self.measure = self._sorted_by or self.measure
         if self.keys:
             self._baseline.take_options(self.parser, self.options)
             self.measure = self._measures.get(self.options.compare, self.measure)
-            self._order = order if order != self.measure else None
         if self.is_baseline:
             vars(self.options).update(dict.fromkeys(self._output_options))
             self._outputs.clear()
