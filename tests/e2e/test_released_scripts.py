@@ -68,7 +68,7 @@ def imported_names(path):
 
 
 def private_attributes(source):
-    """Those of other modules' objects: a module may use what it defines, and named tuples."""
+    """Those that the source does not define, apart from the methods of named tuples."""
     nodes = list(ast.walk(ast.parse(source)))
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     own = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
@@ -81,19 +81,18 @@ def private_attributes(source):
     return used - own - {"_asdict", "_fields", "_make", "_replace"}
 
 
-def todays_sources(*libraries):
-    patterns = ["*.py", *(f"lib/kstrace/{library}/*.py" for library in libraries)]
-    return [path for pattern in patterns for path in (ROOT / "scripts").glob(pattern)]
+DIRECTORIES = ["scripts", "scripts/lib/kstrace/analysis", "scripts/lib/kstrace/dbexport"]
 
 
 def test_todays_scripts_and_their_libraries_import_nothing_private():
-    paths = todays_sources("analysis", "dbexport")
+    paths = [path for directory in DIRECTORIES for path in (ROOT / directory).glob("*.py")]
     names = {(path.name, name) for path in paths for name in imported_names(path)}
     assert ("flame.py", "kstrace.analysis.Analysis") in names
     assert [each for each in names if re.search(r"(^|\.)_[a-z]", each[1])] == []
 
 
-def test_todays_analyses_use_no_private_attribute():
-    assert private_attributes("self._own = trace()._core.x; self._own") == {"_core"}
-    used = {path.name: private_attributes(path.read_text()) for path in todays_sources("analysis")}
-    assert {name: private for name, private in used.items() if private} == {}
+@pytest.mark.parametrize("directory", DIRECTORIES)
+def test_todays_scripts_and_their_libraries_use_no_private_attribute(directory):
+    source = "".join(path.read_text() for path in (ROOT / directory).glob("*.py"))
+    assert private_attributes(source) == set()
+    assert private_attributes(source + "kstrace.current()._core") == {"_core"}
