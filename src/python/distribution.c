@@ -56,14 +56,31 @@ static bool append(PyObject *self, PyObject *object)
 	       ks_py_check(ks_distribution_add(values_of(self), value));
 }
 
-static PyObject *add(PyObject *self, PyObject *value)
+/* By position or by name. Scripts call add() for each event, so no tuple is made and parsed. */
+static PyObject *borrow_only_argument(const char *name, PyObject *const *arguments,
+				      Py_ssize_t count, PyObject *keywords)
 {
-	return append(self, value) ? Py_NewRef(Py_None) : NULL;
+	Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+
+	if (count + named != 1 ||
+	    (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), name) != 0))
+		return PyErr_Format(PyExc_TypeError, "expected one argument, '%s'", name);
+	return arguments[0];
 }
 
-static PyObject *extend(PyObject *self, PyObject *values)
+static PyObject *add(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
+		     PyObject *keywords)
 {
-	KS_AUTOREF *iterator = PyObject_GetIter(values);
+	PyObject *value = borrow_only_argument("duration", arguments, count, keywords);
+
+	return value && append(self, value) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *extend(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
+			PyObject *keywords)
+{
+	PyObject *values = borrow_only_argument("durations", arguments, count, keywords);
+	KS_AUTOREF *iterator = values ? PyObject_GetIter(values) : NULL;
 
 	while (iterator) {
 		KS_AUTOREF *value = PyIter_Next(iterator);
@@ -169,8 +186,9 @@ static void dealloc(PyObject *self)
 }
 
 static PyMethodDef methods[] = {
-	{ "add", add, METH_O, "Adds a value." },
-	{ "extend", extend, METH_O, "Adds several values." },
+	{ "add", (PyCFunction)(void (*)(void))add, METH_FASTCALL | METH_KEYWORDS, "Adds a value." },
+	{ "extend", (PyCFunction)(void (*)(void))extend, METH_FASTCALL | METH_KEYWORDS,
+	  "Adds several values." },
 	{ "update", update, METH_O, "Adds all values of another Durations." },
 	{ "_totals", get_totals, METH_NOARGS, NULL },
 	{ "_at_rank", at_rank, METH_O, NULL },

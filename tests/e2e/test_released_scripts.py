@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.analyses import FORMATS, analyze, figures, one_pair, two_counters
 from support.recordings import DATA
-from support.runner import ROOT, kstrace
+from support.runner import ROOT, kstrace, run_script
 
 RELEASED = DATA / "scripts-0.1.0"
 PAIR_NS = 2_000_000_000
@@ -57,6 +57,23 @@ def test_a_database_exporter(db):
     script = RELEASED / f"{db.script}.py"
     kstrace("script", "-s", script, DATA / "probes.dat", db.name, env=db.env)
     assert db.query("SELECT count(*) FROM samples WHERE id > 0") == [(71,)]
+
+
+def test_durations_take_their_arguments_by_name_too():
+    source = """
+        from kstrace.analysis import Durations
+        durations = Durations()
+        durations.add(duration=3)
+        durations.extend(durations=[40, 500])
+        for wrong in "add()", "add(value=1)", "add(1, duration=1)", "extend(duration=[1])":
+            try:
+                eval(f"durations.{wrong}")
+            except TypeError as error:
+                print(error)
+        print(Durations.merge(parts=[durations]).summary()["total_ns"])
+    """
+    refusals = [f"expected one argument, '{name}'" for name in [*["duration"] * 3, "durations"]]
+    assert run_script(source, DATA / "probes.dat").lines == [*refusals, "543"]
 
 
 def imported_names(path):
