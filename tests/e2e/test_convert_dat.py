@@ -132,6 +132,46 @@ def test_samples_become_events():
     ]
 
 
+def renamed_samples() -> Path:
+    names = [("sh", 7), ("other", 8), ("sh", 7), ("make", 7), ("sh", 7), ("cc", 7), ("cc", 7)]
+    lines = (
+        f"{name} {tid} [000] 5.00000{n}: 1 cycles:  ffffffff81002008 f+0x8 ([kernel.kallsyms])\n"
+        for n, (name, tid) in enumerate(names)
+    )
+    Path("perf.txt").write_text("".join(lines))
+    return converted("perf.txt")
+
+
+def test_samples_keep_the_names_that_their_thread_had():
+    def names(*arguments):
+        return [event.comm for event in handler_events(*arguments)]
+
+    copy = renamed_samples().rename("first.dat")
+    everything = ["sh", "other", "sh", "make", "sh", "cc", "cc"]
+    assert names(copy) == names("--reader", "libtracecmd", copy) == everything
+    assert names(converted(copy)) == everything
+    assert names("--time", "5.000003,5.000005", copy) == ["make", "sh", "cc"]
+    assert names("-c", "make", copy) == ["make"]
+    assert set(re.findall(r"(\w+)-7 ", trace_cmd_report(copy))) == {"cc"}
+
+
+def test_a_name_that_the_scheduler_told_does_not_outlast_a_rename():
+    Path("perf.txt").write_text(
+        "sh 7 [000] 5.000001: sched:sched_waking: comm=sh pid=7 prio=120 target_cpu=000\n"
+        "cc 7 [000] 5.000002: 1 cycles:  ffffffff81002008 f+0x8 ([kernel.kallsyms])\n"
+    )
+    assert [event.comm for event in handler_events(converted("perf.txt"))] == ["sh", "cc"]
+
+
+def test_a_cut_list_of_earlier_names_is_damage():
+    path = renamed_samples()
+    assert path.read_bytes().count(b"make\0") == 1
+    data = path.read_bytes()
+    end = data.index(b"sh\0", data.index(b"make\0")) + 2
+    path.write_bytes(data[:end] + b"x" + data[end + 1 :])
+    assert "earlier names of tasks" in kstrace("info", path, status=3).stderr
+
+
 def test_a_texts_callchains_keep_their_kernel_functions():
     Path("perf.txt").write_text(
         "app 7 [000] 5.000001: 1 cycles:\n"

@@ -126,6 +126,7 @@ void ks_dat_describe_recording(const struct ks_dat_contents *contents, struct ks
 	const struct ks_input *input = contents->catalog->inputs.items[0];
 	const struct ks_dat_encoder *encoder = &contents->encoder;
 	KS_AUTOBUFFER cpu_count = { 0 };
+	KS_AUTOBUFFER periods = { 0 };
 	size_t cpus = 1;
 
 	for (size_t i = 0; i < contents->catalog->inputs.count; i++)
@@ -141,6 +142,9 @@ void ks_dat_describe_recording(const struct ks_dat_contents *contents, struct ks
 		put_text_option(encoder, options, KS_OPTION_UNAME, "Linux %s %s %s",
 				input->host ? input->host : "unknown",
 				input->kernel ? input->kernel : "unknown", input->architecture);
+	ks_saved_names_put_periods(&contents->names, encoder, &periods);
+	if (contents->names.periods.count)
+		ks_dat_put_option(encoder, options, KS_OPTION_NAME_PERIODS, &periods);
 	/* Readers add this option to every timestamp, so any value but 0 would move them. */
 	if (input->has_wall_clock && !input->wall_clock_offset)
 		put_text_option(encoder, options, KS_OPTION_DATE, "0x0");

@@ -268,6 +268,7 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 	if (can_copy_stacks(trace))
 		plan_stacks(&writer, trace, wants);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));
+	KS_TRY(ks_saved_names_finish(&contents->names, &trace->catalog.notes));
 	if (writer.final_sum)
 		KS_TRY(put_final_sum(&writer));
 	for (size_t i = 0; i < contents->instances.count; i++)

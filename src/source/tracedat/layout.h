@@ -32,6 +32,7 @@ enum ks_option_id {
 	KS_OPTION_LATENCY_TEXT = 22,
 	KS_OPTION_LAST_BOOT_INFO = 24,
 	KS_OPTION_MODULES = 25,
+	KS_OPTION_NAME_PERIODS = 0x4b53, /* "KS", far from trace-cmd's ids */
 };
 
 /* An instance's ring buffer. */
@@ -77,6 +78,7 @@ struct ks_layout {
 	struct ks_statistics statistics;
 	KS_VECTOR(const char *) last_boot_options; /* "instance:" and its last_boot_info */
 	KS_VECTOR(const char *) process_map_options;
+	struct ks_cursor name_periods; /* that option, unparsed */
 
 	bool has_date;
 	uint64_t ts_offset;

@@ -52,6 +52,7 @@ struct ks_error *ks_layout_read_option(struct ks_layout *layout, uint64_t id,
 {
 	struct ks_arena *arena = &layout->data.arena;
 	uint64_t size = ks_cursor_left(&content);
+	const char *text;
 	uint64_t cpus;
 
 	switch (id) {
@@ -81,6 +82,11 @@ struct ks_error *ks_layout_read_option(struct ks_layout *layout, uint64_t id,
 	case KS_OPTION_TIME_SHIFT:
 		layout->time_shift.data = (const uint8_t *)ks_cursor_text(&content, size, arena);
 		layout->time_shift.size = size;
+		break;
+	case KS_OPTION_NAME_PERIODS:
+		text = ks_cursor_text(&content, size, arena);
+		layout->name_periods =
+			ks_cursor_on_memory(text, content.failed ? 0 : size, content.swap);
 		break;
 	default:
 		break;

@@ -148,6 +148,7 @@ static struct ks_error *read_batch(struct ks_reader *base, struct ks_batch *batc
 		first.time = ks_cpu_reader_time(&extent->cpu_reader);
 		ks_heap_replace_first(heap, first);
 	}
+	ks_name_periods_apply(&reader->file->name_periods, batch->records, batch->count);
 	batch->progress =
 		reader->share > 0 ? KS_MIN(reader->iterator->progress / reader->share, 1) : 1;
 	*ended = !heap->count;

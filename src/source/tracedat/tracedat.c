@@ -63,6 +63,7 @@ static void destroy(struct ks_source *source)
 	ks_block_index_destroy(file->index);
 	ks_layout_deinit(&file->layout);
 	free(file->types.slots.items);
+	free(file->name_periods.items);
 	ks_ring_kernel_deinit(&file->kernel);
 	ks_process_maps_destroy(file->process_maps);
 	free(file);
@@ -107,6 +108,9 @@ static struct ks_error *read_metadata(struct ks_tracedat *file,
 		KS_TRY(ks_type_index_add(&file->types, file->catalog, format->system,
 					 format->text));
 	}
+	KS_TRY(ks_notes_absorb(layout->notes, layout->path,
+			       ks_name_periods_parse(&file->name_periods, layout->name_periods,
+						     &file->catalog->names)));
 	KS_TRY(ks_ring_kernel_use_file(&file->kernel, options->kallsyms));
 	file->source.has_host_time = file->layout.time_shift.size;
 	file->source.seeks_binaries = layout->process_map_options.count;

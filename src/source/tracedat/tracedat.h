@@ -6,6 +6,7 @@
 #include "source/ring/process_maps.h"
 #include "source/ring/type_index.h"
 #include "source/tracedat/block_index.h"
+#include "source/tracedat/name_periods.h"
 
 struct ks_tracedat {
 	struct ks_source source;
@@ -14,6 +15,7 @@ struct ks_tracedat {
 	struct ks_layout layout;
 	struct ks_type_index types;
 	struct ks_block_index *index;
+	ks_name_periods name_periods;
 	bool uses_library;
 	bool user_chose_library;
 	struct ks_ring_kernel kernel;
