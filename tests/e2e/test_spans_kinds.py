@@ -213,6 +213,60 @@ def test_markers():
     ]
 
 
+def test_markers_on_a_track_end_by_track_and_cookie():
+    texts = [
+        (10, "G|7|net|fetch|1", 7),
+        (11, "G|7|net|parse|2\n", 7),
+        (12, "G|7|disk|read|1", 7),
+        (13, "S|7|net|1", 7),
+        (14, "G|7|no name|1", 7),
+        (20, "H|7|net|1\n", 8),
+        (30, "H|7|disk|read|1", 7),
+        (40, "H|7|net|2", 7),
+        (50, "F|7|net|1", 7),
+        (60, "H|9|net|2", 9),
+    ]
+    story = story_of((0, TICK()), *((ts, PRINT(buf=text), 0, pid) for ts, text, pid in texts))
+    assert pick(spans("marker", story), "pid", "name", "is_async", *TIMES) == [
+        (7, "fetch", 1, 10, 20, 1),
+        (7, "read", 1, 12, 30, 1),
+        (7, "parse", 1, 11, 40, 1),
+        (7, "net", 1, 13, 50, 1),
+        (9, "", 1, 0, 60, 0),
+    ]
+
+
+B, C, E = b"BCE"
+# The event, its fields of text and numbers, and the numbers for a beginning, a counter and an end.
+KERNEL_MARKERS = [
+    ("systrace:0", "name", "int flag", (1, 4, 2)),
+    ("dpu:tracing_mark_write", "name", "char type", (B, C, E)),
+    ("lwis:tracing_mark_write", "func_name", "char type", (B, C, E)),
+    ("sde:tracing_mark_write", "trace_name", "char trace_type", (B, C, E)),
+    ("mdss:tracing_mark_write", "trace_name", "bool trace_begin", (1, None, 0)),
+]
+
+
+@pytest.mark.parametrize("event, text, number, values", KERNEL_MARKERS)
+def test_the_markers_of_androids_kernels_nest_with_a_threads_own(event, text, number, values):
+    marker = EventFormat(event, f"int pid; __data_loc char[] {text}; {number}")
+    story = story_of((0, PRINT(buf="B|7|ioctl"), 0, 7))
+    for ts, name, value in zip((10, 20, 30), ("commit", "level", ""), values):
+        if value is not None:
+            story.add(ts, marker(**{text: name, number.split()[1]: value}), pid=7)
+    story.add(40, PRINT(buf="E"), pid=7)
+    assert pick(spans("marker", story), "pid", "name", "depth", *TIMES) == [
+        (7, "commit", 1, 10, 30, 1),
+        (7, "ioctl", 0, 0, 40, 1),
+    ]
+
+
+def test_a_kernels_marker_may_be_text():
+    marker = EventFormat("vendor:tracing_mark_write", "__data_loc char[] buf")
+    story = story_of((10, marker(buf="B|7|scan"), 0, 7), (30, marker(buf="E|7"), 0, 7))
+    assert pick(spans("marker", story), "name", *TIMES) == [("scan", 10, 30, 1)]
+
+
 def test_more_markers_that_never_end_than_a_batch_holds():
     story = story_of(*((n, PRINT(buf=f"B|7|{n}"), 0, 7) for n in range(10000)))
     assert pick(spans("marker", story), "name", "depth", "complete") == [

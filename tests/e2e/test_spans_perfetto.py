@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.perfetto import perfetto_sql
-from support.recordings import DATA
+from support.recordings import DATA, recording
 from support.spans import spans
 
 TRACE = DATA / "request.dat"
@@ -85,3 +85,14 @@ def test_slices(text, kind, field, category):
     assert (
         sorted((row["pid"], *times(row), row[field]) for row in spans(kind, TRACE)) == theirs != []
     )
+
+
+def test_androids_markers_with_those_of_its_kernel():
+    trace = recording("android-startup.pftrace")
+    # Perfetto makes the slices dma_fence_wait from other events.
+    query = f"{SLICES} WHERE category IS NULL AND dur > 0 AND slice.name != 'dma_fence_wait'"
+    rows = perfetto_sql(trace, query)
+    theirs = sorted((*row[1:4], str(row[4]).replace("[empty slice name]", "")) for row in rows)
+    ours = [row for row in spans("marker", trace) if row["complete"] and not row["is_async"]]
+    assert sorted((row["pid"], row["start"], row["end"], row["name"]) for row in ours) == theirs
+    assert "exynos_atomic_commit_tail" in {row[3] for row in theirs}

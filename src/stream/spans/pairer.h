@@ -30,7 +30,7 @@ enum ks_ingredient_trait {
 /* The events that play one part in a kind of span. */
 struct ks_ingredient {
 	const char *events; /* a glob on the full name */
-	/* Integers, but "$name" is text, and "?name" an integer that may be missing. */
+	/* Integers, but "$name" is text. After a "?", a field may be missing. */
 	const char *fields[KS_INGREDIENT_FIELDS];
 	ks_span_follower *follow;
 	unsigned traits;

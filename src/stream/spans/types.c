@@ -80,7 +80,8 @@ const struct ks_ingredient *ks_ingredient_named(const struct ks_span_kind *kind,
 						const char *full_name)
 {
 	for (const struct ks_ingredient *each = kind->ingredients; each->events; each++)
-		if (each->events[0] == full_name[0] && fnmatch(each->events, full_name, 0) == 0)
+		if ((each->events[0] == full_name[0] || each->events[0] == '*') &&
+		    fnmatch(each->events, full_name, 0) == 0)
 			return each;
 	return NULL;
 }
@@ -92,9 +93,9 @@ const char *ks_ingredient_bind(const struct ks_ingredient *ingredient,
 	for (size_t i = 0; i < KS_INGREDIENT_FIELDS && ingredient->fields[i]; i++) {
 		const char *name = ingredient->fields[i];
 		bool is_optional = *name == '?';
-		bool is_text = *name == '$';
+		bool is_text = name[is_optional] == '$';
 
-		fields[i] = ks_event_type_field_of_kind(type, name + (is_optional || is_text),
+		fields[i] = ks_event_type_field_of_kind(type, name + is_optional + is_text,
 							is_text ? KS_FIELD_TEXT : KS_FIELD_INTEGER);
 		if (!fields[i] && !is_optional)
 			return name + is_text;
