@@ -1,10 +1,11 @@
 """How long woken tasks wait for a CPU, who woke them, and what ran instead.
 
-A wait lasts from sched_waking (or, in a trace without it, sched_wakeup) to the task's switch-in.
+A wait lasts from sched_waking to the task's switch-in. It begins at sched_wakeup if sched_waking
+is missing, or came while the task was still on its CPU.
 With sched_migrate_task, a waiting task is followed from CPU to CPU.
 Waits after a preemption are not counted; `kstrace threads --sort waiting` has those too.
 
-Record: sched:sched_switch, sched:sched_waking, sched:sched_migrate_task.
+Record: sched:sched_switch, sched:sched_waking, sched:sched_wakeup, sched:sched_migrate_task.
 
 Needs: sched:sched_switch and sched:sched_waking, or sched:sched_switch and sched:sched_wakeup.
 """

@@ -151,6 +151,28 @@ def test_the_wakeup_of_a_task_that_was_still_running_is_unmatched():
     assert report["unmatched"] == {"entries": 2, "exits": 1}
 
 
+@pytest.mark.parametrize("filters, options", [([], []), ([], ["--task=7"]), (["--tid=7"], [])])
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_task_that_sleeps_after_its_sched_waking_waits_from_sched_wakeup(kind, filters, options):
+    story = Story(kind, NAMES)
+    story.switch(0, 0, 9, cpu=1)
+    story.wake(10, 7, by=9, cpu=1)
+    story.wake(20, 7, by=9, cpu=1, event=SCHED_WAKEUP)
+    story.switch(50, 0, 7)
+    story.wake(100, 7, by=9, cpu=1)
+    story.switch(200, 7, 8)
+    story.wake(300, 7, by=8, event=SCHED_WAKEUP, flags=HARDIRQ)
+    story.switch(5300, 8, 7, state=PREEMPTED)
+    report = figures("wakeup-latency", [*filters, *story.write()], *options)
+    assert pick([report], "event", "count", "total_ns") == [("sched:sched_waking", 2, 5040)]
+    assert pick(report["tasks"], "pid", "count") == [(7, 2)]
+    assert report["unmatched"] == {"entries": 0, "exits": 0}
+    worst = report["worst"][0]
+    assert pick([worst], "woken_ns", "latency_ns", "prio") == [(START + 300, 5000, 100)]
+    assert worst["waker"] == {"task": "logger", "pid": 9, "cpu": 1, "context": "task"}
+    assert pick(worst["ran_instead"], "task", "total_ns") == [("hog", 5000)]
+
+
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_waiting_task_is_followed_to_another_cpu(kind):
     story = Story(kind, NAMES)
@@ -173,7 +195,7 @@ def test_a_case_within_another_cpus_loss_is_marked():
 
 
 # The count, the sum and the longest.
-REAL_WAITS = {"sched.dat": (959, 180563617, 13644802), "sched.perf.data": (959, 148528820, 7337705)}
+REAL_WAITS = {"sched.dat": (967, 190315069, 13644802), "sched.perf.data": (960, 148586231, 7337705)}
 
 
 @pytest.mark.parametrize(("name", "expected"), REAL_WAITS.items())
@@ -217,6 +239,19 @@ def test_the_library_gives_every_wait_as_an_array():
     path = recording("sched.dat")
     latencies = json.loads(python("-c", source, path).lines[0])
     assert (len(latencies), sum(latencies), max(latencies)) == REAL_WAITS["sched.dat"]
+
+
+def test_the_library_has_no_waits_from_an_event_that_was_not_recorded():
+    source = """if True:
+        import sys, kstrace
+        from kstrace.analysis.wakeups import Wakeups
+        for event in "sched:sched_waking", "sched:sched_wakeup":
+            print(Wakeups(kstrace.open(sys.argv[1]), event).rows["latency"].tolist())
+    """
+    story = Story(names=NAMES)
+    story.wake(100, 7, event=SCHED_WAKEUP)
+    story.switch(350, 0, 7)
+    assert python("-c", source, *story.write()).lines == ["[]", "[250]"]
 
 
 def test_a_filter_selects_the_woken_task_and_hides_nothing_that_ran_instead():

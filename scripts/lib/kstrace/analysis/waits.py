@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kstrace.analysis.calls import CONTEXTS, level_of
+from kstrace.analysis.woken import events_counted_with
 
 if TYPE_CHECKING:
     from kstrace.analysis.wakeups import Wakeups
@@ -72,6 +73,11 @@ class Wait:
         self.runs: list[Run] = []
         self.prio = 0
         self.waker: dict[str, Any] = {}
+        if "waker_pid" in span:
+            self.waker = {
+                "task": span["waker_comm"] if span["waker_pid"] else IDLE,
+                **{key: span[f"waker_{key}"] for key in ("pid", "cpu", "context")},
+            }
 
     @property
     def switch_offset(self) -> int:
@@ -91,7 +97,7 @@ class Wait:
                 start = event.ts
             elif event.ts == self.start:
                 self.prio = event["prio"]
-                self.waker = {
+                self.waker = self.waker or {
                     "task": event.comm if event.common_pid else IDLE,
                     "pid": event.common_pid,
                     "cpu": event.cpu,
@@ -156,12 +162,13 @@ def _read_waits(waits: list[Wait], events: Iterable[Any]) -> None:
 
 
 def explain_spans(trace: Any, event: str, spans: Iterable[dict[str, Any]]) -> list[Wait]:
-    """The waits that `event` began, with their runs. It reads only those parts of the trace."""
+    """The waits of `event`, with their runs. It reads only those parts of the trace."""
     whole = trace.unfiltered()
     waits = [Wait(span, whole) for span in spans]
     if not waits:
         return []
-    names = [event, SWITCH, *[MIGRATION] * (MIGRATION in trace.formats)]
+    wanted = [*events_counted_with(event), SWITCH, MIGRATION]
+    names = [name for name in wanted if name in trace.formats]
     _read_waits(waits, whole.events(names, time=[(wait.start, wait.end) for wait in waits]))
     # What ran on a CPU that the task left shows in that CPU's next switch, or else in its last.
     stays = [stay for wait in waits for stay in wait.stays if stay.start < stay.end]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from kstrace.analysis.durations import EXACT_COUNT, Durations
-from kstrace.analysis.woken import TaskChoice, WokenTasks, waits_after
+from kstrace.analysis.woken import TaskChoice, WokenTasks, events_counted_with, waits_after
 
 Array = Any  # NumPy's own types differ too much between its releases
 
-FIELDS = ["start", "duration", "common_comm"]
+FIELDS = ["start", "duration", "common_comm", "wakeup_event"]
 WAKEUP = np.dtype(
     [
         *[("pid", "i4"), ("name", "i4"), ("ts", "i8"), ("latency", "i8"), ("cpu", "i2")],
@@ -36,11 +36,15 @@ class Wakeups:
         self.event = event
         self._trace, self._tasks = trace, tasks or ()
         self._codes: dict[str, int] = {}
-        batches = trace.batches("span:thread", fields=FIELDS, filter=waits_after(event))
-        self.rows = np.concatenate([np.empty(0, WAKEUP), *map(self._rows_of, batches)])
+        self._has_event = False
+        waits = waits_after(*events_counted_with(event))
+        parts = list(map(self._rows_of, trace.batches("span:thread", fields=FIELDS, filter=waits)))
+        self.rows = np.concatenate([np.empty(0, WAKEUP), *(parts if self._has_event else [])])
         self.names = list(self._codes)  # a row's "name" is an index into these
 
     def _rows_of(self, spans: Any) -> Array:
+        codes, texts = spans.codes("wakeup_event")
+        self._has_event |= any(f"sched:{texts[code]}" == self.event for code in np.unique(codes))
         codes, texts = spans.codes("common_comm")
         ours = [self._codes.setdefault(text, len(self._codes)) for text in texts]
         rows = np.empty(len(spans), WAKEUP)

@@ -18,12 +18,18 @@ WAKING, WAKEUP = "sched:sched_waking", "sched:sched_wakeup"
 NAME_BYTES = 15  # the kernel truncates a task's name to this
 TASK = ["common_pid", "common_comm"]
 CASE = [*TASK, "common_cpu", "common_offset", "start"]
+WAKER = ["waker_pid", "waker_comm", "waker_cpu", "waker_context"]
 
 
-def waits_after(event: str) -> str:
+def waits_after(*events: str) -> str:
     """The filter for the spans that last from such an event to a switch-in."""
-    name = event.partition(":")[2]
-    return f'complete == 1 && state == "runnable" && wakeup_event == "{name}"'
+    began = " || ".join(f'wakeup_event == "{event.partition(":")[2]}"' for event in events)
+    return f'complete == 1 && state == "runnable" && ({began})'
+
+
+def events_counted_with(event: str) -> list[str]:
+    """If WAKING finds a task still on its CPU and it sleeps anyway, its wait begins at WAKEUP."""
+    return [WAKING, WAKEUP] if event == WAKING else [event]
 
 
 class TaskChoice:
@@ -42,9 +48,8 @@ def _spans(by: list[str], filter: str, **more: Any) -> kstrace.Aggregation:
     return kstrace.Aggregation("span:thread", by, filter=filter, clip=True, **more)
 
 
-def _wakeups(event: str, by_task: bool, trace: Any) -> kstrace.Aggregation:
-    # These filters would select a wakeup's event by its waker, and its span by the woken task.
-    if any(map(trace.is_filtered_by, ["cpu", "pid", "tid", "comm", "filter"])):
+def _wakeups(event: str, by_task: bool, from_spans: bool) -> kstrace.Aggregation:
+    if from_spans:
         name = event.partition(":")[2]
         began = f'wakeup_event == "{name}" && has_start == 1 && state == "runnable"'
         return _spans(TASK if by_task else [], began)
@@ -77,11 +82,16 @@ class WokenTasks:
         self.absent = {task: TaskChoice([task]) for task in tasks}  # those without a wait
         self.unmatched_entries = self.unmatched_exits = 0
         self._choice, self._worst_count = TaskChoice(tasks), worst
+        # WAKEUP may come in an interrupt that only passes the wakeup on. Its span knows the waker.
         self._waits = {
-            event: _spans(TASK, waits_after(event), value="duration", worst=worst, keep=CASE)
-            for event in (WAKING, WAKEUP)
+            event: _spans(TASK, waits_after(event), value="duration", worst=worst, keep=keep)
+            for event, keep in [(WAKING, CASE), (WAKEUP, CASE + WAKER)]
         }
-        self._wakeups = {event: _wakeups(event, bool(tasks), trace) for event in self._waits}
+        # These filters would select a wakeup's event by its waker, and its span by the woken task.
+        self._from_spans = any(map(trace.is_filtered_by, ["cpu", "pid", "tid", "comm", "filter"]))
+        self._wakeups = {
+            event: _wakeups(event, bool(tasks), self._from_spans) for event in self._waits
+        }
         self._unwoken = _spans(
             [*(TASK if tasks else []), "state", "has_start"],
             'wakeup_event == "" && state != "running" && state != "preempted" && has_end == 1',
@@ -101,11 +111,12 @@ class WokenTasks:
                 count += group.count
         return count
 
-    def _chosen_waits(self, event: str) -> Iterator[kstrace.Group]:
+    def _chosen_waits(self, events: list[str]) -> Iterator[kstrace.Group]:
         """Also keeps the worst cases. This loop may run for a million tasks."""
         has_choice = bool(self._choice.names)
         mildest = -1 if self._worst_count else math.inf
-        for group in self._waits[event]:
+        waits = (self._waits[event] for event in events)
+        for group in heapq.merge(*waits, key=lambda group: int(group.key[0])):
             if has_choice and not self._choice.has(*group.key):
                 self.has_other_tasks = True
                 continue
@@ -126,13 +137,14 @@ class WokenTasks:
         return int(self.worst[-1]["duration"]) if len(self.worst) == self._worst_count else -1
 
     def summarize(self, event: str, has_gaps: bool) -> int:
-        """Returns the number of waits that `event` began. If it is 0, the other may be tried.
+        """Returns the number of waits. It is 0 if `event` began none; then try the other.
 
         A task has the name that it had when it was last woken.
         """
+        events = events_counted_with(event) if any(True for _ in self._waits[event]) else [event]
         add_to_whole, skips = self.durations.update, self.tasks.skips
         size_of = attrgetter("total" if self._is_by_total else "max")
-        for groups in by_thread(self._chosen_waits(event)):
+        for groups in by_thread(self._chosen_waits(events)):
             if len(groups) == 1:
                 durations, size = groups[0].durations, size_of(groups[0])
             else:
@@ -144,7 +156,10 @@ class WokenTasks:
                 pid, name = latest(groups).key
                 self.tasks.add({"task": name, "pid": pid, **durations.summary()})
         count: int = self.durations.summary()["count"]
-        woken_otherwise = self._waits[WAKEUP if event == WAKING else WAKING]
-        self.unmatched_entries = self._count(self._wakeups[event]) - count
-        self.unmatched_exits = self._count(woken_otherwise) + self._count_unwoken(has_gaps)
+        # A wakeup has both events, but only one of them begins its span.
+        wakeups = [self._count(self._wakeups[each]) for each in events]
+        woken = sum(wakeups) if self._from_spans else max(wakeups)
+        self.unmatched_entries = max(woken - count, 0)
+        others = (waits for each, waits in self._waits.items() if each not in events)
+        self.unmatched_exits = sum(map(self._count, others)) + self._count_unwoken(has_gaps)
         return count
