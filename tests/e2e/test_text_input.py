@@ -665,3 +665,12 @@ def test_system_calls_without_an_architecture_get_a_hint(header, name):
     result = kstrace("syscall-latency", "--json", "a.txt")
     assert [row["syscall"] for row in json.loads(result.stdout)["syscalls"]] == [name]
     assert ('put a line such as "# arch : x86_64"' in result.stderr) == (not header)
+
+
+@pytest.mark.parametrize("layout, warns", [("trace-cmd", True), ("ftrace", True), ("perf", False)])
+def test_stacks_without_binaries_under_samples_with_them_get_a_warning(layout, warns):
+    Path("perf.txt").write_text(
+        "app 7 [000] 5.000001: 1 cycles:\n\t1234 leaf+0x4 (/app)\n\t2234 main+0x4 (/app)\n\n"
+    )
+    Path("again.txt").write_text(kstrace("script", "--format", layout, "perf.txt").stdout)
+    assert ("a function can count as two" in kstrace("profile", "again.txt").stderr) == warns

@@ -27,6 +27,7 @@ struct ks_text_reader {
 	uint64_t stop_after;
 	bool has_ended;
 	bool lacks_periods;
+	bool lacks_binaries;
 
 	uint64_t overwritten; /* reported before the first event */
 	bool has_gap;	      /* it waits for the record after it */
@@ -308,6 +309,8 @@ static inline struct ks_error *add_event(struct ks_text_reader *self, struct ks_
 		KS_TRY(read_tracepoint(self, batch, event, item, record));
 	wants_callchain = want & KS_WANT_CALLCHAIN && record->payload;
 	batch->count += want && record->payload;
+	if (self->text->has_stacks && wants_callchain && record->sample && !self->lacks_binaries)
+		self->lacks_binaries = ks_text_report_missing_binaries(self->text, record->sample);
 	if (self->text->has_stacks)
 		return ks_stack_joiner_add_event(&self->joiner, record, printed_flags,
 						 wants_callchain ? record : NULL);

@@ -43,6 +43,17 @@ bool ks_text_report_missing_period(const struct ks_text *text, const struct ks_e
 	return true;
 }
 
+bool ks_text_report_missing_binaries(const struct ks_text *text, const struct ks_sample *sample)
+{
+	if (!sample->at.map || sample->at.map->dso == text->symbols.kernel_map.dso)
+		return false;
+	ks_notes_add(&text->catalog->notes, KS_NOTE_WARNING,
+		     "%s: its samples name their binaries but its stacks do not, so a function can "
+		     "count as two; --format perf prints text that has both",
+		     text->input->path);
+	return true;
+}
+
 static struct ks_error *report_names(const struct ks_text *text, struct ks_name_list *list,
 				     const char *what)
 {

@@ -21,6 +21,9 @@ void ks_text_report_misfits(const struct ks_text *text, const struct ks_text_eve
 /* For a sample whose period is 1. Returns whether it is a clock's, which would seem to be 1 ns. */
 bool ks_text_report_missing_period(const struct ks_text *text, const struct ks_event_type *type);
 
+/* Warns if the sample is in a binary, which ftrace's stacks do not name. Returns whether it did. */
+bool ks_text_report_missing_binaries(const struct ks_text *text, const struct ks_sample *sample);
+
 /* Adds them to the catalog's notes. */
 struct ks_error *ks_text_report(const struct ks_text *text,
 				const struct ks_text_findings *findings);
