@@ -101,7 +101,8 @@ static struct ks_error *add_line(struct ks_dso *dso, const char *line, const cha
 	return NULL;
 }
 
-struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_t size)
+struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_t size,
+				     const char *origin)
 {
 	for (size_t start = 0; start < size;) {
 		const char *end = memchr(text + start, '\n', size - start);
@@ -111,9 +112,14 @@ struct ks_error *ks_dso_add_kallsyms(struct ks_dso *dso, const char *text, size_
 		KS_TRY(add_line(dso, text + start, end));
 		start = (size_t)(end - text) + 1;
 	}
+	if (size && !dso->symbols.count && !origin)
+		return ks_error_input(
+			"the trace's own list of symbols has no addresses: the sysctl "
+			"kernel.kptr_restrict hid them from the recorder");
 	if (size && !dso->symbols.count)
-		return ks_error_input("kallsyms has no addresses: it is no copy of /proc/kallsyms, "
-				      "or the sysctl kernel.kptr_restrict hid them");
+		return ks_error_input("%s has no addresses: it is no copy of /proc/kallsyms, "
+				      "or the sysctl kernel.kptr_restrict hid them",
+				      origin);
 	ks_dso_sort_symbols(dso);
 	return NULL;
 }

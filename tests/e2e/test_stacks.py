@@ -62,9 +62,18 @@ def test_kallsyms_with_hidden_addresses_gets_a_warning(both_stacks):
     result = run_script(source, "--kallsyms", "symbols", both_stacks.write())
     assert result.lines == ["False"]
     assert (
-        "kallsyms has no addresses: it is no copy of /proc/kallsyms, "
+        "the given kallsyms has no addresses: it is no copy of /proc/kallsyms, "
         "or the sysctl kernel.kptr_restrict hid them"
     ) in result.stderr
+
+
+def test_hidden_addresses_in_the_trace_are_not_blamed_on_a_file():
+    trace = Trace().add(TICK(), 1).add(kernel_stack(TEXT), 2)
+    trace.symbols[0] = "hidden"
+    source = "def test__tick(common_callchain): print('sym' in common_callchain[0])"
+    result = run_script(source, trace.write())
+    assert result.lines == ["False"]
+    assert "the trace's own list of symbols has no addresses" in result.stderr
 
 
 def test_missing_kallsyms_is_an_error(both_stacks):

@@ -55,7 +55,7 @@ static struct ks_error *load_embedded(struct ks_perf_dsos *dsos)
 
 	if (embedded->kernel)
 		return ks_perf_embedded_load(embedded, embedded->kernel, 0, dso);
-	return ks_dso_add_kallsyms(dso, embedded->kallsyms.data, embedded->kallsyms.size);
+	return ks_dso_add_kallsyms(dso, embedded->kallsyms.data, embedded->kallsyms.size, NULL);
 }
 
 /*
@@ -84,7 +84,7 @@ static struct ks_error *load_kallsyms(struct ks_perf_dsos *dsos, const char *pat
 	uint64_t anchor;
 
 	KS_TRY(ks_kallsyms_load(path, &text));
-	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size));
+	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size, path));
 	if (!dso->symbols.count)
 		return ks_error_input("%s shows no addresses (see kernel.kptr_restrict)", path);
 	if (!has_anchor(dsos))

@@ -107,7 +107,7 @@ struct ks_error *ks_perfetto_symbols_seal(struct ks_perfetto_symbols *symbols, c
 		return NULL;
 	}
 	KS_TRY(ks_kallsyms_load(kallsyms, &text));
-	return ks_dso_add_kallsyms(&symbols->dso, text.data, text.size);
+	return ks_dso_add_kallsyms(&symbols->dso, text.data, text.size, kallsyms);
 }
 
 uint64_t ks_perfetto_symbols_address(const struct ks_perfetto_symbols *symbols, uint32_t generation,

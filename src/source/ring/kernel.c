@@ -11,7 +11,8 @@ static struct ks_error *load_symbols(struct ks_dso *dso)
 	kernel->given_kallsyms = (struct ks_buffer){ 0 };
 	if (!is_given)
 		KS_TRY(kernel->read_kallsyms(kernel, &text));
-	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size));
+	KS_TRY(ks_dso_add_kallsyms(dso, text.data, text.size,
+				   is_given ? "the given kallsyms" : NULL));
 	if (!kernel->relocate || !dso->symbols.count)
 		return NULL;
 	return kernel->relocate(kernel, ks_buffer_string(&text), is_given);

@@ -131,7 +131,7 @@ static struct ks_error *load_kallsyms(struct ks_text *text, const char *path)
 
 	ks_dso_init(&dso, KS_KERNEL_NAME, &text->catalog->notes);
 	KS_TRY(ks_kallsyms_load(path, &kallsyms));
-	KS_TRY(ks_dso_add_kallsyms(&dso, kallsyms.data, kallsyms.size));
+	KS_TRY(ks_dso_add_kallsyms(&dso, kallsyms.data, kallsyms.size, path));
 	return ks_text_symbols_copy_kernel(&text->symbols, &dso);
 }
 
