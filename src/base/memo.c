@@ -25,3 +25,10 @@ struct ks_error *ks_memo_get(struct ks_memo *memo, const void *key, ks_memo_make
 	KS_TRY_ALLOC(ks_table_set(&memo->values, (uintptr_t)key, (void *)*value));
 	return NULL;
 }
+
+const void *ks_memo_find(struct ks_memo *memo, const void *key)
+{
+	KS_LOCKED(&memo->lock);
+
+	return ks_table_find(&memo->values, (uintptr_t)key);
+}

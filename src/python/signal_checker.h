@@ -1,11 +1,12 @@
-/* For a pass that runs without the GIL: its observer lets Ctrl-C stop it. */
+/* For a pass that runs without the GIL: its observer shows progress, and lets Ctrl-C stop it. */
 #pragma once
 
-#include "kstrace/stream/stream.h"
+#include "kstrace/sink/heartbeat.h"
 #include "python/py.h"
 
 struct ks_signal_checker {
 	struct ks_observer observer;
+	struct ks_heartbeat progress;
 	PyThreadState *thread;
 };
 

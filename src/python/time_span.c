@@ -44,9 +44,15 @@ PyObject *ks_py_span_times(struct ks_py_trace *self, PyObject *index)
 {
 	const struct ks_event_type *type = ks_py_trace_type_at(self, index);
 	ks_time_spans spans = { 0 };
+	struct ks_signal_checker checker;
+	struct ks_error *error;
 	PyObject *list = NULL;
 
-	if (type && ks_py_check(ks_find_span_times(self->trace, type, &spans)))
+	if (!type)
+		return NULL;
+	checker = ks_signal_checker_start();
+	error = ks_find_span_times(self->trace, type, &checker.observer, &spans);
+	if (ks_signal_checker_end(&checker, error))
 		list = PyList_New(0);
 	for (size_t i = 0; list && i < spans.count; i++) {
 		const char *name = self->trace->catalog.instances.items[i]->name;

@@ -1,36 +1,60 @@
 #include "stream/coverage.h"
 
-KS_DEFINE_AUTO(ks_batch)
+static const char memo_key;
 
-struct survey {
-	const struct ks_trace *trace;
-	struct ks_coverage *coverage;
+struct ks_coverage_pass {
+	struct ks_trace *trace;
+	struct ks_input_coverage inputs[KS_MAX_INPUTS];
 	struct ks_table series_by_key;
 	struct ks_arena arena;
 	bool is_after_gap;
-	size_t used_instances; /* for uses_several_instances() */
+
+	size_t input;
+	struct ks_reader *reader; /* of that input; NULL before it is started */
+	struct ks_plan plan;
+	uint8_t *wants;
+	struct ks_batch *batch;
 };
 
-/* Sets `*is_done` to stop the reading. */
-typedef struct ks_error *batch_taker(struct survey *survey, const struct ks_batch *batch,
-				     bool *is_done);
-
-static void survey_deinit(struct survey *survey)
+struct ks_error *ks_coverage_pass_create(struct ks_trace *trace, struct ks_coverage_pass **created)
 {
-	ks_table_deinit(&survey->series_by_key);
-	ks_arena_deinit(&survey->arena);
+	KS_AUTO(ks_coverage_pass) *pass = NULL;
+
+	*created = NULL;
+	if (ks_memo_find(&trace->memo, &memo_key))
+		return NULL;
+	KS_TRY_ALLOC(pass = calloc(1, sizeof(*pass)));
+	KS_TRY_ALLOC(pass->wants = ks_wants_create(&trace->catalog, KS_WANT_EVENTS));
+	KS_TRY_ALLOC(pass->batch = ks_batch_create());
+	pass->trace = trace;
+	pass->plan = (struct ks_plan){ .wants = pass->wants,
+				       .other_kinds = KS_RECORD_BIT(KS_RECORD_SWITCH) |
+						      KS_RECORD_BIT(KS_RECORD_EXIT),
+				       .ignores_comms = true };
+	*created = KS_STEAL(pass);
+	return NULL;
 }
 
-static struct ks_error *add_series(struct survey *survey, const struct ks_record *record,
+void ks_coverage_pass_destroy(struct ks_coverage_pass *pass)
+{
+	if (pass->reader)
+		pass->reader->destroy(pass->reader);
+	ks_batch_destroy(pass->batch);
+	free(pass->wants);
+	ks_table_deinit(&pass->series_by_key);
+	ks_arena_deinit(&pass->arena);
+	free(pass);
+}
+
+static struct ks_error *add_series(struct ks_coverage_pass *pass, const struct ks_record *record,
 				   uint64_t key, struct ks_series **added)
 {
-	const struct ks_instance *instance =
-		survey->trace->catalog.instances.items[record->instance];
+	const struct ks_instance *instance = pass->trace->catalog.instances.items[record->instance];
 	const struct ks_event_type *type = record->type;
 	struct ks_series series = { .type = type,
 				    .event = type ? type->full_name : KS_SWITCH_EVENT,
 				    .instance = instance,
-				    .timeline = survey->trace->timelines[instance->input->index],
+				    .timeline = pass->trace->timelines[instance->input->index],
 				    .cpu = record->cpu,
 				    .times = { record->ts, record->ts } };
 
@@ -41,20 +65,20 @@ static struct ks_error *add_series(struct survey *survey, const struct ks_record
 	if (series.prev_pid)
 		series.first_thread = series.last_thread =
 			(int32_t)ks_field_integer(series.prev_pid, record->payload);
-	KS_TRY_ALLOC(*added = ks_arena_copy(&survey->arena, &series, sizeof(series)));
-	KS_TRY_ALLOC(ks_table_set(&survey->series_by_key, key, *added));
+	KS_TRY_ALLOC(*added = ks_arena_copy(&pass->arena, &series, sizeof(series)));
+	KS_TRY_ALLOC(ks_table_set(&pass->series_by_key, key, *added));
 	return NULL;
 }
 
-static struct ks_error *add_event(struct survey *survey, struct ks_input_coverage *input,
+static struct ks_error *add_event(struct ks_coverage_pass *pass, struct ks_input_coverage *input,
 				  const struct ks_record *record)
 {
 	uint64_t type = record->type ? record->type->index : KS_MAX_EVENT_TYPES;
 	uint64_t key = ((uint64_t)record->instance << 20 | type) << 32 | (uint32_t)record->cpu;
-	struct ks_series *series = ks_table_find(&survey->series_by_key, key);
+	struct ks_series *series = ks_table_find(&pass->series_by_key, key);
 
 	if (!series)
-		KS_TRY(add_series(survey, record, key, &series));
+		KS_TRY(add_series(pass, record, key, &series));
 	series->times.last = KS_MAX(series->times.last, record->ts);
 	series->count++;
 	if (series->prev_pid) {
@@ -67,81 +91,68 @@ static struct ks_error *add_event(struct survey *survey, struct ks_input_coverag
 	if (!input->has_events)
 		input->times = series->times;
 	input->has_events = true;
-	if (record->ts > input->times.last && !survey->is_after_gap)
+	if (record->ts > input->times.last && !pass->is_after_gap)
 		input->longest_pause = KS_MAX(input->longest_pause, record->ts - input->times.last);
 	input->times.last = KS_MAX(input->times.last, record->ts);
-	survey->is_after_gap = false;
+	pass->is_after_gap = false;
 	return NULL;
 }
 
-static struct ks_error *add_batch(struct survey *survey, const struct ks_batch *batch,
-				  bool *is_done KS_UNUSED)
+static struct ks_error *add_batch(struct ks_coverage_pass *pass, const struct ks_batch *batch)
 {
-	struct ks_instance *const *instances = survey->trace->catalog.instances.items;
+	struct ks_instance *const *instances = pass->trace->catalog.instances.items;
 
 	for (const struct ks_record *record = batch->records;
 	     record < batch->records + batch->count; record++) {
 		struct ks_input_coverage *input =
-			&survey->coverage->inputs[instances[record->instance]->input->index];
+			&pass->inputs[instances[record->instance]->input->index];
 
 		input->last_record = KS_MAX(input->last_record, record->ts);
 		input->has_gaps |= record->kind == KS_RECORD_GAP;
-		survey->is_after_gap |= record->kind == KS_RECORD_GAP;
+		pass->is_after_gap |= record->kind == KS_RECORD_GAP;
 		if (record->kind == KS_RECORD_SWITCH ||
 		    (record->kind == KS_RECORD_EVENT && !record->type->stack_kind))
-			KS_TRY(add_event(survey, input, record));
+			KS_TRY(add_event(pass, input, record));
 	}
 	return NULL;
 }
 
-static struct ks_error *read_input(struct survey *survey, size_t index, const bool *instances,
-				   batch_taker *take)
+static struct ks_error *has_records(struct ks_coverage_pass *pass, const bool *instances, bool *has)
 {
-	struct ks_source *source = survey->trace->sources.items[index];
-	KS_AUTOFREE uint8_t *wants = ks_wants_create(&survey->trace->catalog, KS_WANT_EVENTS);
-	KS_AUTO(ks_batch) *batch = ks_batch_create();
-	struct ks_plan plan = { .wants = wants,
-				.other_kinds = KS_RECORD_BIT(KS_RECORD_SWITCH) |
-					       KS_RECORD_BIT(KS_RECORD_EXIT),
-				.ignores_comms = true,
-				.window.instances = instances };
+	struct ks_source *source = pass->trace->sources.items[pass->input];
+	struct ks_plan plan = pass->plan;
 	struct ks_error *error = NULL;
 	struct ks_reader *reader;
 
-	KS_TRY_ALLOC(wants && batch);
+	plan.window.instances = instances;
 	KS_TRY(source->start(source, &plan, &reader));
-	for (bool is_done = false; !is_done && !error;) {
-		ks_batch_clear(batch);
-		if (!(error = reader->read(reader, batch, &is_done)))
-			error = take(survey, batch, &is_done);
-	}
+	ks_batch_clear(pass->batch);
+	for (bool ended = false; !ended && !error && !pass->batch->count;)
+		error = reader->read(reader, pass->batch, &ended);
+	*has = pass->batch->count;
 	reader->destroy(reader);
 	return error;
 }
 
-static struct ks_error *note_use(struct survey *survey, const struct ks_batch *batch, bool *is_done)
-{
-	survey->used_instances += batch->count != 0;
-	*is_done |= batch->count != 0;
-	return NULL;
-}
-
 /* `trace-cmd record -B` leaves the top instance empty, which is no reason for a pass. */
-static struct ks_error *uses_several_instances(struct survey *survey, size_t input, bool *uses)
+static struct ks_error *uses_several_instances(struct ks_coverage_pass *pass, bool *uses)
 {
-	const struct ks_catalog *catalog = &survey->trace->catalog;
+	const struct ks_catalog *catalog = &pass->trace->catalog;
 	KS_AUTOFREE bool *chosen = calloc(catalog->instances.count + 1, sizeof(*chosen));
+	size_t used = 0;
 
 	KS_TRY_ALLOC(chosen);
-	survey->used_instances = 0;
-	for (size_t i = 0; i < catalog->instances.count && survey->used_instances < 2; i++) {
-		if (catalog->instances.items[i]->input->index != input)
+	for (size_t i = 0; i < catalog->instances.count && used < 2; i++) {
+		bool is_used = false;
+
+		if (catalog->instances.items[i]->input->index != pass->input)
 			continue;
 		chosen[i] = true;
-		KS_TRY(read_input(survey, input, chosen, note_use));
+		KS_TRY(has_records(pass, chosen, &is_used));
 		chosen[i] = false;
+		used += is_used;
 	}
-	*uses = survey->used_instances > 1;
+	*uses = used > 1;
 	return NULL;
 }
 
@@ -162,16 +173,42 @@ bool ks_shares_timeline(const struct ks_trace *trace, size_t input)
 	return false;
 }
 
-static struct ks_error *survey_input(struct survey *survey, size_t input)
+static struct ks_error *start_input_if_needed(struct ks_coverage_pass *pass)
 {
-	const struct ks_trace *trace = survey->trace;
-	bool is_needed = ks_shares_timeline(trace, input);
+	struct ks_source *source = pass->trace->sources.items[pass->input];
+	bool is_needed = ks_shares_timeline(pass->trace, pass->input);
+	struct ks_reader *reader;
 
-	if (trace->sources.items[input]->is_pipe)
+	if (source->is_pipe)
 		return NULL;
-	if (!is_needed && count_instances(&trace->catalog, input) > 1)
-		KS_TRY(uses_several_instances(survey, input, &is_needed));
-	return is_needed ? read_input(survey, input, NULL, add_batch) : NULL;
+	if (!is_needed && count_instances(&pass->trace->catalog, pass->input) > 1)
+		KS_TRY(uses_several_instances(pass, &is_needed));
+	if (!is_needed)
+		return NULL;
+	KS_TRY(source->start(source, &pass->plan, &reader));
+	pass->reader = reader;
+	return NULL;
+}
+
+/* It leaves the batch empty, with the progress over all inputs. */
+static struct ks_error *read_batch(struct ks_coverage_pass *pass)
+{
+	struct ks_batch *batch = pass->batch;
+	bool ended = false;
+	double inputs_read;
+
+	ks_batch_clear(batch);
+	KS_TRY(pass->reader->read(pass->reader, batch, &ended));
+	KS_TRY(add_batch(pass, batch));
+	inputs_read = (double)pass->input + KS_MAX(batch->progress, 0);
+	ks_batch_clear(batch);
+	batch->progress = inputs_read / (double)pass->trace->sources.count;
+	if (ended) {
+		pass->reader->destroy(pass->reader);
+		pass->reader = NULL;
+		pass->input++;
+	}
+	return NULL;
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -188,16 +225,16 @@ static int compare_series(const void *left, const void *right)
 	return order ? order : ORDER(a->instance->index, b->instance->index);
 }
 
-static struct ks_error *make_coverage(const void *trace, struct ks_arena *arena, const void **made)
+static struct ks_error *make_coverage(const void *subject, struct ks_arena *arena,
+				      const void **made)
 {
-	KS_CLEANUP(survey_deinit) struct survey survey = { .trace = trace };
-	const struct ks_table *table = &survey.series_by_key;
+	const struct ks_coverage_pass *pass = subject;
+	const struct ks_table *table = &pass->series_by_key;
 	struct ks_coverage *coverage = ks_arena_zalloc(arena, sizeof(*coverage));
 	struct ks_series *series;
 
-	KS_TRY_ALLOC(*made = survey.coverage = coverage);
-	for (size_t i = 0; i < survey.trace->sources.count; i++)
-		KS_TRY(survey_input(&survey, i));
+	KS_TRY_ALLOC(*made = coverage);
+	memcpy(coverage->inputs, pass->inputs, sizeof(coverage->inputs));
 	KS_TRY_ALLOC(coverage->series = series =
 			     ks_arena_alloc(arena, (table->count + 1) * sizeof(*series)));
 	for (size_t i = 0; i < table->capacity; i++)
@@ -207,11 +244,43 @@ static struct ks_error *make_coverage(const void *trace, struct ks_arena *arena,
 	return NULL;
 }
 
+struct ks_error *ks_coverage_pass_step(struct ks_coverage_pass *pass, const struct ks_batch **empty)
+{
+	const void *coverage;
+
+	*empty = pass->batch;
+	for (; pass->input < pass->trace->sources.count; pass->input++) {
+		if (!pass->reader)
+			KS_TRY(start_input_if_needed(pass));
+		if (pass->reader)
+			return read_batch(pass);
+	}
+	*empty = NULL;
+	return ks_memo_get(&pass->trace->memo, &memo_key, make_coverage, pass, &coverage);
+}
+
+struct ks_error *ks_coverage_prepare(struct ks_trace *trace, struct ks_observer *observer)
+{
+	KS_AUTO(ks_coverage_pass) *pass = NULL;
+
+	KS_TRY(ks_coverage_pass_create(trace, &pass));
+	while (pass) {
+		const struct ks_batch *empty;
+
+		KS_TRY(ks_coverage_pass_step(pass, &empty));
+		if (!empty)
+			break;
+		if (observer)
+			KS_TRY(observer->observe(observer, empty));
+	}
+	return NULL;
+}
+
 struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverage **coverage)
 {
-	static const char key;
-
-	return ks_memo_get(&trace->memo, &key, make_coverage, trace, (const void **)coverage);
+	KS_TRY(ks_coverage_prepare(trace, NULL));
+	*coverage = ks_memo_find(&trace->memo, &memo_key);
+	return NULL;
 }
 
 void ks_coverage_mark_alike(const struct ks_coverage *coverage, size_t input, bool on_same_cpu,

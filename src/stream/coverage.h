@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kstrace/base/text.h"
+#include "kstrace/stream/observer.h"
 #include "kstrace/stream/trace.h"
 
 #define KS_SWITCH_EVENT "sched:sched_switch"
@@ -48,6 +49,19 @@ struct ks_coverage {
  * instance. The result lives as long as the trace.
  */
 struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverage **coverage);
+
+/* Makes the pass now, if it is still to be made. The observer, or NULL, sees empty batches. */
+struct ks_error *ks_coverage_prepare(struct ks_trace *trace, struct ks_observer *observer);
+
+/* The same in steps. The pass is NULL if the coverage is known. */
+struct ks_coverage_pass;
+struct ks_error *ks_coverage_pass_create(struct ks_trace *trace, struct ks_coverage_pass **pass);
+void ks_coverage_pass_destroy(struct ks_coverage_pass *pass);
+KS_DEFINE_AUTO(ks_coverage_pass)
+
+/* Lends an empty batch with the progress; NULL once the coverage is known. */
+struct ks_error *ks_coverage_pass_step(struct ks_coverage_pass *pass,
+				       const struct ks_batch **empty);
 
 /* Whether they are of the same event on the same CPU of the same machine. */
 static inline bool ks_series_are_alike(const struct ks_series *a, const struct ks_series *b)

@@ -225,7 +225,7 @@ static void warn_of_repeated_events(struct ks_notes *notes, const struct ks_cove
 	}
 }
 
-struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace)
+struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace, struct ks_observer *observer)
 {
 	struct ks_catalog *catalog = &trace->catalog;
 	struct ks_part parts[KS_MAX_INPUTS] = { 0 };
@@ -233,6 +233,7 @@ struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace)
 
 	if (trace->sources.count == 1)
 		return NULL;
+	KS_TRY(ks_coverage_prepare(trace, observer));
 	KS_TRY(ks_coverage_get(trace, &coverage));
 	KS_TRY(ks_find_recordings(trace, parts));
 	warn_of_repeated_events(&catalog->notes, coverage);

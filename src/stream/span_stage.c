@@ -205,13 +205,16 @@ static struct ks_error *group_instances(struct ks_span_stage *stage, struct ks_t
 	return ks_group_instances(trace, parts, request, made->leaders);
 }
 
-static size_t count_selected_instances(const struct ks_span_stage *stage)
+bool ks_span_stage_needs_coverage(const struct ks_catalog *catalog, const struct ks_plan *plan)
 {
-	size_t count = 0;
+	size_t instances = 0;
 
-	for (size_t i = 0; i < stage->catalog->instances.count; i++)
-		count += ks_window_has_instance(&stage->plan.window, (uint16_t)i);
-	return count;
+	for (size_t i = 0; i < catalog->instances.count; i++)
+		instances += ks_window_has_instance(&plan->window, (uint16_t)i);
+	for (size_t i = 0; instances > 1 && i < catalog->types.count; i++)
+		if (catalog->types.items[i]->is_span && plan->wants[i])
+			return true;
+	return false;
 }
 
 static struct ks_error *join_parts(struct ks_span_stage *stage, struct ks_trace *trace)
@@ -251,7 +254,9 @@ static struct ks_error *choose_leaders(struct ks_span_stage *stage, struct ks_tr
 			made->leaders[i] = (uint16_t)i;
 	}
 	stage->next_finish = UINT64_MAX;
-	return count_selected_instances(stage) > 1 ? join_parts(stage, trace) : NULL;
+	return ks_span_stage_needs_coverage(stage->catalog, stage->sink_plan)
+		       ? join_parts(stage, trace)
+		       : NULL;
 }
 
 /* NULL unless the instance owns one. */

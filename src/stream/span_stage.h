@@ -5,6 +5,9 @@
 
 struct ks_span_stage;
 
+/* Whether creating the stage takes the pass of coverage.h, unless that has been made. */
+bool ks_span_stage_needs_coverage(const struct ks_catalog *catalog, const struct ks_plan *plan);
+
 /*
  * `plan` is the sink's, and outlives the stage, as do the filters, which end with NULL. The stage
  * is NULL if the plan wants no span.

@@ -51,7 +51,7 @@ static struct ks_time_span time_of(const struct ks_span_stage *stage,
 }
 
 static struct ks_error *add_times(const struct ks_span_stage *stage, struct ks_trace *trace,
-				  ks_time_spans *times)
+				  struct ks_observer *observer, ks_time_spans *times)
 {
 	const struct ks_catalog *catalog = &trace->catalog;
 	const struct ks_coverage *coverage;
@@ -66,14 +66,14 @@ static struct ks_error *add_times(const struct ks_span_stage *stage, struct ks_t
 		if (!coverage->inputs[input->index].has_events &&
 		    !ks_shares_timeline(trace, input->index) && is_selected(stage, i) &&
 		    uses_input(stage, catalog, input))
-			KS_TRY(ks_input_widen_time_span(trace, input->index, NULL, &span));
+			KS_TRY(ks_input_widen_time_span(trace, input->index, observer, &span));
 		KS_TRY_ALLOC(KS_PUSH(times, span));
 	}
 	return NULL;
 }
 
 struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_event_type *span,
-				    ks_time_spans *times)
+				    struct ks_observer *observer, ks_time_spans *times)
 {
 	KS_CLEANUP(ks_arena_deinit) struct ks_arena arena = { 0 };
 	KS_AUTOFREE uint8_t *wants = ks_wants_create(&trace->catalog, 0);
@@ -88,6 +88,7 @@ struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_even
 					      trace->catalog.inputs.items[i]->path);
 	wants[span->index] = KS_WANT_EVENTS;
 	KS_TRY(ks_filter_narrow_window(trace->filter, &plan.window, &arena));
+	KS_TRY(ks_coverage_prepare(trace, observer));
 	KS_TRY(ks_span_stage_create(trace, &plan, filters, &stage));
-	return stage ? add_times(stage, trace, times) : NULL;
+	return stage ? add_times(stage, trace, observer, times) : NULL;
 }

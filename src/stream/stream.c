@@ -3,6 +3,7 @@
 #include "kstrace/base/clock.h"
 #include "kstrace/base/thread.h"
 #include "kstrace/base/workers.h"
+#include "stream/coverage.h"
 #include "stream/span_stage.h"
 
 #define QUEUE_SIZE 16
@@ -48,6 +49,9 @@ struct ks_stream {
 	struct ks_error *error;
 
 	/* Owned by the sink's thread. */
+	struct ks_trace *trace;
+	struct ks_coverage_pass *coverage_pass; /* the stream starts when that has ended */
+	bool is_sink_quick;
 	bool has_lent;
 	bool has_thread;
 	pthread_t thread;
@@ -309,12 +313,12 @@ static bool can_sink_pair(const struct ks_stream *stream)
 	return !stream->catalog->grows;
 }
 
-static struct ks_error *divide_work(struct ks_stream *stream, bool is_sink_quick)
+static struct ks_error *divide_work(struct ks_stream *stream)
 {
 	const struct ks_plan *plan = ks_span_stage_plan(stream->spans);
 
 	KS_TRY_ALLOC(stream->stage_batch = ks_batch_create());
-	if (!is_sink_quick || !can_sink_pair(stream))
+	if (!stream->is_sink_quick || !can_sink_pair(stream))
 		return NULL;
 	stream->sink_pairs = true;
 	stream->source_plan = *plan;
@@ -327,13 +331,26 @@ static struct ks_error *divide_work(struct ks_stream *stream, bool is_sink_quick
 	return NULL;
 }
 
+static struct ks_error *start(struct ks_stream *stream)
+{
+	KS_TRY(add_spans(stream, stream->trace));
+	if (stream->spans)
+		KS_TRY(divide_work(stream));
+	KS_TRY(start_readers(stream, stream->trace));
+	KS_TRY(ks_thread_start(&stream->thread, read_ahead, stream));
+	stream->has_thread = true;
+	return NULL;
+}
+
 struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream_options *options,
 				  struct ks_stream **created)
 {
 	KS_AUTO(ks_stream) *stream = calloc(1, sizeof(*stream));
 
 	KS_TRY_ALLOC(stream);
+	stream->trace = trace;
 	stream->catalog = &trace->catalog;
+	stream->is_sink_quick = options->is_sink_quick;
 	stream->callchains.options = trace->frames;
 	stream->callchains.options.has_source_lines |= options->needs_source_lines;
 	pthread_mutex_init(&stream->lock, NULL);
@@ -344,12 +361,10 @@ struct ks_error *ks_stream_create(struct ks_trace *trace, const struct ks_stream
 	ks_batch_clear(stream->empty_batch);
 	KS_TRY(ks_workers_create(&stream->workers));
 	KS_TRY(make_plan(stream, trace, options));
-	KS_TRY(add_spans(stream, trace));
-	if (stream->spans)
-		KS_TRY(divide_work(stream, options->is_sink_quick));
-	KS_TRY(start_readers(stream, trace));
-	KS_TRY(ks_thread_start(&stream->thread, read_ahead, stream));
-	stream->has_thread = true;
+	if (ks_span_stage_needs_coverage(&trace->catalog, &stream->plan))
+		KS_TRY(ks_coverage_pass_create(trace, &stream->coverage_pass));
+	if (!stream->coverage_pass)
+		KS_TRY(start(stream));
 	*created = KS_STEAL(stream);
 	return NULL;
 }
@@ -365,6 +380,8 @@ void ks_stream_destroy(struct ks_stream *stream)
 	}
 	if (stream->reader)
 		stream->reader->destroy(stream->reader);
+	if (stream->coverage_pass)
+		ks_coverage_pass_destroy(stream->coverage_pass);
 	ks_workers_destroy(stream->workers);
 	if (stream->spans)
 		ks_span_stage_destroy(stream->spans);
@@ -428,8 +445,20 @@ static struct ks_error *feed_stage(struct ks_stream *stream)
 	return NULL;
 }
 
+static struct ks_error *continue_coverage(struct ks_stream *stream, const struct ks_batch **batch)
+{
+	KS_TRY(ks_coverage_pass_step(stream->coverage_pass, batch));
+	if (*batch)
+		return NULL;
+	ks_coverage_pass_destroy(KS_STEAL(stream->coverage_pass));
+	*batch = stream->empty_batch;
+	return start(stream);
+}
+
 struct ks_error *ks_stream_next(struct ks_stream *stream, const struct ks_batch **batch)
 {
+	if (stream->coverage_pass)
+		return continue_coverage(stream, batch);
 	if (!stream->sink_pairs)
 		return take_queued(stream, batch);
 	*batch = NULL;

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, START, TEXT, Story, analyze, figures, pick
+from support.bulk import write_perf_data
 from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, SYS_EXIT, TICK
 from support.perfdata import Type
 from support.recordings import recording
-from support.runner import kstrace, run_script
+from support.runner import kstrace, python, run_script
 from support.spans import PROCESS_EXIT
 from support.tracedat import Trace
 
@@ -404,3 +405,25 @@ def test_perfetto_gets_parts_in_the_order_of_time():
     paths = reversed(CUTS["convert by time"]())
     assert not kstrace("convert", "--to", "perfetto", "-o", "joined", *inputs(paths)).stderr
     assert comparable(pair(["joined"])[0]) == comparable(pair([REQUEST])[0])
+
+
+def test_a_signal_stops_the_pass_that_compares_the_parts():
+    source = """if True:
+        import kstrace, os, signal, sys
+        def bytes_read():
+            with open("/proc/self/io") as counts:
+                return int(counts.readline().split()[1])
+        def stop_once_reading(*_):
+            if bytes_read() > before + 1_000_000:
+                print(bytes_read() - before, flush=True)
+                os._exit(0)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        spans = kstrace.open(sys.argv[1:]).events("span:thread")
+        before = bytes_read()
+        signal.signal(signal.SIGVTALRM, stop_once_reading)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        next(spans)
+    """
+    part = Path("part.data")
+    write_perf_data(part, 500_000)
+    assert int(python("-c", source, part, part).stdout) < part.stat().st_size

@@ -23,3 +23,6 @@ typedef struct ks_error *ks_memo_maker(const void *subject, struct ks_arena *are
 /* `key` is an address that stands for this value alone. The value lives as long as the memo. */
 struct ks_error *ks_memo_get(struct ks_memo *memo, const void *key, ks_memo_maker *make,
 			     const void *subject, const void **value);
+
+/* NULL if it has not been made yet. */
+const void *ks_memo_find(struct ks_memo *memo, const void *key);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "kstrace/stream/observer.h"
 #include "kstrace/stream/trace.h"
 
 /* How an input goes on from the earlier ones of its timeline. */
@@ -36,4 +37,4 @@ struct ks_error *ks_find_recordings(struct ks_trace *trace, struct ks_part *part
 void ks_warn_of_seams(struct ks_trace *trace, const struct ks_part *parts);
 
 /* For a sink whose output no longer tells the inputs apart, nor where one ends. */
-struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace);
+struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace, struct ks_observer *observer);

@@ -8,4 +8,4 @@
  * in. It ends before it begins if there is none. A pipe among the inputs is an error.
  */
 struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_event_type *span,
-				    ks_time_spans *times);
+				    struct ks_observer *observer, ks_time_spans *times);

@@ -1,6 +1,7 @@
 /* One pass over a trace: a thread reads, merges and filters a few batches ahead of the sink. */
 #pragma once
 
+#include "kstrace/stream/observer.h"
 #include "kstrace/stream/trace.h"
 
 struct ks_stream_options {
@@ -28,14 +29,10 @@ struct ks_workers *ks_stream_borrow_workers(const struct ks_stream *stream);
 
 /*
  * Lends the next batch until the next call; NULL at the end. It returns within about 100 ms, with
- * an empty batch if need be, so that the caller can look out for Ctrl-C.
+ * an empty batch if need be, so that the caller can look out for Ctrl-C. After an error,
+ * the stream can only be destroyed.
  */
 struct ks_error *ks_stream_next(struct ks_stream *stream, const struct ks_batch **batch);
-
-/* Called between batches. An error stops the work; KS_ERROR_INTERRUPTED is the one for Ctrl-C. */
-struct ks_observer {
-	struct ks_error *(*observe)(struct ks_observer *observer, const struct ks_batch *batch);
-};
 
 typedef struct ks_error *ks_batch_sink(void *sink, const struct ks_batch *batch);
 

@@ -1,7 +1,8 @@
 /* The time from a trace's first event to its last, and the parts of it that percentages select. */
 #pragma once
 
-#include "kstrace/stream/stream.h"
+#include "kstrace/stream/observer.h"
+#include "kstrace/stream/trace.h"
 
 typedef KS_VECTOR(struct ks_time_span) ks_time_spans;
 

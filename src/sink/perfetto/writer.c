@@ -225,7 +225,7 @@ struct ks_error *ks_write_perfetto(struct ks_trace *trace, int fd, struct ks_obs
 	ks_warn_of_writing_unrecorded_flags(trace);
 	if (ks_perfetto_needs_switch_records(catalog))
 		options.other_kinds = KS_RECORD_BIT(KS_RECORD_SWITCH);
-	KS_TRY(ks_warn_of_joining_inputs(trace));
+	KS_TRY(ks_warn_of_joining_inputs(trace, observer));
 	KS_TRY(ks_bundles_join_inputs(&writer.bundles, trace->timelines));
 	ks_perfetto_describe_machine(catalog, &writer.packets.out);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));

@@ -264,7 +264,7 @@ struct ks_error *ks_write_tracedat(struct ks_trace *trace, int fd, struct ks_obs
 			wants[i] &= ~KS_WANT_SAMPLE;
 	ks_warn_of_writing_unrecorded_flags(trace);
 	KS_TRY(prepare(&writer, &trace->catalog));
-	KS_TRY(ks_warn_of_joining_inputs(trace));
+	KS_TRY(ks_warn_of_joining_inputs(trace, observer));
 	if (can_copy_stacks(trace))
 		plan_stacks(&writer, trace, wants);
 	KS_TRY(ks_stream_run(trace, &options, write_batch, &writer, observer));
