@@ -23,10 +23,11 @@ from support.specimens import (
     small_trace,
 )
 from support.text_specimens import graph_text, kernel_text, perf_text, report_text
+from support.tracedat import Option
 from unwind_seeds import unwind
 
 # As in the targets.
-NEXT_FILE, SINKS, STEP_SIZE, STEP_KINDS, QUESTION_SIZE = b"<file>", 15, 8, 37, 16
+NEXT_FILE, SINKS, STEP_SIZE, STEP_KINDS, QUESTION_SIZE = b"<file>", 15, 8, 39, 16
 SYSTEMS = ["test", "ftrace", "sched", "syscalls", "raw_syscalls", "timer", "kmem", "irq"]
 
 # The dialects print these in their own ways.
@@ -62,6 +63,8 @@ def tracedat():
     yield small_trace(version=6, long_size=4, byte_order="big").to_bytes()
     yield small_trace().tsc2nsec(3, 1).offset(-5).to_bytes()
     yield small_trace(long_size=4, byte_order="big").to_bytes()[:-200]
+    periods = b"".join(Abi().pack("IQQ", pid, 0, 2**40) + b"before\0" for pid in range(3))
+    yield small_trace().option(Option.NAME_PERIODS, periods).to_bytes()
     yield small_trace(compression="zstd").to_bytes()
     yield small_trace(compression="zlib").to_bytes()[:-200]
     yield small_trace(rounds=1).time_shift([[(0, 5), (2000, 9)]] * 3, interpolate=True).to_bytes()

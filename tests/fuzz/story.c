@@ -54,6 +54,8 @@ static const char *const events[][2 + MAX_FIELDS] = {
 	{ "workqueue", "workqueue_execute_end", "work", "function" },
 	{ "power", "cpu_idle", "cpu_id", "state" },
 	{ "power", "cpu_frequency", "cpu_id", "state" },
+	{ "systrace", "zero", "flag", "$name" },
+	{ "gpu", "tracing_mark_write", "trace_begin", "$trace_name" },
 };
 
 enum {
@@ -67,8 +69,8 @@ static const int64_t numbers[16] = {
 	0, 1, 2, 3, 4, 8, 16, 32, 0x80, 0x100, -1, -2, INT32_MAX, UINT32_MAX, INT64_MAX, INT64_MIN,
 };
 static const char *const texts[16] = {
-	"",	 "R", "WS",	 "FF",	    "D",	"ten",	   "B|1|a\n", "B|2|b",
-	"E|1\n", "E", "S|1|a|1", "F|1|a|1", "S|2|a|-1", "C|1|a|5", "B|",      "\"\377\033'",
+	"",	 "G|1|t|a|1", "WS",	 "FF",	    "H|1|t|1",	"ten",	   "B|1|a\n", "B|2|b",
+	"E|1\n", "E",	      "S|1|a|1", "F|1|a|1", "S|2|a|-1", "C|1|a|5", "B|",      "\"\377\033'",
 };
 
 struct story {

@@ -47,6 +47,7 @@ class Option(IntEnum):
     CMDLINES = 21
     LAST_BOOT_INFO = 24
     MODULES_FILE = 25
+    NAME_PERIODS = 0x4B53  # kstrace's own
 
 
 class Trace(Metadata):
