@@ -97,6 +97,7 @@ static PyGetSetDef attributes[] = {
 	{ "fields", get, NULL, "A new dict of all fields.", (void *)FIELDS },
 	{ "common_ts", get, NULL, "ts, by its name in handlers and tables.", (void *)TS },
 	{ "common_cpu", get, NULL, "cpu, likewise.", (void *)CPU },
+	{ "common_pid", get, NULL, "pid, likewise.", (void *)PID },
 	{ "common_comm", get, NULL, "comm, likewise.", (void *)COMM },
 	{ "common_callchain", get, NULL, "callchain, likewise.", (void *)CALLCHAIN },
 	{ 0 },
