@@ -2,8 +2,10 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
+from support import pftrace
 from support.events import (
     SCHED_PROCESS_EXEC,
     SCHED_PROCESS_FORK,
@@ -17,6 +19,7 @@ from support.events import (
 from support.formats import EventFormat
 from support.handlers import handler_events
 from support.runner import kstrace, run_script
+from support.spans import spans
 from support.tracedat import Trace
 
 # Recent kernels keep these names out of line.
@@ -126,3 +129,34 @@ def test_a_filter_sees_learnt_names_although_the_command_shows_none():
     for option in (["-c", "learnt"], ["--filter", "COMM == learnt"]):
         summary = json.loads(kstrace("info", "--json", *option, trace.write()).stdout)
         assert summary["event_counts"] == {"test:tick": 1}
+
+
+@pytest.mark.parametrize(
+    ("command", "comm"), [("com.google.android.youtube", "android.youtube"), ("/sbin/adbd", "adbd")]
+)
+def test_the_command_in_atraces_task_column_selects_all_its_lines(command, comm):
+    switch = "sched_switch: prev_comm={} prev_pid={} prev_prio=120 prev_state=S ==> "
+    switch += "next_comm={} next_pid={} next_prio=120"
+    lines = [
+        (command, 7, "tracing_mark_write: x"),
+        (command, 7, switch.format(comm, 7, comm, 8)),
+        (comm, 8, switch.format(comm, 8, comm, 7)),
+        (command, 7, "tracing_mark_write: y"),
+    ]
+    Path("trace.txt").write_text(
+        "".join(
+            f"{task}-{tid} (    7) [000] ...1 1.00000{i}: {text}\n"
+            for i, (task, tid, text) in enumerate(lines)
+        )
+    )
+    assert [event.pid for event in handler_events("-c", command, "trace.txt")] == [7, 7, 7]
+    assert {row["pid"] for row in spans("thread", "trace.txt", "-c", command)} == {7}
+
+
+def test_the_name_of_a_perfetto_process_selects_its_main_thread():
+    tree = {1: {1: 7, 3: ["com.google.android.youtube"]}}
+    wakeup = pftrace.event(2, 8, 20, {1: "android.youtube", 2: 7})
+    events = pftrace.marker(1, 7, "x"), wakeup, pftrace.marker(3, 7, "y")
+    path = pftrace.write(pftrace.bundle(0, *events), pftrace.packet({2: tree}))
+    selected = handler_events("-c", "com.google.android.youtube", path)
+    assert [event.ts for event in selected] == [1, 3]

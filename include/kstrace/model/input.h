@@ -14,6 +14,13 @@ enum ks_recorded_flags {
 	KS_FLAGS_NONE,
 };
 
+/* What Android's tools call a thread after its command line. The scheduler's events do not. */
+struct ks_task_alias {
+	const struct ks_task_alias *next;
+	const char *name;
+	int32_t tid;
+};
+
 /*
  * Strings and numbers that the input does not give are NULL and 0. A pipe may bring host, kernel,
  * architecture, recorder and cpus late: read those only while no stream is running.
@@ -40,12 +47,13 @@ struct ks_input {
 	bool has_wall_clock;
 	int64_t wall_clock_offset; /* a timestamp plus this is nanoseconds since 1970 */
 
-	const struct ks_map *kernel_map; /* names the addresses in fields; may be NULL */
-	const char *printk_formats;	 /* the kernel's file of that name; may be NULL */
-	const char *saved_names;	 /* its saved_cmdlines; may be NULL */
-	struct ks_memo *memo;		 /* the catalog's */
-	struct ks_notes *notes;		 /* likewise */
-	const struct ks_input *next;	 /* in the catalog; NULL for the last */
+	const struct ks_map *kernel_map;     /* names the addresses in fields; may be NULL */
+	const char *printk_formats;	     /* the kernel's file of that name; may be NULL */
+	const char *saved_names;	     /* its saved_cmdlines; may be NULL */
+	const struct ks_task_alias *aliases; /* a list; may be NULL */
+	struct ks_memo *memo;		     /* the catalog's */
+	struct ks_notes *notes;		     /* likewise */
+	const struct ks_input *next;	     /* in the catalog; NULL for the last */
 };
 
 /* One set of per-CPU ring buffers. */

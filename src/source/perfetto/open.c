@@ -1,4 +1,5 @@
 /* Perfetto's traces, as from Android. */
+#include "kstrace/model/tasks.h"
 #include "source/input_format.h"
 #include "source/perfetto/file.h"
 #include "source/perfetto/packets.h"
@@ -38,6 +39,24 @@ static bool has_processes(const struct ks_perfetto_file *file)
 	return file->threads.count;
 }
 
+/* A main thread has its process's name only until an event of the scheduler names it. */
+static struct ks_error *list_aliases(struct ks_perfetto_file *file)
+{
+	for (size_t i = 0; i < file->threads.capacity; i++) {
+		const struct ks_listed_thread *thread = file->threads.slots[i].value;
+		struct ks_task_alias alias = { .next = file->input->aliases };
+
+		if (!thread || !thread->name || thread->has_own_name ||
+		    thread->name->size <= KS_MAX_TASK_NAME)
+			continue;
+		alias.name = thread->name->text;
+		alias.tid = thread->tid;
+		KS_TRY_ALLOC(file->input->aliases =
+				     ks_arena_copy(&file->catalog->arena, &alias, sizeof(alias)));
+	}
+	return NULL;
+}
+
 static struct ks_error *read_metadata(struct ks_perfetto_file *file,
 				      const struct ks_source_options *options)
 {
@@ -52,6 +71,7 @@ static struct ks_error *read_metadata(struct ks_perfetto_file *file,
 	KS_TRY(ks_perfetto_survey(file));
 	file->source.find_process = find_process;
 	file->source.lacks_processes = !has_processes(file);
+	KS_TRY(list_aliases(file));
 	KS_TRY(ks_perfetto_add_types(file));
 	return ks_perfetto_symbols_seal(&file->symbols, options->kallsyms);
 }

@@ -89,6 +89,7 @@ static void ks_text_destroy(struct ks_text *text)
 	ks_text_symbols_deinit(&text->symbols);
 	ks_table_deinit(&text->instances);
 	ks_table_deinit(&text->processes);
+	ks_table_deinit(&text->aliases);
 	ks_names_deinit(&text->graph_names);
 	free(text->first_tasks.items);
 	free(text);

@@ -1,5 +1,6 @@
 #include "source/text/survey.h"
 
+#include "kstrace/model/tasks.h"
 #include <inttypes.h>
 
 #include "kstrace/base/cursor.h"
@@ -95,6 +96,24 @@ static struct ks_error *note_process(struct ks_text *text, const struct ks_headi
 	return NULL;
 }
 
+/* atrace replaces the kernel's name of a main thread with that from ps: a long one, or a path. */
+static struct ks_error *note_alias(struct ks_text *text, const struct ks_heading *heading)
+{
+	size_t size = ks_slice_size(heading->comm);
+	struct ks_arena *arena = &text->catalog->arena;
+	struct ks_task_alias *alias;
+
+	if (KS_LIKELY(size <= KS_MAX_TASK_NAME && (!size || *heading->comm.start != '/')) ||
+	    heading->is_comm_exact || ks_table_find(&text->aliases, (uint32_t)heading->tid))
+		return NULL;
+	KS_TRY_ALLOC(alias = ks_arena_alloc(arena, sizeof(*alias)));
+	*alias = (struct ks_task_alias){ .next = text->input->aliases, .tid = heading->tid };
+	KS_TRY_ALLOC(alias->name = ks_arena_string(arena, heading->comm.start, size));
+	KS_TRY_ALLOC(ks_table_set(&text->aliases, (uint32_t)heading->tid, alias));
+	text->input->aliases = alias;
+	return NULL;
+}
+
 static void note_time(struct survey *survey, const struct ks_text_item *item)
 {
 	struct ks_time_span *span = &survey->text->span;
@@ -150,6 +169,7 @@ static struct ks_error *note_item(struct survey *survey, struct ks_text_item *it
 	case KS_ITEM_STACK:
 		KS_TRY(note_place(text, &item->heading));
 		KS_TRY(note_process(text, &item->heading));
+		KS_TRY(note_alias(text, &item->heading));
 		note_time(survey, item);
 		survey->frame_count = 0;
 		survey->is_in_user_stack =

@@ -26,6 +26,7 @@ struct ks_text {
 	struct ks_text_symbols symbols;
 	struct ks_table instances; /* by the hash of their names */
 	struct ks_table processes; /* each thread's first, as an int32_t by tid */
+	struct ks_table aliases;   /* the input's, by tid */
 	const struct ks_instance *top_instance;
 	const struct ks_event_type *stack_types[KS_STACK_USER + 1];
 	struct ks_names graph_names;

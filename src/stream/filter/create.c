@@ -109,6 +109,15 @@ struct ks_error *ks_filter_check_names(const struct ks_filter *filter)
 static struct ks_error *add_comm(struct ks_filter *filter, const char *comm)
 {
 	KS_TRY_ALLOC(KS_PUSH(&filter->comms, comm));
+	for (size_t i = 0; i < filter->catalog->inputs.count; i++) {
+		const struct ks_input *input = filter->catalog->inputs.items[i];
+
+		for (const struct ks_task_alias *alias = input->aliases; alias; alias = alias->next)
+			if (strcmp(alias->name, comm) == 0)
+				KS_TRY_ALLOC(ks_table_set(&filter->aliased,
+							  ks_alias_key(input, alias->tid),
+							  (void *)alias));
+	}
 	return NULL;
 }
 
@@ -293,6 +302,7 @@ void ks_filter_destroy(struct ks_filter *filter)
 	free(filter->conditions.items);
 	free(filter->events.items);
 	free(filter->comms.items);
+	ks_table_deinit(&filter->aliased);
 	free(filter->functions.items);
 	free(filter->dsos.items);
 	free(filter->cpus.items);

@@ -2,12 +2,16 @@
 #include "kstrace/source/source.h"
 #include "stream/filter/parts.h"
 
-static bool accepts_comm(const struct ks_filter *filter, const struct ks_name *comm)
+static bool accepts_comm(const struct ks_filter *filter, const struct ks_record *event)
 {
 	for (size_t i = 0; i < filter->comms.count; i++)
-		if (strcmp(filter->comms.items[i], comm->text) == 0)
+		if (strcmp(filter->comms.items[i], event->comm->text) == 0)
 			return true;
-	return !filter->comms.count;
+	return !filter->comms.count ||
+	       (filter->aliased.count &&
+		ks_table_find(&filter->aliased,
+			      ks_alias_key(filter->catalog->instances.items[event->instance]->input,
+					   event->tid)));
 }
 
 static bool accepts_time(const struct ks_filter *filter, const struct ks_record *record)
@@ -53,7 +57,7 @@ enum ks_verdict ks_filter_judge_ingredient(const struct ks_filter *filter,
 
 static bool accepts_event(const struct ks_filter *filter, const struct ks_record *event)
 {
-	return accepts_time_and_task(filter, event) && accepts_comm(filter, event->comm) &&
+	return accepts_time_and_task(filter, event) && accepts_comm(filter, event) &&
 	       matches_expressions(filter, event) && ks_is_in_dsos(&filter->dsos, event) &&
 	       ks_is_in_functions(&filter->functions, event);
 }
@@ -67,7 +71,7 @@ unsigned ks_filter_rejections(const struct ks_filter *filter, const struct ks_re
 	       !ks_ranges_allow(&filter->tids, (uint32_t)record->tid) << KS_BY_TID |
 	       !accepts_time(filter, record) * (1 << KS_BY_TIME | 1 << KS_BY_TIMESTAMP) |
 	       (is_event && !filter->instances[record->instance]) << KS_BY_INSTANCE |
-	       (is_event && !accepts_comm(filter, record->comm)) << KS_BY_COMM |
+	       (is_event && !accepts_comm(filter, record)) << KS_BY_COMM |
 	       (is_event && !ks_is_in_functions(&filter->functions, record)) << KS_BY_SYMBOL |
 	       (is_event && !ks_is_in_dsos(&filter->dsos, record)) << KS_BY_DSO |
 	       (is_event && !matches_expressions(filter, record)) << KS_BY_EXPRESSION;

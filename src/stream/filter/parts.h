@@ -18,9 +18,15 @@ struct ks_filter {
 	ks_ranges tids;
 	ks_ranges times;
 	KS_VECTOR(const char *) comms;
+	struct ks_table aliased; /* the threads with one of those as an alias; see ks_alias_key() */
 	ks_place_names functions;
 	ks_place_names dsos;
 	KS_VECTOR(struct ks_expression *) expressions;
 	bool *is_about_events; /* by expression: it names a field that no span has */
 	struct ks_arena arena;
 };
+
+static inline uint64_t ks_alias_key(const struct ks_input *input, int32_t tid)
+{
+	return (uint64_t)input->index << 32 | (uint32_t)tid;
+}
