@@ -231,6 +231,15 @@ def switch_record(story, ts, pid, is_out, is_preempted=False):
     story.file.side(Type.SWITCH, b"", misc, time=START + ts, pid=pid)
 
 
+def test_a_run_lasts_until_an_exit_that_follows_the_last_event():
+    story = Story("perf.data", NAMES)
+    story.add(0, TICK(), pid=7)
+    switch_record(story, 10, 7, is_out=False)
+    story.add(20, TICK(), pid=7)
+    story.file.exit(7, time=START + 1000)
+    assert life(story) == [("running", 10, 1000, 1)]
+
+
 def test_a_per_task_recording_has_no_complete_span_without_its_switch_in():
     story = Story("perf.data", NAMES)
     story.switch(10, 7, 9)
