@@ -3,6 +3,7 @@
 #include "kstrace/model/flags.h"
 #include "kstrace/stream/spans/callers.h"
 #include "stream/pairing_groups.h"
+#include "stream/pid_namespace.h"
 #include "stream/spans/types.h"
 
 /* The part that one event type plays in one kind of span. */
@@ -25,6 +26,7 @@ struct made_type {
 	struct ks_span_layout layout;
 	uint16_t *leaders;	/* by instance: the one that owns the pairer that it uses */
 	struct ks_table copies; /* the events that it leaves out, by ks_copy_key() */
+	bool uses_events;	/* and not only perf's other records */
 };
 
 /* The times of an input's first and last event, which bound its recording's spans. */
@@ -51,6 +53,7 @@ struct ks_span_stage {
 	struct ks_pairer *(*pairers)[KS_SPAN_KINDS]; /* by instance, then as `made` */
 	struct extent extents[KS_MAX_INPUTS];
 	uint64_t next_finish; /* the earliest `finish_after` that is still to come */
+	struct ks_pid_namespace *pid_namespace; /* NULL unless an input is from one */
 	struct ks_arena arena;
 
 	const struct ks_batch *input;
@@ -128,7 +131,7 @@ static struct ks_error *bind_route(struct ks_span_stage *stage, const struct ks_
 	route->is_bound = true;
 	route->has_flags = ks_has_flags(type->common_fields, type->common_field_count);
 	for (size_t i = stage->made_count; i--;) {
-		const struct made_type *made = &stage->made[i];
+		struct made_type *made = &stage->made[i];
 		const struct ks_ingredient *ingredient =
 			ks_ingredient_named(made->kind, type->full_name);
 		struct use use = { .next = route->uses, .made = i };
@@ -145,6 +148,7 @@ static struct ks_error *bind_route(struct ks_span_stage *stage, const struct ks_
 			continue;
 		}
 		KS_TRY(check_source(stage, type->input, ingredient, made));
+		made->uses_events = true;
 		use.follow = ingredient->follow;
 		KS_TRY_ALLOC(route->uses = ks_arena_copy(&stage->arena, &use, sizeof(use)));
 		want |= want_for(stage, ingredient, made);
@@ -284,6 +288,7 @@ void ks_span_stage_destroy(struct ks_span_stage *stage)
 				destroy_pairer(stage->pairers[i][made]);
 	for (size_t made = 0; made < stage->made_count; made++)
 		ks_table_deinit(&stage->made[made].copies);
+	ks_pid_namespace_destroy(stage->pid_namespace);
 	free(stage->pairers);
 	free(stage->routes);
 	free(stage->wants);
@@ -448,6 +453,7 @@ static struct ks_error *follow_event(struct ks_span_stage *stage, const struct k
 	const struct ks_event_type *type = event->type;
 	struct route *route = &stage->routes[type->index];
 	uint8_t want = stage->sink_plan->wants[type->index];
+	struct ks_record translated;
 
 	if (KS_UNLIKELY(!route->is_bound))
 		KS_TRY(bind_route(stage, type));
@@ -457,6 +463,11 @@ static struct ks_error *follow_event(struct ks_span_stage *stage, const struct k
 		KS_TRY(pass_on(stage, event, want));
 	else if (!route->uses && stage->extents[type->input->index].is_given)
 		stage->wants[type->index] = 0;
+	if (KS_UNLIKELY(stage->pid_namespace)) {
+		translated = *event;
+		event = &translated;
+		KS_TRY(ks_pid_namespace_translate_event(stage->pid_namespace, &translated));
+	}
 	for (const struct use *use = route->uses; use; use = use->next) {
 		const struct ks_table *copies = &stage->made[use->made].copies;
 		struct ks_pairer *pairer;
@@ -517,6 +528,19 @@ static void warn_of_doubted_waits(const struct ks_span_stage *stage, struct ks_p
 		     ks_input_time(input, pairer->doubted.last).text);
 }
 
+static struct ks_error *hand_over(const struct ks_span_stage *stage, const struct made_type *made,
+				  struct ks_pairer *pairer, const struct ks_record *record)
+{
+	struct ks_record translated;
+
+	if (KS_LIKELY(!stage->pid_namespace) || !made->uses_events)
+		return made->kind->follow_other(pairer, record);
+	translated = *record;
+	return ks_pid_namespace_translate_record(stage->pid_namespace, &translated)
+		       ? made->kind->follow_other(pairer, &translated)
+		       : NULL;
+}
+
 static struct ks_error *follow_other(struct ks_span_stage *stage, const struct ks_record *record)
 {
 	unsigned bit = KS_RECORD_BIT(record->kind);
@@ -537,7 +561,8 @@ static struct ks_error *follow_other(struct ks_span_stage *stage, const struct k
 		if (ks_is_final_sum(record))
 			pairer->ends_in_gap = true;
 		else
-			KS_TRY(is_gap ? cut(pairer, record) : kind->follow_other(pairer, record));
+			KS_TRY(is_gap ? cut(pairer, record)
+				      : hand_over(stage, &stage->made[i], pairer, record));
 	}
 	return NULL;
 }
@@ -611,11 +636,33 @@ static size_t find_finish(const struct ks_span_stage *stage)
 	return position;
 }
 
+/* A batch at a time, because a thread's first wait precedes the event that tells its ids. */
+static struct ks_error *learn_ids(struct ks_span_stage *stage)
+{
+	for (size_t i = 0; !stage->pid_namespace && i < stage->catalog->inputs.count; i++)
+		if (stage->sources[i]->is_in_pid_namespace)
+			KS_TRY(ks_pid_namespace_create(stage->catalog, stage->sources,
+						       &stage->pid_namespace));
+	return stage->pid_namespace ? ks_pid_namespace_learn(stage->pid_namespace, stage->input)
+				    : NULL;
+}
+
+static void translate_spans(const struct ks_span_stage *stage, struct ks_batch *batch)
+{
+	for (size_t made = 0; made < stage->made_count; made++)
+		for (size_t i = 0; stage->made[made].uses_events && i < batch->count; i++)
+			if (batch->records[i].type == stage->made[made].type)
+				ks_pid_namespace_translate_span(stage->pid_namespace,
+								&batch->records[i]);
+}
+
 static struct ks_error *fill(struct ks_span_stage *stage, struct ks_batch *batch, size_t most)
 {
 	const struct ks_batch *input = stage->input;
 	size_t end = find_finish(stage);
 
+	if (!stage->position)
+		KS_TRY(learn_ids(stage));
 	stage->output.batch = batch;
 	batch->progress = input->progress;
 	while (stage->position < end && batch->count < most && !ks_batch_is_full(batch)) {
@@ -638,6 +685,8 @@ struct ks_error *ks_span_stage_read(struct ks_span_stage *stage, struct ks_batch
 {
 	if (!ks_span_output_drain(&stage->output, batch))
 		KS_TRY(fill(stage, batch, most));
+	if (stage->pid_namespace)
+		translate_spans(stage, batch);
 	*ended = stage->has_finished && !stage->output.overflow.count;
 	return NULL;
 }

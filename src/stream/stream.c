@@ -5,6 +5,7 @@
 #include "kstrace/base/workers.h"
 #include "stream/coverage.h"
 #include "stream/span_stage.h"
+#include "stream/task_ids.h"
 
 #define QUEUE_SIZE 16
 #define MAX_WAIT (100 * KS_NSEC_PER_MSEC)
@@ -20,6 +21,7 @@ struct ks_stream {
 	struct ks_reader *reader;
 	struct ks_plan source_plan; /* if the sink pairs */
 	uint8_t *source_wants;
+	struct ks_task_id_check id_check;
 
 	/* Owned by the thread that pairs and filters. */
 	struct ks_span_stage *spans;  /* NULL unless some are wanted */
@@ -141,7 +143,9 @@ static void apply_filters(struct ks_stream *stream, struct ks_batch *batch)
 static struct ks_error *read_source(struct ks_stream *stream, struct ks_batch *batch, bool *ended)
 {
 	ks_batch_clear(batch);
-	return stream->reader->read(stream->reader, batch, ended);
+	KS_TRY(stream->reader->read(stream->reader, batch, ended));
+	ks_task_id_check_run(&stream->id_check, batch);
+	return NULL;
 }
 
 static struct ks_error *read_with_spans(struct ks_stream *stream, struct ks_batch *batch,
@@ -218,7 +222,15 @@ static void *read_ahead(void *argument)
 	return NULL;
 }
 
-static struct ks_error *start_readers(struct ks_stream *stream, const struct ks_trace *trace)
+static bool selects_processes(const struct ks_stream *stream)
+{
+	for (size_t i = 0; i < stream->filter_count; i++)
+		if (ks_filter_has(stream->filters[i], KS_BY_PID))
+			return true;
+	return false;
+}
+
+static struct ks_error *start_readers(struct ks_stream *stream, struct ks_trace *trace)
 {
 	struct ks_reader *readers[KS_MAX_INPUTS];
 	const struct ks_plan *plan =
@@ -229,6 +241,8 @@ static struct ks_error *start_readers(struct ks_stream *stream, const struct ks_
 		plan = &stream->source_plan;
 	if (ks_window_first(&plan->window) || ks_window_last(&plan->window) != UINT64_MAX)
 		KS_TRY(ks_trace_require_times(trace));
+	KS_TRY(ks_task_id_check_init(&stream->id_check, trace, plan->wants,
+				     selects_processes(stream)));
 	for (size_t i = 0; i < count; i++) {
 		struct ks_source *source = trace->sources.items[i];
 		struct ks_error *error = source->start(source, plan, &readers[i]);
@@ -390,6 +404,7 @@ void ks_stream_destroy(struct ks_stream *stream)
 	ks_batch_destroy(stream->empty_batch);
 	ks_error_destroy(stream->error);
 	ks_callchain_stage_deinit(&stream->callchains);
+	ks_task_id_check_deinit(&stream->id_check);
 	ks_arena_deinit(&stream->arena);
 	ks_batch_destroy(stream->stage_batch);
 	free(stream->queued_wants);

@@ -158,6 +158,7 @@ def test_choosing_rows(ticks, choice, expected):
     assert [n for table in ticks.batches("tick", **choice) for n in table.n] == expected
 
 
+@pytest.mark.filterwarnings("ignore:.*PID namespace")
 def test_pids_go_by_the_column_although_perf_has_another_tid():
     """As for a task that is ending, or one in a pid namespace."""
     data = PerfData()

@@ -316,7 +316,7 @@ def test_text_that_cannot_show_interrupts_gets_a_warning():
     assert "no flags that tell" in kstrace("function-profile", "trace.txt").stderr
     assert not warns(waking, flags=".....")
     assert not warns(waking, "local_timer_entry: vector=236", "local_timer_exit: vector=236")
-    assert not warns(SWITCH.format("S"))
+    assert not warns(SWITCH.format("S").replace("prev_pid=7", "prev_pid=9"))
 
 
 IP = f" {0x4010:16x} f(int (*)(char))+0x10 (/opt/a (deleted))"

@@ -108,6 +108,7 @@ struct ks_record {
 	uint16_t instance;
 	uint8_t kind;	       /* enum ks_record_kind */
 	bool is_callchain_too; /* a stack record that also became its event's callchain */
+	bool lacks_process;    /* in an event: `pid` is only a guess */
 };
 
 #define KS_KEY_POSITION_BITS 56

@@ -83,7 +83,8 @@ struct ks_source {
 	struct ks_error *(*describe_header)(struct ks_source *source, struct ks_buffer *out);
 	/* A thread's first process, if that is known before any pass; else `tid`. May be NULL. */
 	int32_t (*find_process)(const struct ks_source *source, int32_t tid);
-	bool lacks_processes; /* a record's pid is its tid */
+	bool lacks_processes;		 /* a record's pid is its tid */
+	atomic_bool is_in_pid_namespace; /* a pass has found that a tid is not the common_pid */
 
 	const struct ks_recorded_event *recorded_events; /* NULL unless the input lists them */
 	size_t recorded_event_count;

@@ -145,9 +145,24 @@ class Trace:
         for table in self.batches(fields="common_comm"):
             codes, texts = table.codes("common_comm")
             pids, is_event = table.pid, table.event != _kstrace.EVENT_OVERFLOW
-            last_codes = dict(zip(pids[is_event].tolist(), codes[is_event].tolist()))
+            pids, codes = pids[is_event], codes[is_event]
+            is_ending = (texts == ":-1")[codes]  # perf no longer knows such a thread
+            for pid in pids[is_ending].tolist():
+                tasks.setdefault(pid, ":-1")
+            last_codes = dict(zip(pids[~is_ending].tolist(), codes[~is_ending].tolist()))
             tasks.update((pid, str(texts[code])) for pid, code in last_codes.items())
+        # perf calls every task outside its PID namespace swapper.
+        if outside := [pid for pid, name in tasks.items() if pid and name == "swapper"]:
+            names = self._names_by_scheduler(outside)
+            tasks.update((pid, names.get(pid, "<...>")) for pid in outside)
         return dict(sorted(tasks.items()))
+
+    def _names_by_scheduler(self, pids: list[int]) -> dict[int, str]:
+        try:
+            switches = self.events("sched:sched_switch", pids=pids)
+            return {switch.pid: switch["prev_comm"] for switch in switches}
+        except UsageError:  # there are no switches, or the input can be read only once
+            return {}
 
     def event_id(self, name: str) -> int:
         """The number that stands for this event in the `event` column."""

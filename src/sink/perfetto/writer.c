@@ -24,6 +24,7 @@ struct route {
 
 struct writer {
 	struct ks_catalog *catalog;
+	struct ks_source *const *sources;
 	struct ks_packets packets;
 	struct ks_bundles bundles;
 	struct ks_perfetto_threads threads;
@@ -116,13 +117,27 @@ static struct ks_error *write_ftrace_event(struct writer *writer, const struct r
 	return ks_bundles_flush_if_full(&writer->bundles, bundle);
 }
 
+static bool is_in_pid_namespace(const struct writer *writer, const struct ks_record *record)
+{
+	const struct ks_input *input = writer->catalog->instances.items[record->instance]->input;
+
+	return writer->sources[input->index]->is_in_pid_namespace;
+}
+
 static struct ks_error *write_event(struct writer *writer, const struct ks_record *record)
 {
 	const struct ks_event_type *type = record->type;
 	struct ks_perfetto_thread *thread;
 	uint64_t callstack = 0;
+	struct ks_record span;
 	struct route *route;
 
+	/* A PID namespace has no ids for the tasks outside it, and each needs its own tracks. */
+	if (type->is_span && is_in_pid_namespace(writer, record)) {
+		span = *record;
+		span.pid = span.tid = ks_record_common_pid(record);
+		record = &span;
+	}
 	if (KS_UNLIKELY(!writer->routes[type->index]))
 		KS_TRY(add_route(writer, type));
 	route = writer->routes[type->index];
@@ -206,6 +221,7 @@ struct ks_error *ks_write_perfetto(struct ks_trace *trace, int fd, struct ks_obs
 	KS_CLEANUP(writer_deinit)
 	struct writer writer = {
 		.catalog = catalog,
+		.sources = trace->sources.items,
 		.filter = trace->filter,
 		.packets.fd = fd,
 		.bundles = { .packets = &writer.packets, .catalog = catalog },

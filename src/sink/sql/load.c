@@ -204,7 +204,7 @@ struct ks_error *ks_sql_load_needed(struct ks_sql_tables *tables)
 		if (!ks_sql_table_must_load(table))
 			continue;
 		ks_sql_table_unload(table);
-		KS_TRY(ks_sql_filler_create(table, catalog, &pass.fillers[i]));
+		KS_TRY(ks_sql_filler_create(table, &tables->trace->catalog, &pass.fillers[i]));
 		add_wants(table, &catalog->types, wants);
 		for (size_t k = 0; k < KS_SQL_BOUNDS; k++)
 			hull[k] = ks_sql_range_hull(hull[k], table->needed[k]);

@@ -1,5 +1,6 @@
 #include "sink/sql/rows.h"
 
+#include "kstrace/model/tasks.h"
 #include "kstrace/print/labels.h"
 #include "kstrace/symbols/source_lines.h"
 
@@ -36,12 +37,13 @@ struct task {
 
 struct ks_sql_filler {
 	struct ks_sql_table *table;
-	const struct ks_catalog *catalog;
+	struct ks_catalog *catalog;
 	KS_VECTOR(struct target) targets;
 	struct ks_buffer text;
 	KS_VECTOR(struct task) tasks;
-	struct ks_table task_places; /* from a pid to its place plus one */
-	bool has_processes;	     /* else an event's pid is only that of its thread */
+	struct ks_table task_places;   /* from a pid to its place plus one */
+	bool has_processes;	       /* else an event's pid is only that of its thread */
+	struct ks_tasks *kernel_names; /* NULL until a task is outside perf's PID namespace */
 };
 
 static struct ks_error *add_integer(struct target *target, uint64_t value)
@@ -276,9 +278,17 @@ static struct ks_error *follow_task(struct ks_sql_filler *filler, const struct k
 {
 	int32_t pid = ks_record_common_pid(event);
 	uintptr_t place = (uintptr_t)ks_table_find(&filler->task_places, (uint32_t)pid);
+	bool is_outside = pid && !event->tid; /* of perf's PID namespace, so it is called swapper */
+	const struct ks_name *kernel_name = NULL;
 	struct ks_sample neutral;
 	struct task *task;
 
+	if (is_outside && !filler->kernel_names)
+		KS_TRY(ks_tasks_create(filler->catalog, true, &filler->kernel_names));
+	if (filler->kernel_names)
+		KS_TRY(ks_tasks_follow(filler->kernel_names, event->type,
+				       (struct ks_bytes){ event->payload, event->size }, pid,
+				       &kernel_name));
 	if (!place) {
 		KS_TRY_ALLOC(KS_PUSH(
 			&filler->tasks,
@@ -289,8 +299,9 @@ static struct ks_error *follow_task(struct ks_sql_filler *filler, const struct k
 	task = &filler->tasks.items[place - 1];
 	/* perf no longer knows the name or the process of a thread that is ending. */
 	if (event->tid >= 0 || !task->comm)
-		task->comm = event->comm;
-	if (event->pid >= 0 && (event->pid != event->tid || task->tgid == KS_NULL_CODE))
+		task->comm = is_outside ? kernel_name : event->comm;
+	if (event->pid >= 0 && !event->lacks_process && !is_outside &&
+	    (event->pid != event->tid || task->tgid == KS_NULL_CODE))
 		task->tgid = event->pid;
 	filler->has_processes |=
 		event->pid != event->tid || ks_record_sample(event, &neutral)->who.main_thread;
@@ -322,7 +333,7 @@ struct ks_error *ks_sql_filler_finish(struct ks_sql_filler *filler)
 	return NULL;
 }
 
-struct ks_error *ks_sql_filler_create(struct ks_sql_table *table, const struct ks_catalog *catalog,
+struct ks_error *ks_sql_filler_create(struct ks_sql_table *table, struct ks_catalog *catalog,
 				      struct ks_sql_filler **created)
 {
 	KS_AUTO(ks_sql_filler) *filler = calloc(1, sizeof(*filler));
@@ -354,5 +365,6 @@ void ks_sql_filler_destroy(struct ks_sql_filler *filler)
 	ks_buffer_deinit(&filler->text);
 	free(filler->tasks.items);
 	ks_table_deinit(&filler->task_places);
+	ks_tasks_destroy(filler->kernel_names);
 	free(filler);
 }

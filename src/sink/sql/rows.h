@@ -7,7 +7,7 @@
 struct ks_sql_filler;
 
 /* Gives the table an empty column for each that is needed. */
-struct ks_error *ks_sql_filler_create(struct ks_sql_table *table, const struct ks_catalog *catalog,
+struct ks_error *ks_sql_filler_create(struct ks_sql_table *table, struct ks_catalog *catalog,
 				      struct ks_sql_filler **filler);
 void ks_sql_filler_destroy(struct ks_sql_filler *filler);
 KS_DEFINE_AUTO(ks_sql_filler)

@@ -19,6 +19,7 @@ struct buffer_state {
 /* What has changed since the file's list of threads. */
 struct thread {
 	int32_t pid;
+	bool lacks_process;		     /* `pid` is only a guess */
 	const struct ks_name *exported_name; /* may be NULL */
 };
 
@@ -60,7 +61,8 @@ static struct ks_error *add_thread(struct reader *reader, int32_t tid, struct th
 		ks_table_find(&reader->file->threads, (uint32_t)tid);
 
 	KS_TRY_ALLOC(*thread = ks_arena_alloc(&reader->arena, sizeof(**thread)));
-	**thread = (struct thread){ .pid = listed ? listed->pid : tid };
+	**thread = (struct thread){ .pid = listed ? listed->pid : tid,
+				    .lacks_process = !listed && tid > 0 };
 	KS_TRY_ALLOC(ks_table_set(&reader->threads, (uint32_t)tid, *thread));
 	return NULL;
 }
@@ -84,6 +86,7 @@ static struct ks_error *follow_export(struct reader *reader, struct thread *thre
 	    !ks_protobuf_next(message, &name) || !ks_protobuf_next(message, &pid))
 		return NULL;
 	thread->pid = (int32_t)pid.value;
+	thread->lacks_process = false;
 	KS_TRY_ALLOC(thread->exported_name =
 			     ks_names_intern(&reader->file->catalog->names, name.bytes.data,
 					     KS_MIN(name.bytes.size, UINT16_MAX)));
@@ -97,13 +100,18 @@ static struct ks_error *follow_new_task(struct reader *reader, const struct ks_r
 	const struct ks_field *flags =
 		ks_event_type_field_of_kind(record->type, "clone_flags", KS_FIELD_INTEGER);
 	struct thread *child;
+	bool is_thread;
 	int32_t tid;
 
 	if (!pid || !flags)
 		return NULL;
 	tid = (int32_t)ks_field_integer(pid, record->payload);
 	KS_TRY(find_thread(reader, tid, &child));
-	child->pid = ks_field_integer(flags, record->payload) & THREAD_FLAG ? record->pid : tid;
+	is_thread = ks_field_integer(flags, record->payload) & THREAD_FLAG;
+	if (is_thread && record->lacks_process && !child->lacks_process)
+		return NULL;
+	child->pid = is_thread ? record->pid : tid;
+	child->lacks_process = is_thread && record->lacks_process;
 	return NULL;
 }
 
@@ -147,6 +155,7 @@ static struct ks_error *deliver(struct reader *reader, const struct ks_shape *sh
 	if (!ks_event_type_fits(record->type, record->payload, record->size))
 		return ks_error_input("its fields overlap");
 	record->comm = thread->exported_name;
+	record->lacks_process = thread->lacks_process;
 	if (!shape->format || !record->comm)
 		KS_TRY(ks_tasks_follow(reader->tasks, record->type,
 				       (struct ks_bytes){ record->payload, record->size },

@@ -117,6 +117,7 @@ static inline struct ks_record *draft_record(struct ks_cpu_reader *cpu_reader, u
 	record->tid = tid;
 	record->instance = cpu_reader->instance->index;
 	record->is_callchain_too = false;
+	record->lacks_process = true;
 	return record;
 }
 

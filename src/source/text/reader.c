@@ -145,6 +145,7 @@ static inline struct ks_error *begin_record(struct ks_text_reader *self, struct 
 	record->cpu = heading->cpu;
 	record->pid = heading->pid;
 	record->tid = heading->tid;
+	record->lacks_process = !heading->has_pid && heading->tid > 0;
 	record->instance = instance_of(self->text, heading);
 	if (KS_UNLIKELY(self->overwritten)) {
 		KS_TRY(ks_batch_add_gap(batch, record, (int64_t)self->overwritten, 0));

@@ -55,7 +55,7 @@ static void append_heading(struct ks_kernel_text *text, const struct ks_ftrace_e
 			      COMM_WIDTH, record->tid, TID_WIDTH);
 	if (text->walk.shown & KS_SHOWS_TGID) {
 		if (text->survey.has_processes && !record->type->input->saved_names &&
-		    record->pid > 0)
+		    !record->lacks_process && record->pid > 0)
 			ks_buffer_printf(out, " (%7d)", record->pid);
 		else
 			ks_buffer_puts(out, " (-------)");
