@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import analyses, events, spans
+from support import events
 from support.analyses import TEXT, Story
 from support.bulk import PERIOD, SERIAL, repeat_pages, write_rounds
 from support.formats import Payload
@@ -63,9 +63,9 @@ def scheduling(it: Episode) -> None:
 def idling(it: Episode) -> None:
     it.story.switch(it.soon(), it.task(), 0, it.cpu)
     for state in it.number % 3, 2**32 - 1:
-        it.story.add(it.soon(), spans.CPU_IDLE(state=state, cpu_id=it.cpu), it.cpu)
+        it.story.add(it.soon(), events.CPU_IDLE(state=state, cpu_id=it.cpu), it.cpu)
     it.story.switch(it.soon(), 0, it.task(1), it.cpu)
-    frequency = spans.CPU_FREQUENCY(state=1_000_000 + 100_000 * (it.number % 8), cpu_id=it.cpu)
+    frequency = events.CPU_FREQUENCY(state=1_000_000 + 100_000 * (it.number % 8), cpu_id=it.cpu)
     it.story.add(it.soon(), frequency, it.cpu, it.task(1))
 
 
@@ -77,17 +77,17 @@ def system_calls(it: Episode) -> None:
 
 def block_requests(it: Episode) -> None:
     request = {"dev": it.cpu, "sector": it.unique(), "nr_sector": 8, "rwbs": "RW"[it.number % 2]}
-    it.add(analyses.BLOCK_ISSUE(**request))
-    it.add(analyses.BLOCK_COMPLETE(**request))
+    it.add(events.BLOCK_ISSUE(**request))
+    it.add(events.BLOCK_COMPLETE(**request))
 
 
 def interrupts(it: Episode) -> None:
     irq, vector = it.number % 8, it.number % 4
-    it.add(analyses.IRQ_ENTRY(irq=irq, name=f"device{irq}"), IN_HARDIRQ)
-    it.add(spans.SOFTIRQ_RAISE(vec=vector), IN_HARDIRQ)
-    it.add(analyses.IRQ_EXIT(irq=irq, ret=1), IN_HARDIRQ)
+    it.add(events.IRQ_ENTRY(irq=irq, name=f"device{irq}"), IN_HARDIRQ)
+    it.add(events.SOFTIRQ_RAISE(vec=vector), IN_HARDIRQ)
+    it.add(events.IRQ_EXIT(irq=irq, ret=1), IN_HARDIRQ)
     it.add(events.SOFTIRQ_ENTRY(vec=vector), IN_SOFTIRQ)
-    it.add(spans.SOFTIRQ_EXIT(vec=vector), IN_SOFTIRQ)
+    it.add(events.SOFTIRQ_EXIT(vec=vector), IN_SOFTIRQ)
 
 
 def markers(it: Episode) -> None:
@@ -98,13 +98,13 @@ def markers(it: Episode) -> None:
 
 def locks(it: Episode) -> None:
     lock = 0xFFFF888000000000 + 64 * it.random.randrange(16)
-    it.add(spans.LOCK_BEGIN(lock_addr=lock, flags=1), stack=f"{it.stack()};_raw_spin_lock")
-    it.add(spans.LOCK_END(lock_addr=lock))
+    it.add(events.LOCK_BEGIN(lock_addr=lock, flags=1), stack=f"{it.stack()};_raw_spin_lock")
+    it.add(events.LOCK_END(lock_addr=lock))
 
 
 def work_items(it: Episode) -> None:
     item = {"work": it.unique(), "function": it.story.address(f"work_{it.number % 16}")}
-    for event in spans.WORK_QUEUE, spans.WORK_START, spans.WORK_END:
+    for event in events.WORK_QUEUE, events.WORK_START, events.WORK_END:
         it.add(event(**item))
 
 

@@ -4,18 +4,18 @@ import json
 from pathlib import Path
 
 import pytest
-from support.analyses import (
+from support.analyses import FORMATS, Story, enter_everything, leave_everything, pick
+from support.events import (
     BLOCK_COMPLETE,
     BLOCK_ISSUE,
-    FORMATS,
-    Story,
-    enter_everything,
-    leave_everything,
-    pick,
+    DROP,
+    LOCK_BEGIN,
+    LOCK_END,
+    SYS_ENTER,
+    SYS_EXIT,
+    USER_FAULT,
 )
-from support.events import DROP, SYS_ENTER, SYS_EXIT, USER_FAULT
 from support.runner import kstrace
-from support.spans import LOCK_BEGIN, LOCK_END
 
 READ, WRITE, OPEN, CLOSE = range(4)
 

@@ -5,9 +5,8 @@ from pathlib import Path
 import matplotlib.image
 import pytest
 from support.analyses import FORMATS, PREEMPTED, START, Story, analyze, figures, pick
-from support.events import SCHED_SWITCH, SCHED_WAKING, TICK
+from support.events import CPU_FREQUENCY, CPU_IDLE, SCHED_SWITCH, SCHED_WAKING, TICK
 from support.recordings import recording
-from support.spans import CPU_FREQUENCY, CPU_IDLE
 
 NAMES = {7: "app", 8: "other"}
 AWAKE = 2**32 - 1

@@ -7,28 +7,25 @@ import re
 from pathlib import Path
 
 import pytest
-from support.analyses import (
+from support.analyses import FORMATS, PREEMPTED, START, Story, analyze, figures, pick
+from support.events import (
     BLOCK_COMPLETE,
-    FORMATS,
     IRQ_ENTRY,
     IRQ_EXIT,
-    PREEMPTED,
-    START,
-    Story,
-    analyze,
-    figures,
-    pick,
+    MIGRATE,
+    PRINT,
+    SCHED_WAKEUP,
+    SCHED_WAKEUP_NEW,
+    SOFTIRQ_ENTRY,
+    SOFTIRQ_EXIT,
+    TICK,
 )
-from support.events import PRINT, SCHED_WAKEUP, SCHED_WAKEUP_NEW, SOFTIRQ_ENTRY, TICK
-from support.formats import EventFormat
 from support.oracle import trace_cmd_report
 from support.perfdata import Type
 from support.recordings import recording
 from support.records import HARDIRQ, SOFTIRQ
 from support.runner import kstrace, python
-from support.spans import SOFTIRQ_EXIT
 
-MIGRATE = EventFormat("sched:sched_migrate_task", "pid_t pid; int orig_cpu; int dest_cpu")
 NAMES = {7: "client", 8: "server", 9: "holder", 10: "hog", 11: "pig"}
 BLOCKED, EXITED = 2, 0x10
 LINK = "task", "state", "start_ns", "total_ns"

@@ -3,24 +3,22 @@
 import re
 
 import pytest
-from support.analyses import (
+from support.analyses import FORMATS, Story, analyze, figures, pick, profile_totals
+from support.events import (
     BLOCK_COMPLETE,
     BLOCK_ISSUE,
     BLOCK_REQUEUE,
-    FORMATS,
     IRQ_ENTRY,
     IRQ_EXIT,
-    Story,
-    analyze,
-    figures,
-    pick,
-    profile_totals,
+    SOFTIRQ_ENTRY,
+    SOFTIRQ_EXIT,
+    SOFTIRQ_RAISE,
+    TIMER_ENTRY,
+    TIMER_EXIT,
 )
-from support.events import SOFTIRQ_ENTRY
 from support.oracle import trace_cmd_report
 from support.perfdata_oracle import perf
 from support.recordings import recording
-from support.spans import SOFTIRQ_EXIT, SOFTIRQ_RAISE, TIMER_ENTRY, TIMER_EXIT
 
 SDA, NVME = 8 << 20, 259 << 20 | 300
 TIMES = "count", "total_ns", "max_ns"

@@ -9,18 +9,22 @@ from pathlib import Path
 
 import pytest
 from support.analyses import FORMATS, START, Story, analyze, figures, pick
-from support.events import DROP, KERNEL_FAULT, PRINT, TICK, USER_FAULT
-from support.formats import EventFormat
-from support.perfdata_oracle import perf
-from support.recordings import DATA, recording
-from support.runner import kstrace
-from support.spans import (
+from support.events import (
+    DROP,
+    KERNEL_FAULT,
     LOCK_BEGIN,
     LOCK_END,
+    PRINT,
+    TICK,
+    USER_FAULT,
     WORK_END,
     WORK_QUEUE,
     WORK_START,
 )
+from support.formats import EventFormat
+from support.perfdata_oracle import perf
+from support.recordings import DATA, recording
+from support.runner import kstrace
 
 NAMES = {7: "app", 8: "other"}
 MUTEX, SPIN = 32, 1

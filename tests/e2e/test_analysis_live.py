@@ -5,9 +5,9 @@ import json
 import pytest
 import support.tracefs
 from support import events
-from support.analyses import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY, IRQ_EXIT, TEXT
+from support.analyses import TEXT
+from support.events import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY, IRQ_EXIT, LOCK_BEGIN, LOCK_END
 from support.runner import kstrace
-from support.spans import LOCK_BEGIN, LOCK_END
 from support.tracefs import Tracefs
 
 REQUEST = {"nr_sector": 8, "rwbs": "R"}

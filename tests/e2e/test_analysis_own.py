@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 from support import manual
 from support.analyses import Story, pick
-from support.events import SOFTIRQ_ENTRY
+from support.events import SOFTIRQ_ENTRY, SOFTIRQ_EXIT
 from support.runner import kstrace
-from support.spans import SOFTIRQ_EXIT
 
 EXAMPLE = manual.sources("analyses.md")[0]
 HOOKS = "trace_header, trace_lost = analysis.trace_header, analysis.trace_lost"

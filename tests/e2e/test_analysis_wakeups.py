@@ -16,13 +16,13 @@ from support.analyses import (
     trace_cmd_profile,
 )
 from support.events import (
+    MIGRATE,
     SCHED_WAKEUP,
     SCHED_WAKEUP_NEW,
     SCHED_WAKEUP_WITH_SUCCESS,
     SCHED_WAKING,
     TICK,
 )
-from support.formats import EventFormat
 from support.oracle import library_records
 from support.perfdata_oracle import perf
 from support.recordings import recording
@@ -30,9 +30,6 @@ from support.records import HARDIRQ
 from support.runner import python
 
 NAMES = {7: "audio", 8: "hog", 9: "logger", 10: "a-very-long-nam"}
-MIGRATE = EventFormat(
-    "sched:sched_migrate_task", "char comm[16]; pid_t pid; int prio; int orig_cpu; int dest_cpu"
-)
 TIMES = "count", "total_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
 
 

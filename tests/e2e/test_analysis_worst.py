@@ -3,36 +3,27 @@
 import shlex
 
 import pytest
-from support.analyses import (
+from support.analyses import FORMATS, START, Story, analyze, figures, pick
+from support.events import (
     BLOCK_COMPLETE,
     BLOCK_ISSUE,
-    FORMATS,
-    IRQ_ENTRY,
-    IRQ_EXIT,
-    START,
-    Story,
-    analyze,
-    figures,
-    pick,
-)
-from support.events import (
     FUNCGRAPH_ENTRY,
     FUNCGRAPH_EXIT,
-    PRINT,
-    SOFTIRQ_ENTRY,
-    SYS_ENTER,
-    SYS_EXIT,
-)
-from support.runner import kstrace
-from support.spans import (
+    IRQ_ENTRY,
+    IRQ_EXIT,
     LOCK_BEGIN,
     LOCK_END,
+    PRINT,
+    SOFTIRQ_ENTRY,
     SOFTIRQ_EXIT,
     SOFTIRQ_RAISE,
+    SYS_ENTER,
+    SYS_EXIT,
     WORK_END,
     WORK_QUEUE,
     WORK_START,
 )
+from support.runner import kstrace
 
 NAMES = {7: "often", 8: "once"}
 # The start, end and pid of each. Task 7 has the largest total, and task 8 the worst case.

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 import support.tracefs
 from support import manual, runner
-from support.analyses import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY
-from support.events import SCHED_SWITCH, SYS_ENTER
+from support.events import BLOCK_COMPLETE, BLOCK_ISSUE, IRQ_ENTRY, SCHED_SWITCH, SYS_ENTER
 from support.tracefs import Tracefs
 
 COMMANDS = [

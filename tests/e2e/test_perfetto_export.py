@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.events import SCHED_SWITCH
+from support.events import CPU_FREQUENCY, CPU_IDLE, SCHED_SWITCH
 from support.formats import EventFormat
 from support.handlers import dump
 from support.layouts import LAYOUTS, varied_trace
@@ -14,7 +14,7 @@ from support.perfdata import PerfData
 from support.perfetto import perfetto_sql
 from support.recordings import DATA, recording
 from support.runner import kstrace
-from support.spans import CPU_FREQUENCY, CPU_IDLE, spans
+from support.spans import spans
 from support.texts import calls
 from support.tracedat import Trace
 

@@ -5,46 +5,38 @@ import subprocess
 from collections import Counter
 
 import pytest
-from support.analyses import (
+from support.analyses import FORMATS, START, Story, pick, profile_totals
+from support.events import (
     BLOCK_COMPLETE,
     BLOCK_ISSUE,
     BLOCK_REQUEUE,
-    FORMATS,
-    IRQ_ENTRY,
-    IRQ_EXIT,
-    START,
-    Story,
-    pick,
-    profile_totals,
-)
-from support.events import (
+    CPU_FREQUENCY,
+    CPU_IDLE,
     FUNCGRAPH_ENTRY,
     FUNCGRAPH_EXIT,
+    IRQ_ENTRY,
+    IRQ_EXIT,
+    LOCK_BEGIN,
+    LOCK_END,
     PRINT,
+    PROCESS_EXIT,
     SCHED_PROCESS_EXEC,
     SOFTIRQ_ENTRY,
+    SOFTIRQ_EXIT,
+    SOFTIRQ_RAISE,
     SYS_ENTER,
     SYS_EXIT,
     TICK,
-)
-from support.formats import EventFormat
-from support.perfdata_oracle import perf
-from support.recordings import recording
-from support.spans import (
-    CPU_FREQUENCY,
-    CPU_IDLE,
-    LOCK_BEGIN,
-    LOCK_END,
-    PROCESS_EXIT,
-    SOFTIRQ_EXIT,
-    SOFTIRQ_RAISE,
     TIMER_ENTRY,
     TIMER_EXIT,
     WORK_END,
     WORK_QUEUE,
     WORK_START,
-    spans,
 )
+from support.formats import EventFormat
+from support.perfdata_oracle import perf
+from support.recordings import recording
+from support.spans import spans
 
 NAMES = {7: "app", 8: "helper"}
 TIMES = "start", "end", "complete"

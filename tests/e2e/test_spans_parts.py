@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 from support.analyses import FORMATS, START, TEXT, Story, analyze, figures, pick
 from support.bulk import write_perf_data
-from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, SYS_EXIT, TICK
+from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, PROCESS_EXIT, SYS_ENTER, SYS_EXIT, TICK
 from support.perfdata import Type
 from support.recordings import recording
 from support.runner import kstrace, python, run_script
-from support.spans import PROCESS_EXIT
 from support.tracedat import Trace
 
 NAMES = {7: "worker", 8: "other"}

@@ -7,15 +7,18 @@ import re
 from pathlib import Path
 
 from .events import (
+    BLOCK_COMPLETE,
+    BLOCK_ISSUE,
     FUNCGRAPH_ENTRY,
     FUNCGRAPH_EXIT,
+    IRQ_ENTRY,
+    IRQ_EXIT,
     SCHED_SWITCH,
     SCHED_WAKING,
     SYS_ENTER,
     SYS_EXIT,
     kernel_stack,
 )
-from .formats import EventFormat
 from .oracle import trace_cmd_report
 from .perfdata import KERNEL, KERNEL_MODE, Part, PerfData
 from .runner import Result, kstrace
@@ -25,13 +28,6 @@ FORMATS = ["trace.dat", "perf.data"]
 START = 5_000_000_000
 TEXT = 0xFFFFFFFF81000000
 SLEEPING, PREEMPTED = 1, 0x100
-
-_REQUEST = "dev_t dev; u64 sector; unsigned int nr_sector; char rwbs[8]"
-BLOCK_ISSUE = EventFormat("block:block_rq_issue", _REQUEST)
-BLOCK_REQUEUE = EventFormat("block:block_rq_requeue", _REQUEST)
-BLOCK_COMPLETE = EventFormat("block:block_rq_complete", f"{_REQUEST}; int error")
-IRQ_ENTRY = EventFormat("irq:irq_handler_entry", "int irq; __data_loc char[] name")
-IRQ_EXIT = EventFormat("irq:irq_handler_exit", "int irq; int ret")
 
 
 class Story:

@@ -1,4 +1,4 @@
-"""The kernel's common events, with the fields that Linux 6.12 gives them."""
+"""The kernel's common events. Their fields are those of Linux 6.12, or the ones that tests need."""
 
 from .formats import EventFormat
 
@@ -34,17 +34,42 @@ SCHED_PROCESS_FORK = EventFormat(
 SCHED_PROCESS_EXEC = EventFormat(
     "sched:sched_process_exec", "__data_loc char[] filename; pid_t pid; pid_t old_pid"
 )
+PROCESS_EXIT = EventFormat("sched:sched_process_exit", "char comm[16]; pid_t pid; int prio")
+MIGRATE = EventFormat(
+    "sched:sched_migrate_task", "char comm[16]; pid_t pid; int prio; int orig_cpu; int dest_cpu"
+)
 TASK_RENAME = EventFormat(
     "task:task_rename", "pid_t pid; char oldcomm[16]; char newcomm[16]; short oom_score_adj"
 )
+
 SYS_ENTER = EventFormat("raw_syscalls:sys_enter", "long id; unsigned long args[6]")
 SYS_EXIT = EventFormat("raw_syscalls:sys_exit", "long id; long ret")
+
+IRQ_ENTRY = EventFormat("irq:irq_handler_entry", "int irq; __data_loc char[] name")
+IRQ_EXIT = EventFormat("irq:irq_handler_exit", "int irq; int ret")
+SOFTIRQ_RAISE = EventFormat("irq:softirq_raise", "unsigned int vec")
 SOFTIRQ_ENTRY = EventFormat(
     "irq:softirq_entry",
     "unsigned int vec",
     '"vec=%u [action=%s]", REC->vec, '
     '__print_symbolic(REC->vec, { 0, "HI" }, { 1, "TIMER" }, { 2, "NET_TX" }, { 3, "NET_RX" })',
 )
+SOFTIRQ_EXIT = EventFormat("irq:softirq_exit", "unsigned int vec")
+TIMER_ENTRY = EventFormat("irq_vectors:local_timer_entry", "int vector")
+TIMER_EXIT = EventFormat("irq_vectors:local_timer_exit", "int vector")
+
+_REQUEST = "dev_t dev; u64 sector; unsigned int nr_sector; char rwbs[8]"
+BLOCK_ISSUE = EventFormat("block:block_rq_issue", _REQUEST)
+BLOCK_REQUEUE = EventFormat("block:block_rq_requeue", _REQUEST)
+BLOCK_COMPLETE = EventFormat("block:block_rq_complete", f"{_REQUEST}; int error")
+
+LOCK_BEGIN = EventFormat("lock:contention_begin", "void * lock_addr; unsigned int flags")
+LOCK_END = EventFormat("lock:contention_end", "void * lock_addr; int ret")
+WORK_QUEUE = EventFormat("workqueue:workqueue_queue_work", "void * work; void * function")
+WORK_START = EventFormat("workqueue:workqueue_execute_start", "void * work; void * function")
+WORK_END = EventFormat("workqueue:workqueue_execute_end", "void * work; void * function")
+CPU_IDLE = EventFormat("power:cpu_idle", "u32 state; u32 cpu_id")
+CPU_FREQUENCY = EventFormat("power:cpu_frequency", "u32 state; u32 cpu_id")
 DROP = EventFormat(
     "skb:kfree_skb",
     "void * location; unsigned short protocol; int reason",

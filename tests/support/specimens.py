@@ -1,18 +1,27 @@
 """Small files with a little of everything, as the start of fuzzing and of damage."""
 
-from . import spans
 from .analyses import Story, enter_everything, leave_everything
 from .events import (
     BPRINT,
+    CPU_FREQUENCY,
+    CPU_IDLE,
+    DROP,
+    LOCK_BEGIN,
+    LOCK_END,
     PRINT,
     SCHED_PROCESS_FORK,
     SCHED_SWITCH,
     SOFTIRQ_ENTRY,
+    SOFTIRQ_EXIT,
+    SOFTIRQ_RAISE,
     TICK,
+    USER_FAULT,
+    WORK_END,
+    WORK_QUEUE,
+    WORK_START,
     kernel_stack,
     user_stack,
 )
-from .formats import EventFormat
 from .layouts import ARRAYS
 from .perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData, Read, Type, padded
 from .records import HARDIRQ
@@ -21,8 +30,6 @@ from .tracedat import Trace
 KERNEL_TEXT = 0xC0001000
 _SWITCH = SCHED_SWITCH(prev_comm="ten", prev_pid=10, prev_state=1, next_comm="six", next_pid=6)
 _ARRAYS = ARRAYS(text="t", far="far", near="near", blob=b"\1\2", words=[1, 2], wide=[3])
-_DROP = EventFormat("skb:kfree_skb", "void * location; unsigned short protocol; int reason")
-_FAULT = EventFormat("exceptions:page_fault_user", "u64 address; u64 ip; u64 error_code")
 
 
 def small_trace(rounds=3, **layout) -> Trace:
@@ -113,17 +120,17 @@ def small_story(kind="trace.dat", rounds=1, **layout) -> Story:
     work = {"work": 0x1000, "function": story.address("flush")}
     pairs = [
         (PRINT(buf="B|7|request\n"), PRINT(buf="E|7\n")),
-        (spans.SOFTIRQ_RAISE(vec=1), _DROP(location=story.address("receive"), reason=3)),
-        (SOFTIRQ_ENTRY(vec=1), spans.SOFTIRQ_EXIT(vec=1)),
-        (spans.LOCK_BEGIN(lock_addr=0x2000, flags=32), spans.LOCK_END(lock_addr=0x2000)),
-        (spans.WORK_QUEUE(**work), _FAULT(address=0x3000, ip=0x400010)),
-        (spans.WORK_START(**work), spans.WORK_END(**work)),
-        (spans.CPU_IDLE(state=1), spans.CPU_IDLE(state=2**32 - 1)),
-        (spans.CPU_FREQUENCY(state=800_000), spans.CPU_FREQUENCY(state=900_000)),
+        (SOFTIRQ_RAISE(vec=1), DROP(location=story.address("receive"), reason=3)),
+        (SOFTIRQ_ENTRY(vec=1), SOFTIRQ_EXIT(vec=1)),
+        (LOCK_BEGIN(lock_addr=0x2000, flags=32), LOCK_END(lock_addr=0x2000)),
+        (WORK_QUEUE(**work), USER_FAULT(address=0x3000, ip=0x400010)),
+        (WORK_START(**work), WORK_END(**work)),
+        (CPU_IDLE(state=1), CPU_IDLE(state=2**32 - 1)),
+        (CPU_FREQUENCY(state=800_000), CPU_FREQUENCY(state=900_000)),
     ]
     for ts in range(0, 1000 * rounds, 1000):
         for payload, _ in pairs:
-            story.add(ts, payload, pid=7, stack="main;work" * (payload.format is spans.LOCK_BEGIN))
+            story.add(ts, payload, pid=7, stack="main;work" * (payload.format is LOCK_BEGIN))
         enter_everything(story, ts + 50)
         leave_everything(story, ts + 200)
         for _, payload in pairs:
