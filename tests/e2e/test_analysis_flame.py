@@ -19,8 +19,8 @@ from support.analyses import (
 from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, TICK
 from support.oracle import library_events
 from support.perfdata import KERNEL, KERNEL_MODE, USER, Part, PerfData, Type
-from support.perfdata_oracle import perf, symbol_options
-from support.recordings import recording
+from support.perfdata_oracle import perf
+from support.recordings import recording, symbol_options
 from support.runner import kstrace
 from support.samples import sampled
 

@@ -1,6 +1,5 @@
 """profile."""
 
-import gzip
 import json
 import re
 import subprocess
@@ -11,8 +10,8 @@ import pytest
 from support.analyses import Story, pick
 from support.events import TICK
 from support.perfdata import PerfData
-from support.perfdata_oracle import perf, symbol_options
-from support.recordings import recording
+from support.perfdata_oracle import perf
+from support.recordings import recording, symbol_options
 from support.runner import kstrace
 from support.samples import sampled
 
@@ -31,9 +30,8 @@ def report(*arguments) -> dict:
 
 
 def everyday(*names) -> list:
-    Path("kallsyms").write_bytes(gzip.decompress(recording("everyday/kallsyms.gz").read_bytes()))
-    paths = [recording(f"everyday/{name}.perf.data") for name in names]
-    return ["--kallsyms", "kallsyms", "--symfs", recording("everyday/symfs"), *paths]
+    paths = [f"everyday/{name}.perf.data" for name in names]
+    return [*symbol_options(paths[0]), *map(recording, paths)]
 
 
 def test_self_and_children_count_a_recursion_once():

@@ -12,9 +12,9 @@ from support.handlers import handler_events
 from support.oracle import library_events, trace_cmd_report
 from support.recordings import recording
 from support.records import HARDIRQ, NMI, SOFTIRQ
-from support.runner import kstrace
+from support.runner import kstrace, printed_by
 from support.spans import spans
-from support.texts import calls, printed_by
+from support.texts import calls
 from support.tracedat import Trace
 
 

@@ -9,8 +9,8 @@ from support.databases import SQLite, quote, signed
 from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, SYS_ENTER, TICK, kernel_stack
 from support.formats import EventFormat
 from support.perfdata import USER, Part, PerfData, Type
-from support.perfdata_oracle import PERF_EXEC_PATH, isolated, perf, symbol_options
-from support.recordings import recording
+from support.perfdata_oracle import PERF_EXEC_PATH, isolated, perf
+from support.recordings import recording, symbol_options
 from support.records import assert_same
 from support.runner import ROOT, kstrace, run_script
 from support.tracedat import Trace
@@ -45,7 +45,7 @@ def assert_rows_as_perf(path, *options) -> list[tuple]:
 
 @pytest.mark.parametrize(("name", "samples"), [("cpu-clock", 62), ("samples", 27957)])
 def test_rows_and_their_order_are_perfs(name, samples):
-    rows = assert_rows_as_perf(recording(f"{name}.perf.data"), *symbol_options(name))
+    rows = assert_rows_as_perf(recording(f"{name}.perf.data"), *symbol_options(f"{name}.perf.data"))
     assert len(of_table(rows, "sample")) == samples
 
 
@@ -70,7 +70,7 @@ def test_threads_unknown_places_targets_and_switches_are_perfs(tmp_path):
 
 def test_perfs_own_exporter_fills_the_same_rows_as_under_perf():
     script = PERF_EXEC_PATH / "scripts" / "python" / "export-to-sqlite.py"
-    trace = ["-i", recording("cpu-clock.perf.data"), *symbol_options("cpu-clock")]
+    trace = ["-i", recording("cpu-clock.perf.data"), *symbol_options("cpu-clock.perf.data")]
     words = ["all", "calls", "callchains"]
     perfs, same_script, ours = (SQLite(f"{name}.db") for name in ("perfs", "same", "ours"))
     perf("script", "-f", *trace, "-s", script, perfs.name, *words)

@@ -8,8 +8,8 @@ from support.events import FUNCGRAPH_ENTRY, FUNCGRAPH_EXIT, PRINT, TICK
 from support.formats import EventFormat
 from support.recordings import recording
 from support.records import assert_same
-from support.runner import BINARY, kstrace
-from support.texts import calls, calls_of_text, printed_by
+from support.runner import kstrace, printed_by
+from support.texts import calls, calls_of_text
 from support.tracedat import Trace
 
 CODE = 0xFFFFFFFF81000000
@@ -28,7 +28,7 @@ TWINS = {
 
 
 def ours(*arguments) -> bytes:
-    return printed_by(BINARY, "script", "--format", "ftrace", *arguments)
+    return kstrace("script", "--format", "ftrace", *arguments).raw_stdout
 
 
 @pytest.mark.parametrize("twin", TWINS)
@@ -159,7 +159,7 @@ def summary(events):
     "name", ["stacks.dat", "instances.dat", "funcgraph.dat", "lost.dat", "stacks.perf.data"]
 )
 def test_reading_back(name, layout):
-    text = printed_by(BINARY, "script", "--format", *layout.split(), recording(name))
+    text = kstrace("script", "--format", *layout.split(), recording(name)).raw_stdout
     read = calls_of_text(text)
     assert "not events" not in read.stderr
     assert_same(summary(read), summary(calls(recording(name))))
@@ -168,7 +168,7 @@ def test_reading_back(name, layout):
 @pytest.mark.parametrize("layout", ["ftrace", "trace-cmd -O irq-info", "trace-cmd -l -R"])
 def test_a_perfetto_trace_reads_back_with_its_fields(layout):
     kstrace("convert", "--to", "perfetto", "-o", "t.pftrace", recording("sched.dat"))
-    text = printed_by(BINARY, "script", "--format", *layout.split(), "t.pftrace")
+    text = kstrace("script", "--format", *layout.split(), "t.pftrace").raw_stdout
 
     def switches(events):
         chosen = [call for call in events if call.name.endswith("sched_switch")]

@@ -16,12 +16,11 @@ from support.perf_text import (
     new_perf_usage,
     old_perf,
     ours,
-    symbol_options,
     without_plugins,
     words,
 )
 from support.perfdata import Part, PerfData, padded
-from support.recordings import DATA, shared
+from support.recordings import DATA, shared, symbol_options
 from support.runner import kstrace
 
 FIXTURES = ["cpu-clock", "stacks", "pipe", "zstd", "faults", "threads"]
@@ -79,7 +78,7 @@ def common_ground(lines):
 
 def prepare(name):
     source = shared(f"traces/{name}")
-    return without_plugins(source), *symbol_options(source), "--no-inline"
+    return without_plugins(source), *symbol_options(name), "--no-inline"
 
 
 @pytest.mark.parametrize("name", FIXTURES)

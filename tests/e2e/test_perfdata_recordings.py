@@ -5,14 +5,8 @@ from collections import Counter
 
 import pytest
 from support.handlers import dump
-from support.perfdata_oracle import (
-    assert_as_perf,
-    kstrace_calls,
-    kstrace_samples,
-    perf,
-    symbol_options,
-)
-from support.recordings import recording
+from support.perfdata_oracle import assert_as_perf, kstrace_calls, kstrace_samples, perf
+from support.recordings import recording, symbol_options
 from support.runner import kstrace, run_script
 
 OWN = {

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from support.oracle import library_events
-from support.perfdata_oracle import PERF_EXEC_PATH, PerfFailed, isolated, perf, symbol_options
-from support.recordings import recording
+from support.perfdata_oracle import PERF_EXEC_PATH, PerfFailed, isolated, perf
+from support.recordings import recording, symbol_options
 from support.runner import kstrace
 
 FLAMEGRAPH = ["flamegraph", "-f", "json", "-o", "-"]

@@ -1,6 +1,5 @@
 """Addresses get the names that binutils and perf give them, and never a wrong file's."""
 
-import gzip
 import os
 import re
 from pathlib import Path
@@ -10,7 +9,7 @@ from support.events import TICK
 from support.handlers import dump
 from support.perfdata import KERNEL_MODE, Part, PerfData, Type
 from support.perfdata_oracle import assert_as_perf, isolated, kstrace_samples
-from support.recordings import recording
+from support.recordings import recording, symbol_options
 from support.runner import kstrace, run_script
 from support.stack_dumps import tool
 
@@ -352,9 +351,8 @@ def test_kernel_reaches_as_far_as_its_symbols():
 
 
 def test_idle_stacks_end_in_start_kernel():
-    Path("kallsyms").write_bytes(gzip.decompress(recording("everyday/kallsyms.gz").read_bytes()))
-    options = ["--kallsyms", Path("kallsyms").resolve(), "--symfs", recording("everyday/symfs")]
-    samples = kstrace_samples(recording("everyday/idle-stacks.perf.data"), *options)
+    name = "everyday/idle-stacks.perf.data"
+    samples = kstrace_samples(recording(name), *symbol_options(name))
     frames = [frame for top in samples for frame in top["callchain"] if "sym" in frame]
     assert sum(frame["sym"]["name"] == "start_kernel" for frame in frames) == 53
 

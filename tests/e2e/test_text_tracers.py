@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 from support.recordings import recording
-from support.runner import kstrace
-from support.texts import calls, calls_of_text, printed_by
+from support.runner import kstrace, printed_by
+from support.texts import calls, calls_of_text
 
 HWLAT = "#3     inner/outer(us):   12/140   ts:1700000000.000000089"
 GAP = dict(duration=12, outer_duration=140, tv_sec=1700000000, tv_nsec=89, seqnum=3)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from support.recordings import recording
-from support.runner import BINARY, kstrace, python
-from support.texts import calls, calls_of_text, printed_by
+from support.runner import kstrace, printed_by, python
+from support.texts import calls, calls_of_text
 
 TWINS = [
     *(f"twins/{name}" for name in ("request", "mixed", "odd-names", "stacks", "function", "lost")),
@@ -226,7 +226,7 @@ def test_perf_script(name):
     ],
 )
 def test_our_own_text(name):
-    text = printed_by(BINARY, "script", recording(name))
+    text = kstrace("script", recording(name)).raw_stdout
     Path("own.txt").write_bytes(text)
     assert kstrace("script", "own.txt").raw_stdout == text
     for theirs, ours in pairs_of(calls("-i", recording(name)), calls("-i", "own.txt")):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from support.recordings import recording
-from support.runner import kstrace
-from support.texts import calls_of_text, printed_by
+from support.runner import kstrace, printed_by
+from support.texts import calls_of_text
 
 DATA = Path(__file__).parents[1] / "data"
 JOINED = "as by a mail program, and were joined again"

@@ -15,8 +15,7 @@ from support.events import (
 from support.formats import EventFormat
 from support.recordings import DAT_RECORDS, recording
 from support.records import assert_same
-from support.runner import BINARY, kstrace
-from support.texts import printed_by
+from support.runner import kstrace, printed_by
 from support.tracedat import Trace
 
 CODE = 0xFFFFFFFF81000000
@@ -32,7 +31,7 @@ LETTERS_OF_PLUGIN = {b"W": b"I", b"Z": b"X", b"X": b"Z"}
 
 
 def ours(*arguments) -> bytes:
-    return printed_by(BINARY, "script", "--format", "trace-cmd", *arguments)
+    return kstrace("script", "--format", "trace-cmd", *arguments).raw_stdout
 
 
 def theirs(*arguments) -> bytes:

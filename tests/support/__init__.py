@@ -5,7 +5,8 @@ To run kstrace        runner, leaks, handlers, texts, library, analyses, spans, 
 To write trace.dat    tracedat, on ringbuffer, metadata, formats and events
 To write the others   perfdata, pftrace
 Ready inputs          layouts, specimens, text_specimens, samples, stack_dumps, windows, bulk,
-                      growth, recordings; tracefs stands in for a kernel
+                      growth, workers, archives, sql_queries, recordings; tracefs stands in for
+                      a kernel
 Other tools           oracle, libtrace, perfdata_oracle, perf_text, perfetto, babeltrace, readers,
                       libkshark, kernelshark, browser, postgres, with_debuginfod
 To compare            records

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from support.runner import BUILD, ROOT
+from .runner import BUILD, ROOT
 
 
 def link(program: Path, *sources: Path, without: tuple[str, ...]) -> Path:

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from .records import Record, fold_stacks
-from .runner import ROOT, TIMEOUT
+from .runner import ROOT, TIMEOUT, printed_by
 
 
 def library_records(path) -> list[Record]:
@@ -34,6 +34,6 @@ def _read(path: Path, *_version) -> list[Record]:
 
 def trace_cmd_report(path, *options) -> str:
     """The output of `trace-cmd report -N`, which loads no plugins."""
-    command = ["trace-cmd", "report", "-N", *options, "-i", str(path)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=TIMEOUT)
-    return done.stdout.decode(errors="surrogateescape")
+    return printed_by("trace-cmd", "report", "-N", *options, "-i", path).decode(
+        errors="surrogateescape"
+    )

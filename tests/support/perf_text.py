@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import lzma
 import os
 import re
@@ -77,17 +76,3 @@ def fixture(name: str) -> Path:
     with tarfile.open(DATA / "perf" / "threads.perf.data.tar.xz") as archive:
         archive.extractall()
     return Path("threads.perf.data")
-
-
-def symbol_options(source: Path | None = None) -> list:
-    """Those for the symbols that are kept beside a shared recording; else for none at all."""
-    Path("empty").mkdir(exist_ok=True)
-    Path("kallsyms").write_text("ffffffffff000000 T unused\n")
-    symfs = Path("empty")
-    if source:
-        own = source.with_name(source.name.replace("perf.data", "kallsyms.gz"))
-        for path in source.with_name("kallsyms.gz"), own:
-            if path.suffix == ".gz" and path.exists():
-                Path("kallsyms").write_bytes(gzip.decompress(path.read_bytes()))
-        symfs = source.with_name("symfs") if source.with_name("symfs").exists() else symfs
-    return ["--kallsyms", "kallsyms", "--symfs", symfs]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import gzip
 import pickle
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from .recordings import recording
 from .records import decode_text
 from .runner import TIMEOUT, environment, kstrace
 
@@ -57,13 +55,6 @@ def kstrace_calls(path, *options, **how) -> list[tuple]:
 def kstrace_samples(path, *options, **how) -> list[dict]:
     """The sample dict of every event."""
     return [call[-1] for call in kstrace_calls(path, *options, **how) if type(call[-1]) is dict]
-
-
-def symbol_options(name: str) -> list:
-    """The options that name the addresses in one of the project's recordings."""
-    packed = recording("samples.kallsyms.gz" if name.startswith("samples") else "kallsyms.gz")
-    Path("kallsyms").write_bytes(gzip.decompress(packed.read_bytes()))
-    return ["--kallsyms", Path("kallsyms").resolve(), "--symfs", recording("symfs")]
 
 
 def _with_stable_type(ours, perfs):

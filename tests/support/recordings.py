@@ -1,5 +1,8 @@
 """Finds real recordings: a few in tests/data, more in ../shared where that directory exists."""
 
+from __future__ import annotations
+
+import gzip
 from pathlib import Path
 
 import pytest
@@ -62,3 +65,23 @@ def recording(name: str) -> Path:
         if (directory / name).exists():
             return directory / name
     return shared(f"traces/{name}")
+
+
+def symbol_options(name: str | None = None) -> list:
+    """For perf and kstrace: the symbols kept beside a recording, and none of this machine's.
+
+    It writes ./kallsyms.
+    """
+    kallsyms, symfs = b"ffffffffff000000 T unused\n", None
+    if name:
+        trace = recording(name)
+        own = f"{trace.name.partition('.')[0]}.kallsyms.gz"
+        for path in trace.with_name("kallsyms.gz"), trace.with_name(own):
+            if path.exists():
+                kallsyms = gzip.decompress(path.read_bytes())
+        symfs = trace.with_name("symfs")
+    if not (symfs and symfs.exists()):
+        symfs = Path("empty")
+        symfs.mkdir(exist_ok=True)
+    Path("kallsyms").write_bytes(kallsyms)
+    return ["--kallsyms", Path("kallsyms").resolve(), "--symfs", symfs]

@@ -124,6 +124,11 @@ def kstrace(*args, status=0, input=None, timeout=TIMEOUT, **options) -> Result:
     return finish(start(*args, **options), status, input, timeout)
 
 
+def printed_by(*command) -> bytes:
+    """The output of another tool, which must succeed. kstrace itself goes through kstrace()."""
+    return subprocess.check_output(list(map(str, command)), timeout=TIMEOUT)
+
+
 def python_environment() -> dict[str, str | None]:
     """The extra variables with which a plain Python can `import kstrace` from the build."""
     preload = " ".join(sanitizer_libraries()) or None

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gzip
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from .perfdata import Part, PerfData
 from .perfdata_oracle import kstrace_calls, perf_calls
-from .recordings import recording
+from .recordings import recording, symbol_options
+from .runner import printed_by
 
 SOURCE = Path(__file__).with_name("stack_dump.c")
 BUILD_ID = "00112233445566778899aabbccddeeff00112233"
@@ -40,7 +39,7 @@ TARGETS = {
 
 
 def tool(*command) -> str:
-    return subprocess.check_output(list(map(str, command)), text=True)
+    return printed_by(*command).decode()
 
 
 def line_of(function: str) -> int:
@@ -121,9 +120,8 @@ def own_names(chain: list[dict]) -> list:
 
 def everyday_chains(name: str, *options, ours=()) -> list[list[list[dict]]]:
     """The callchains of a shared recording: kstrace's, which also gets `ours`, and perf's."""
-    Path("kallsyms").write_bytes(gzip.decompress(recording("everyday/kallsyms.gz").read_bytes()))
-    common = [recording(f"everyday/{name}.perf.data"), "--kallsyms", "kallsyms", *options]
-    common += ["--symfs", recording("everyday/symfs")]
+    path = f"everyday/{name}.perf.data"
+    common = [recording(path), *symbol_options(path), *options]
     return [
         [call[-1]["callchain"] for call in calls if type(call[-1]) is dict]
         for calls in (kstrace_calls(*common, *ours), perf_calls(*common))

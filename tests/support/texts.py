@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .handlers import without_flag_warnings
-from .runner import TIMEOUT, run_script
+from .runner import run_script
 
 SCRIPT = """
 def frames(chain):
@@ -76,8 +75,3 @@ def calls(*arguments, **options) -> Calls:
 def calls_of_text(text: str | bytes, *arguments, **options) -> Calls:
     Path("trace.txt").write_bytes(text.encode() if isinstance(text, str) else text)
     return calls(*arguments, "-i", "trace.txt", **options)
-
-
-def printed_by(*command) -> bytes:
-    done = subprocess.run(list(map(str, command)), capture_output=True, timeout=TIMEOUT, check=True)
-    return done.stdout
