@@ -266,7 +266,7 @@ def dissect_records(data: bytes) -> dict[str, list[range]]:
     return dict(file.parts)
 
 
-def dissect_packed(data: bytes) -> dict[str, list[range]]:
+def dissect_compressed(data: bytes) -> dict[str, list[range]]:
     """Headers, sizes and checksums are at the ends of a compressed file or an archive."""
     end = len(data.rstrip(b"\0"))
     return {"start": [range(32)], "middle": [range(32, end - 32)], "end": [range(end - 32, end)]}

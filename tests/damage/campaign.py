@@ -20,7 +20,7 @@ from support.runner import Result
 from .anatomy import is_well_formed
 from .cases import Case, make_case
 from .commands import NAMES, NEEDS, Command, Outcome, available_commands, info
-from .files import intact, is_packed, parts_of, save
+from .files import intact, is_compressed, parts_of, save
 
 _PLACE = re.compile(r"\b(bytes?|line) \d+|this is text|is truncated|header, but no events")
 _FROM_AN_ANALYSIS = re.compile(r"^(?!kstrace|export)[a-z-]+: (?!warning)", re.MULTILINE)
@@ -88,7 +88,7 @@ def _perfetto_excuse(case: Case) -> str | None:
 
 def _excuse(case: Case) -> str | None:
     """Why no reader can tell that this damage cost events: what is left is a sound file."""
-    if is_packed(case.file):
+    if is_compressed(case.file):
         return None
     if case.file.endswith(".pftrace"):
         return _perfetto_excuse(case)
@@ -108,7 +108,7 @@ def _excuse(case: Case) -> str | None:
 
 def _recognizable_size(file: str) -> int:
     """Perfetto has no magic number, so it takes a whole packet. tar's is late in its header."""
-    if is_packed(file):
+    if is_compressed(file):
         return 265 if file.endswith(".tar") else 10
     return parts_of(file)["trace tag"][1].start if file.endswith(".pftrace") else 1
 
@@ -136,7 +136,7 @@ def judge(case: Case, command: Command) -> str:
         outcome = judge(case, info)
         assert outcome.startswith("status 0"), f"another output, but info has {outcome}"
         return outcome
-    if events >= expected and (case.kind != "cut" or is_packed(case.file)):
+    if events >= expected and (case.kind != "cut" or is_compressed(case.file)):
         return "status 0, no event lost"
     if re.search(r"(input|-): .*not (an event|events)", run.stderr):
         return "status 0, lines of text named as no events"

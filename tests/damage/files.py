@@ -18,7 +18,7 @@ from support.specimens import small_perf_data, small_perf_directory, small_story
 from support.stack_dumps import Dump
 from support.text_specimens import graph_text, kernel_text, perf_text, report_text
 
-from .anatomy import dissect, dissect_packed, dissect_records, dissect_text
+from .anatomy import dissect, dissect_compressed, dissect_records, dissect_text
 
 
 @functools.cache
@@ -43,7 +43,7 @@ def _gzip(data: bytes) -> bytes:
 
 
 # Each has a checksum over the whole trace.
-PACKERS = {
+COMPRESSORS = {
     "gz": _gzip,
     "xz": lzma.compress,
     "bz2": bz2.compress,
@@ -63,11 +63,11 @@ WRITTEN = {
     "story.data": lambda: small_story("perf.data", rounds=3).file.to_bytes(),
     "plain.data": lambda: small_perf_data(20).to_bytes(),
     "every-part.data": lambda: small_perf_data(20, True, byte_order="big").to_bytes(),
-    "packed-pipe.data": lambda: small_perf_data(20).to_bytes(pipe=True, packing=2),
+    "packed-pipe.data": lambda: small_perf_data(20).to_bytes(pipe=True, compression=2),
     "dwarf.data": _stack_dumps,
     **{
-        f"{name}/{file}": lambda file=file, how=packing: small_perf_directory(20, how)[file]
-        for name, packing in _DIRECTORIES.items()
+        f"{name}/{file}": lambda file=file, how=compression: small_perf_directory(20, how)[file]
+        for name, compression in _DIRECTORIES.items()
         for file in ("data", "data.0")
     },
     "plain.pftrace": lambda: b"".join(pftrace.varied_packets(10)),
@@ -81,7 +81,7 @@ WRITTEN = {
     **{
         f"{inner}.{suffix}": lambda inner=inner, pack=pack: pack(intact(inner))
         for (suffix, pack), inner in zip(
-            PACKERS.items(), ["v7.dat", "plain.data", "plain.pftrace", "kernel.txt"] * 2
+            COMPRESSORS.items(), ["v7.dat", "plain.data", "plain.pftrace", "kernel.txt"] * 2
         )
     },
 }
@@ -95,8 +95,8 @@ STORIES = ["story.dat", "story.data"]
 PROFILES = [*STORIES, "plain.data", "every-part.data", "dwarf.data", "samples.pftrace", "perf.txt"]
 
 
-def is_packed(name: str) -> bool:
-    return name.rpartition(".")[2] in PACKERS
+def is_compressed(name: str) -> bool:
+    return name.rpartition(".")[2] in COMPRESSORS
 
 
 @functools.cache
@@ -108,8 +108,8 @@ def intact(name: str) -> bytes | None:
 
 @functools.cache
 def parts_of(name: str) -> dict[str, list[range]]:
-    if is_packed(name):
-        return dissect_packed(intact(name))
+    if is_compressed(name):
+        return dissect_compressed(intact(name))
     if name.endswith("/data.0"):
         return dissect_records(intact(name))
     return dissect_text(intact(name)) if name.endswith(".txt") else dissect(intact(name))

@@ -104,7 +104,7 @@ def test_task_picks_the_woken_task_not_the_waker(task, count):
 
 
 @pytest.mark.parametrize("task", ["ab日本語日本語", "ab日本語日\\xe6"])
-def test_task_takes_a_name_that_the_kernel_cut_in_full_or_as_shown(task):
+def test_task_takes_a_name_that_the_kernel_truncated_in_full_or_as_shown(task):
     story = Story(names={7: "worker"})
     story.add(100, SCHED_WAKING(comm="ab日本語日本語".encode()[:15], pid=7))
     story.switch(350, 0, 7)

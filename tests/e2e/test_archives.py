@@ -210,7 +210,7 @@ def test_the_highest_zstd_level_inside_a_trace(monkeypatch):
     assert run_script(SHOW, trace.write()).lines == ["1"]
     perf = PerfData()
     perf.sample(perf.tracepoint(TICK), time=1, raw=TICK(n=2))
-    assert run_script(SHOW, perf.write(packing=1)).lines == ["2"]
+    assert run_script(SHOW, perf.write(compression=1)).lines == ["2"]
 
 
 def test_libarchive_is_not_loaded_at_the_start():

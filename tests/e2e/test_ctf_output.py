@@ -76,7 +76,7 @@ def test_an_unreadable_input_leaves_nothing():
     assert os.listdir() == ["trace.dat"]
 
 
-def test_a_cut_trace_gives_its_intact_events_and_status_3():
+def test_a_truncated_trace_gives_its_intact_events_and_status_3():
     Path("trace.dat").write_bytes(ticks(1000).to_bytes()[:-5000])
     kstrace("convert", "--to-ctf", "out", status=3)
     numbers = [event.fields["n"] for event in read_ctf("out")]

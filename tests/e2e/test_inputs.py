@@ -16,7 +16,12 @@ from support.records import assert_same, fold_stacks
 from support.runner import kstrace, run_script
 from support.tracedat import Trace
 
-PACKERS = {"plain": bytes, "gzip": gzip.compress, "xz": lzma.compress, "zstd": zstandard.compress}
+COMPRESSORS = {
+    "plain": bytes,
+    "gzip": gzip.compress,
+    "xz": lzma.compress,
+    "zstd": zstandard.compress,
+}
 TEXT = 0xFFFFFFFF81000000
 COMPRESSED = ["gzip", "xz", "zstd"]
 SHOW = "import sys\ndef test__tick(n): print(n, sys.argv[1:])"
@@ -32,32 +37,36 @@ def tick(n, name):
     return Trace().add(TICK(n=n), ts=n).write(name)
 
 
-@pytest.mark.parametrize("packer", PACKERS)
-def test_the_content_decides_the_format(packer, varied, reader):
+@pytest.mark.parametrize("compressor", COMPRESSORS)
+def test_the_content_decides_the_format(compressor, varied, reader):
     data, events = varied
-    Path("perf.data").write_bytes(PACKERS[packer](data))
+    Path("perf.data").write_bytes(COMPRESSORS[compressor](data))
     assert_same(handler_events("--reader", reader, "perf.data"), events)
 
 
-@pytest.mark.parametrize("packer", PACKERS)
-def test_a_pipe(packer, varied, reader):
+@pytest.mark.parametrize("compressor", COMPRESSORS)
+def test_a_pipe(compressor, varied, reader):
     data, events = varied
-    assert_same(handler_events("--reader", reader, "-", input=PACKERS[packer](data)), events)
+    assert_same(
+        handler_events("--reader", reader, "-", input=COMPRESSORS[compressor](data)), events
+    )
 
 
-@pytest.mark.parametrize("packer", COMPRESSED)
-def test_a_file_packed_in_several_parts(packer, varied):
+@pytest.mark.parametrize("compressor", COMPRESSED)
+def test_a_file_compressed_in_several_parts(compressor, varied):
     data, events = varied
-    Path("packed").write_bytes(PACKERS[packer](data[:5000]) + PACKERS[packer](data[5000:]))
-    assert_same(handler_events("packed"), events)
+    Path("compressed").write_bytes(
+        COMPRESSORS[compressor](data[:5000]) + COMPRESSORS[compressor](data[5000:])
+    )
+    assert_same(handler_events("compressed"), events)
 
 
-@pytest.mark.parametrize("packer", COMPRESSED)
-def test_a_packed_file_that_is_cut_off_is_reported(packer, varied):
-    Path("packed").write_bytes(PACKERS[packer](varied[0])[:-500])
-    result = run_script("", "packed", status=None)
+@pytest.mark.parametrize("compressor", COMPRESSED)
+def test_a_compressed_file_that_is_truncated_is_reported(compressor, varied):
+    Path("partial.bin").write_bytes(COMPRESSORS[compressor](varied[0])[:-500])
+    result = run_script("", "partial.bin", status=None)
     assert result.status in (1, 3)
-    assert "packed" in result.stderr
+    assert "partial.bin" in result.stderr
 
 
 def test_standard_input_redirected_from_a_file():

@@ -205,12 +205,12 @@ def test_size_of_a_kallsyms_file():
     symbols = b"\n1000 T inside\n2000 T beyond\n"
     filler = zstandard.compress(bytes(MIB))
     last = zstandard.compress(symbols.rjust(MIB, b"\0"))
-    packed = filler * (KALLSYMS // MIB - 1) + last
+    compressed = filler * (KALLSYMS // MIB - 1) + last
     event = EventFormat("test:e", "u64 at", '"%ps", REC->at')
     arguments = "script", "--kallsyms", "kallsyms", Trace().add(event(at=0x1004), 1).write()
-    Path("kallsyms").write_bytes(packed)
+    Path("kallsyms").write_bytes(compressed)
     assert kstrace(*arguments).stdout.endswith(" inside\n")
-    Path("kallsyms").write_bytes(packed + zstandard.compress(b"\n"))
+    Path("kallsyms").write_bytes(compressed + zstandard.compress(b"\n"))
     assert "the limit of 1 GiB" in kstrace(*arguments, status=1).stderr
 
 

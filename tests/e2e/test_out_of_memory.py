@@ -56,7 +56,7 @@ TRACES = {
     "zstd": lambda: small_trace(compression="zstd").to_bytes(),
     "cut": lambda: small_trace(compression="zlib").to_bytes()[:-200],
     "perf.data": with_a_program,
-    "packed pipe": lambda: gzip.compress(small_perf_data().to_bytes(pipe=True, packing=2)),
+    "compressed pipe": lambda: gzip.compress(small_perf_data().to_bytes(pipe=True, compression=2)),
 }
 SYMBOLS = ["--kallsyms", "kallsyms"]
 COMMANDS = {

@@ -106,8 +106,8 @@ def switching_trace():
 def as_source(kind):
     path = switching_trace()
     if kind == "gzip":
-        Path("packed").write_bytes(gzip.compress(Path(path).read_bytes()))
-        return "packed"
+        Path("compressed").write_bytes(gzip.compress(Path(path).read_bytes()))
+        return "compressed"
     if kind == "perfetto":
         kstrace("convert", "--to", "perfetto", "-o", "trace.pftrace", path)
         return "trace.pftrace"

@@ -57,8 +57,8 @@ def assert_same_samples(path):
 
 @pytest.mark.parametrize("name", ["cpu-clock", "stacks", "zstd", "faults"])
 def test_fixture(name):
-    packed = DATA / "perf" / f"{name}.perf.data.xz"
-    Path("perf.data").write_bytes(lzma.decompress(packed.read_bytes()))
+    compressed = DATA / "perf" / f"{name}.perf.data.xz"
+    Path("perf.data").write_bytes(lzma.decompress(compressed.read_bytes()))
     assert_same_samples("perf.data")
 
 

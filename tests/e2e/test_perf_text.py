@@ -54,7 +54,7 @@ def test_trace_dat_with_stacks():
     ]
 
 
-@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"packing": 2}])
+@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"compression": 2}])
 @pytest.mark.parametrize("byte_order", ["little", "big"])
 def test_samples_and_sidebands(byte_order, layout):
     data = PerfData(byte_order=byte_order)

@@ -43,7 +43,7 @@ def two_threads(**how) -> Deferring:
 
 
 @pytest.mark.parametrize("byte_order", ["little", "big"])
-@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"packing": 2}], ids=str)
+@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"compression": 2}], ids=str)
 def test_samples_get_their_threads_frames_and_stay_in_order(byte_order, layout):
     assert chains("-", input=two_threads(byte_order=byte_order).to_bytes(**layout)) == [
         (1, [TEXT + 1, 0x700, 0x701]),

@@ -38,14 +38,14 @@ def changed(raw: bytes, offset: int, new: bytes) -> bytes:
 
 
 @pytest.mark.parametrize("piped", [False, True])
-def test_cut_pipe(piped):
+def test_truncated_pipe(piped):
     data = ticks()
     result = read(data.to_bytes(pipe=True)[: data.offsets[7] + 20], piped=piped)
     assert numbers(result) == list(range(7))
     assert f"the record at byte {data.offsets[7]} is truncated" in result.stderr
 
 
-def test_cut_file_gives_its_events_without_their_formats():
+def test_truncated_file_gives_its_events_without_their_formats():
     data = ticks()
     result = read(data.to_bytes()[: data.offsets[7] + 20])
     assert [top["sample"]["time"] for top in result.samples] == list(range(1, 8))
@@ -53,7 +53,7 @@ def test_cut_file_gives_its_events_without_their_formats():
     assert f"truncated at byte {data.offsets[7] + 20}" in result.stderr
 
 
-def test_file_cut_behind_its_formats_is_read_whole():
+def test_file_truncated_after_its_formats_is_read_whole():
     result = read(ticks().to_bytes()[:-30])
     assert numbers(result) == list(range(COUNT))
     assert "truncated at byte" in result.stderr
@@ -111,12 +111,12 @@ def test_side_record_without_a_body(kind):
     assert f"the record at byte {data.offsets[COUNT]} is too short" in result.stderr
 
 
-@pytest.mark.parametrize("packing", [1, 2])
-def test_bad_compressed_record_leaves_those_before_it(packing):
+@pytest.mark.parametrize("compression", [1, 2])
+def test_bad_compressed_record_leaves_those_before_it(compression):
     data = ticks()
-    whole = data.to_bytes(pipe=True, packing=packing)
-    body = b"\xff" * 16 if packing == 1 else data.words(16) + b"\xff" * 16
-    result = read(whole + data.record((Type.COMPRESSED, Type.COMPRESSED2)[packing - 1], body))
+    whole = data.to_bytes(pipe=True, compression=compression)
+    body = b"\xff" * 16 if compression == 1 else data.words(16) + b"\xff" * 16
+    result = read(whole + data.record((Type.COMPRESSED, Type.COMPRESSED2)[compression - 1], body))
     assert numbers(result) == list(range(COUNT))
     assert f"compressed records from byte {len(whole)} on cannot be decompressed" in result.stderr
 
@@ -124,7 +124,7 @@ def test_bad_compressed_record_leaves_those_before_it(packing):
 def test_compressed_data_that_ends_within_a_record():
     data = ticks()
     data.records[-1] = data.records[-1][:50]
-    result = read(data.to_bytes(packing=1))
+    result = read(data.to_bytes(compression=1))
     assert numbers(result) == list(range(COUNT - 1))
     assert "is truncated" in result.stderr
 
@@ -154,7 +154,7 @@ def test_unusable_header_is_refused(offset, value, complaint):
     assert complaint in read(changed(data.to_bytes(), offset, data.words(value)), status=1).stderr
 
 
-@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"packing": 2}], ids=str)
+@pytest.mark.parametrize("layout", [{}, {"pipe": True}, {"compression": 2}], ids=str)
 def test_changed_bytes_never_crash_or_hang(layout):
     data, chance = ticks(), random.Random(3)
     clock = data.counter(
@@ -215,7 +215,7 @@ def test_the_largest_cpu_number_is_damage():
 
 
 @pytest.mark.parametrize("option", [("-e", "test:tick"), ("--filter", "n > 3")])
-def test_a_filter_for_what_a_cut_has_cost_names_the_cut(option):
+def test_a_filter_for_events_lost_to_truncation_names_the_damage(option):
     data = ticks()
     raw = data.to_bytes()
     end = data.offsets[-1] - 3

@@ -15,14 +15,14 @@ EXPECTED = [(time, time % CPUS, "late" if time > 100 else "early") for time in r
 REAL = "everyday/threads.perf.data"
 
 
-def write_threads(packing=None) -> Path:
+def write_threads(compression=None) -> Path:
     """Each CPU has a file, and the last of them renames the task that all of them sample."""
     directory, data = Path("perf.data"), PerfData()
     directory.mkdir()
     clock = data.counter()
     data.features[24] = data.words(1)
     data.comm(1, "early")
-    data.write(directory / "data", packing=packing)
+    data.write(directory / "data", compression=compression)
     for cpu in range(CPUS):
         data.records.clear()
         for time in range(cpu or CPUS, SAMPLES, CPUS):
@@ -30,7 +30,7 @@ def write_threads(packing=None) -> Path:
             data.end_round()
         if cpu == CPUS - 1:
             data.comm(1, "late", time=100, cpu=cpu)
-        (directory / f"data.{cpu}").write_bytes(data.data_section(packing))
+        (directory / f"data.{cpu}").write_bytes(data.data_section(compression))
     (directory / f"data.{CPUS}").touch()
     return directory
 
@@ -39,9 +39,9 @@ def seen(result) -> list[tuple]:
     return [(top["sample"]["time"], top["sample"]["cpu"], top["comm"]) for top in result.samples]
 
 
-@pytest.mark.parametrize("packing", [None, 1, 2])
-def test_files_are_merged_by_time(packing):
-    result = dump(write_threads(packing))
+@pytest.mark.parametrize("compression", [None, 1, 2])
+def test_files_are_merged_by_time(compression):
+    result = dump(write_threads(compression))
     assert (seen(result), result.stderr) == (EXPECTED, "")
 
 
@@ -51,9 +51,9 @@ def test_every_name_of_the_directory_works(name):
     assert seen(dump(*name)) == EXPECTED
 
 
-@pytest.mark.parametrize("packing", [None, 2])
-def test_window_takes_its_part_of_every_file(packing):
-    result = dump("--time", "0.000000150,0.000000180", write_threads(packing))
+@pytest.mark.parametrize("compression", [None, 2])
+def test_window_takes_its_part_of_every_file(compression):
+    result = dump("--time", "0.000000150,0.000000180", write_threads(compression))
     assert seen(result) == [row for row in EXPECTED if 150 <= row[0] <= 180]
 
 

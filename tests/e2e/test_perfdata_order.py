@@ -19,7 +19,7 @@ SUMMARY = """
         peak = [line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line]
         print(count, late, int(peak[0]) // 1024)
 """
-LAYOUTS = {"file": {}, "pipe": {"pipe": True}, "zstd": {"packing": 1, "chunk_size": 30000}}
+LAYOUTS = {"file": {}, "pipe": {"pipe": True}, "zstd": {"compression": 1, "chunk_size": 30000}}
 each_layout = pytest.mark.parametrize("layout", LAYOUTS)
 
 

@@ -62,10 +62,10 @@ def test_standard_input_gives_the_same(name):
     assert kstrace_calls("-", input=path.read_bytes()) == kstrace_calls(path)
 
 
-def test_packed_file_on_standard_input():
+def test_compressed_file_on_standard_input():
     path = recording("sched.perf.data")
-    packed = subprocess.run(["gzip", "-c", path], capture_output=True, check=True).stdout
-    assert len(dump("-", input=packed).events) == OWN["sched.perf.data"]
+    compressed = subprocess.run(["gzip", "-c", path], capture_output=True, check=True).stdout
+    assert len(dump("-", input=compressed).events) == OWN["sched.perf.data"]
 
 
 def test_counter_whose_name_python_forbids_has_a_stat_handler():
@@ -124,7 +124,7 @@ def test_filter_selects_what_perf_selects(choice):
 
 
 @pytest.mark.parametrize("choice", [["-G"], ["--max-stack", "3"]])
-def test_callchains_are_cut_as_perf_cuts_them(choice):
+def test_callchains_are_truncated_as_by_perf(choice):
     assert_as_perf(recording("stacks.perf.data"), *choice, *symbol_options("stacks.perf.data"))
 
 

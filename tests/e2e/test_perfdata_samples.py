@@ -35,8 +35,8 @@ MACHINES = {
 LAYOUTS = {
     "file": {},
     "pipe": {"pipe": True},
-    "zstd": {"packing": 1, "chunk_size": 100},
-    "zstd2-pipe": {"pipe": True, "packing": 2, "chunk_size": 37},
+    "zstd": {"compression": 1, "chunk_size": 100},
+    "zstd2-pipe": {"pipe": True, "compression": 2, "chunk_size": 37},
 }
 
 

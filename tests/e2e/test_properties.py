@@ -87,7 +87,9 @@ def write_perf(chooser, formats, machine):
         records.append(Record(payload.format.full_name, ts, cpu, pid, payload.values(data.abi)))
     for payload, ts, cpu, pid in sorted(events, key=lambda event: event[2]):
         data.sample(tracepoints[payload.format], ts, cpu, pid, raw=payload)
-    return data.write(pipe=chooser.random() < 0.5, packing=chooser.choice([None, 1, 2])), records
+    return data.write(
+        pipe=chooser.random() < 0.5, compression=chooser.choice([None, 1, 2])
+    ), records
 
 
 @pytest.fixture(params=range(24))

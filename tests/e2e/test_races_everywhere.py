@@ -28,7 +28,7 @@ def perfetto() -> bytes:
 
 # A file or the files of a directory, and the number of events that it has at least.
 SOURCES = {
-    "compressed perf.data": (lambda: small_perf_data(EVENTS // 3).to_bytes(packing=2), EVENTS),
+    "compressed perf.data": (lambda: small_perf_data(EVENTS // 3).to_bytes(compression=2), EVENTS),
     "perf.data directory": (lambda: small_perf_directory(EVENTS // 3), EVENTS),
     "stack dumps": (stack_dumps, 201),
     "perfetto": (perfetto, EVENTS),

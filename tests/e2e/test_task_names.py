@@ -83,7 +83,7 @@ def test_during_a_rename_the_name_is_still_the_old_one():
     assert names(trace.add(TICK(), 3, pid=5)) == ["first", "second", "third"]
 
 
-def test_exec_cuts_the_name_as_the_kernel_does():
+def test_exec_truncates_the_name_as_the_kernel_does():
     trace = Trace().add(SCHED_PROCESS_EXEC(filename="./a-very-long-program-name", pid=5), 1, pid=5)
     assert names(trace.add(TICK(), 2, pid=5))[1] == "a-very-long-pro"
 

@@ -45,18 +45,18 @@ def read(data, reader="pages", status=3):
 
 
 @pytest.mark.parametrize("into_page", [0, 12])
-def test_a_file_cut_off_in_its_data(paged, into_page, reader):
+def test_a_file_truncated_in_its_data(paged, into_page, reader):
     data = paged.to_bytes()
     numbers, _ = read(data[: paged.extents["", 1][2].start + into_page], reader)
     assert numbers == sorted(set(ALL) - on_pages(1, 2, 3))
 
 
-def test_a_file_cut_off_in_its_formats(paged, reader):
+def test_a_file_truncated_in_its_formats(paged, reader):
     _, result = read(paged.to_bytes()[:400], reader, status=1)
     assert result.calls == []
 
 
-def test_no_cut_passes_for_the_whole_trace(paged):
+def test_no_truncated_file_passes_for_the_whole_trace(paged):
     data = paged.to_bytes()
     data_end = paged.extents["", 1][-1].stop
     for length in [5, 14, 20, 30, *range(100, 1500, 350), *range(1500, data_end, data_end // 5)]:
@@ -66,7 +66,7 @@ def test_no_cut_passes_for_the_whole_trace(paged):
 
 
 @pytest.mark.parametrize("name", ["sched.dat", "sched-v6.dat"])
-def test_a_real_file_cut_off(name, reader):
+def test_a_real_file_that_is_truncated(name, reader):
     whole = library_events(recording(name))
     _, result = read(recording(name).read_bytes()[:-6000], reader)
     assert len(result.events) < len(whole)
@@ -189,7 +189,7 @@ def test_naming_an_event_with_a_damaged_format_gives_the_fault(pattern):
     assert "trace.dat: test:tick cannot be read: the format of test:tick" in result.stderr
 
 
-def test_naming_an_instance_that_a_cut_has_cost_names_the_cut():
+def test_naming_an_instance_lost_to_truncation_names_the_damage():
     data = recording("instances.dat").read_bytes()
     Path("trace.dat").write_bytes(data[: len(data) - 20_000])
     result = kstrace("info", "--instance", "irqs", status=1)

@@ -23,7 +23,7 @@ WRITTEN = {
     "zstd": lambda: random_trace(3, compression="zstd", pages_per_chunk=1).write(),
     "zlib-offset": lambda: random_trace(4, **LAYOUTS["zlib"]).offset(10**9).write(),
     "perf": lambda: random_perf_data(5).write(),
-    "perf-compressed": lambda: random_perf_data(6).write(packing=2),
+    "perf-compressed": lambda: random_perf_data(6).write(compression=2),
     "perf-counters": lambda: random_perf_data(7, reads_counters=True).write(pipe=True),
 }
 RECORDED = [
@@ -195,7 +195,7 @@ def test_a_name_from_long_before_on_another_cpu():
     assert table.common_comm.tolist() == ["old", "old", "new"]
 
 
-def test_a_stack_behind_a_long_interrupt_stays_with_its_event():
+def test_a_stack_after_a_long_interrupt_stays_with_its_event():
     trace = Trace(compression="zstd", pages_per_chunk=1)
     trace.add(TICK(n=-1), START, pid=7)
     for n in range(50):

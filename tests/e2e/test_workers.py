@@ -25,7 +25,7 @@ WRITERS = {
     "chunks": write_chunks,
     "zstd stream": write_zstd_stream,
     "stack dumps": write_stack_dumps,
-    "compressed dumps": partial(write_stack_dumps, packing=1, chunk_size=300_000),
+    "compressed dumps": partial(write_stack_dumps, compression=1, chunk_size=300_000),
 }
 FIND_WORKERS = """
 import os, pathlib, signal, sys, time
@@ -151,7 +151,7 @@ def test_256_cpus():
     assert len(result.lines) == events // 256
 
 
-@pytest.mark.parametrize("layout", [{"packing": 1, "chunk_size": 777}, {"pipe": True}], ids=str)
+@pytest.mark.parametrize("layout", [{"compression": 1, "chunk_size": 777}, {"pipe": True}], ids=str)
 def test_a_zstd_stream(layout):
     write_zstd_stream(Path("trace"), **layout)
     piped = {"input": Path("trace").read_bytes()} if "pipe" in layout else {}

@@ -74,12 +74,12 @@ def perfdata():
     for every_part in (False, True):
         yield small_perf_data(every_part=every_part).to_bytes()
         yield small_perf_data(every_part=every_part, byte_order="big").to_bytes(pipe=True)
-    yield small_perf_data(long_size=4).to_bytes(packing=1)
-    yield small_perf_data().to_bytes(pipe=True, packing=2)
+    yield small_perf_data(long_size=4).to_bytes(compression=1)
+    yield small_perf_data().to_bytes(pipe=True, compression=2)
     yield small_perf_stat().to_bytes()
     yield small_perf_stat().to_bytes(pipe=True)
-    for packing in (None, 2):
-        yield b"".join(NEXT_FILE + file for file in small_perf_directory(2, packing).values())
+    for compression in (None, 2):
+        yield b"".join(NEXT_FILE + file for file in small_perf_directory(2, compression).values())
 
 
 def texts():

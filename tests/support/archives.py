@@ -1,4 +1,4 @@
-"""Packs bytes as users' tools do."""
+"""Compresses and archives bytes as users' tools do."""
 
 import io
 import subprocess

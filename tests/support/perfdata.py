@@ -4,7 +4,7 @@ data = PerfData(byte_order="big")
 clock = data.counter("cpu-clock", extra=Part.CALLCHAIN)
 data.comm(7, "worker")
 data.sample(clock, time=1000, cpu=1, pid=7, ip=0x1234, callchain=[USER, 0x1234])
-path = data.write(pipe=True, packing=2)
+path = data.write(pipe=True, compression=2)
 """
 
 from __future__ import annotations
@@ -102,7 +102,7 @@ class PerfData:
         self.records: list[bytes] = []
         self.build_ids: list[bytes] = []
         self.features: dict[int, bytes] = {}  # more of them, by number
-        self.offsets: list[int] = []  # of the records; set by to_bytes(), unless it packs
+        self.offsets: list[int] = []  # of the records; set by to_bytes(), unless it compresses
 
     def counter(self, name="cpu-clock", kind=1, config=0, parts=USUAL_PARTS, extra=0, **more):
         event = Event(name, 100 + len(self.events), kind, config, parts | extra, **more)
@@ -239,7 +239,7 @@ class PerfData:
         raw = start + self.pack("I", 4096) + b"".join(self.metadata.parts())
         return raw + bytes(-len(raw) % 8)
 
-    def _features(self, packing) -> dict[int, bytes]:
+    def _features(self, compression) -> dict[int, bytes]:
         names = self.pack("II", len(self.events), self.attr_size) + b"".join(
             self.attr(event) + self.pack("I", 1) + self._text(event.name) + self.words(event.id)
             for event in self.events
@@ -253,14 +253,14 @@ class PerfData:
             6: self._text(self.architecture),
             7: self.pack("II", self.cpus, self.cpus),
             12: names,
-            27: self.pack("5I", 0, 1, 1, 4, 1 << 20) if packing else b"",
+            27: self.pack("5I", 0, 1, 1, 4, 1 << 20) if compression else b"",
             **self.features,
         }
         return {number: raw for number, raw in sorted(features.items()) if raw}
 
-    def _packed(self, generation: int, chunk_size: int) -> bytes:
-        """One zstd stream for the kernel's records, cut without regard to where they end."""
-        stream, packed, waiting = zstandard.ZstdCompressor().compressobj(), [], []
+    def _compressed(self, generation: int, chunk_size: int) -> bytes:
+        """One zstd stream for the kernel's records, split without regard to where they end."""
+        stream, compressed, waiting = zstandard.ZstdCompressor().compressobj(), [], []
 
         def flush():
             plain = b"".join(waiting)
@@ -270,22 +270,24 @@ class PerfData:
                 raw += stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
                 if generation == 2:
                     raw = self.words(len(raw)) + raw + bytes(-len(raw) % 8)
-                packed.append(self.record((Type.COMPRESSED, Type.COMPRESSED2)[generation - 1], raw))
+                compressed.append(
+                    self.record((Type.COMPRESSED, Type.COMPRESSED2)[generation - 1], raw)
+                )
 
         for record in self.records:
             if int.from_bytes(record[:4], self.abi.byte_order) < Type.ATTR:
                 waiting.append(record)
             else:
                 flush()
-                packed.append(record)
+                compressed.append(record)
         flush()
-        return b"".join(packed)
+        return b"".join(compressed)
 
-    def pipe_header(self, packing=None) -> bytes:
+    def pipe_header(self, compression=None) -> bytes:
         raw = self.words(0x32454C4946524550, 16)
         for event in self.events:
             raw += self.record(Type.ATTR, self.attr(event) + self.words(event.id))
-        features = self._features(packing)
+        features = self._features(compression)
         tracing_data, build_ids = features.pop(1, b""), features.pop(2, b"")
         for number, content in features.items():
             raw += self.record(Type.FEATURE, self.words(number) + content)
@@ -293,15 +295,15 @@ class PerfData:
             raw += self.record(Type.TRACING_DATA, self.pack("II", len(tracing_data), 0))
         return raw + tracing_data + build_ids
 
-    def _file_parts(self, data_size: int, packing) -> tuple[bytes, bytes]:
-        """What stands before the data and behind it."""
+    def _file_parts(self, data_size: int, compression) -> tuple[bytes, bytes]:
+        """What comes before the data and after it."""
         ids = self.words(*(event.id for event in self.events))
         attrs = b"".join(
             self.attr(event) + self.words(104 + 8 * index, 8)
             for index, event in enumerate(self.events)
         )
         data_start = 104 + len(ids) + len(attrs)
-        features = self._features(packing)
+        features = self._features(compression)
         table, place = b"", data_start + data_size + 16 * len(features)
         for content in features.values():
             table += self.words(place, len(content))
@@ -312,14 +314,16 @@ class PerfData:
         header += b"".join(self.abi.number(bitmap >> at, size) for at in range(0, 256, 8 * size))
         return header + ids + attrs, table + b"".join(features.values())
 
-    def data_section(self, packing=None, chunk_size=1000) -> bytes:
-        return self._packed(packing, chunk_size) if packing else b"".join(self.records)
+    def data_section(self, compression=None, chunk_size=1000) -> bytes:
+        return self._compressed(compression, chunk_size) if compression else b"".join(self.records)
 
-    def to_bytes(self, pipe=False, packing=None, chunk_size=1000) -> bytes:
-        """`packing` is the generation of compressed records: 1 or 2."""
-        data = self.data_section(packing, chunk_size)
+    def to_bytes(self, pipe=False, compression=None, chunk_size=1000) -> bytes:
+        """`compression` is the generation of compressed records: 1 or 2."""
+        data = self.data_section(compression, chunk_size)
         head, tail = (
-            (self.pipe_header(packing), b"") if pipe else self._file_parts(len(data), packing)
+            (self.pipe_header(compression), b"")
+            if pipe
+            else self._file_parts(len(data), compression)
         )
         self.offsets = [len(head)]
         for record in self.records:

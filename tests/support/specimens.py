@@ -103,14 +103,14 @@ def small_perf_stat() -> PerfData:
     return data
 
 
-def small_perf_directory(rounds=2, packing=None) -> dict[str, bytes]:
+def small_perf_directory(rounds=2, compression=None) -> dict[str, bytes]:
     """The files of `perf record --threads`, by name."""
     data = small_perf_data(rounds)
     data.features[24] = data.words(1)
     records, data.records = data.records, data.records[:4]
-    files = {"data": data.to_bytes(packing=packing)}
+    files = {"data": data.to_bytes(compression=compression)}
     for half, data.records in enumerate([records[4::2], records[5::2]]):
-        files[f"data.{half}"] = data.data_section(packing)
+        files[f"data.{half}"] = data.data_section(compression)
     return files
 
 

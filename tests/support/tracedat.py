@@ -240,8 +240,8 @@ class _Version7(_File):
         return self.out
 
     def compress(self, data: bytes) -> bytes:
-        packed = (zlib if self.trace.compression == "zlib" else zstandard).compress(bytes(data))
-        return self.pack("II", len(packed), len(data)) + packed
+        compressed = (zlib if self.trace.compression == "zlib" else zstandard).compress(bytes(data))
+        return self.pack("II", len(compressed), len(data)) + compressed
 
     def section_header(self, section: int, description: str, compressed: bool) -> int:
         """Returns where the content starts, for end_section()."""

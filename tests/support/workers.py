@@ -26,7 +26,7 @@ def write_zstd_stream(path: Path, **layout) -> int:
         data.sample(event, 1000 + n, raw=raw)
         if n % 300 == 299:
             data.end_round()
-    data.write(path, **{"packing": 2, "chunk_size": 200_000, **layout})
+    data.write(path, **{"compression": 2, "chunk_size": 200_000, **layout})
     return WAKINGS
 
 
