@@ -9,7 +9,7 @@ from support.handlers import dump
 from support.library import IN_PROCESS
 from support.library import kstrace as library
 from support.perfdata import PerfData, Type
-from support.pftrace import bundle, event, marker, packet, write
+from support.pftrace import bundle, event, field, marker, packet, write
 from support.recordings import recording
 from support.runner import kstrace, run_script
 from support.spans import spans
@@ -113,6 +113,17 @@ def test_an_option_selects_the_same_threads_in_events_and_spans(option, value, p
     wanted = [row for row in spans("thread", path) if row["pid"] in pids]
     assert spans("thread", path, option, value) == wanted
     assert {row["pid"] for row in wanted} == pids
+
+
+def test_a_trace_dat_gets_the_kernels_ids_and_names():
+    kstrace("convert", "--to", "dat", "-o", "copy.dat", *container().write())
+    assert dict(rows("SELECT pid, comm FROM tasks", "copy.dat")) == NAMES
+
+
+def test_a_task_outside_the_namespace_has_its_own_track_in_perfetto():
+    kstrace("convert", "--to", "perfetto", "-o", "out", "-e", "span:thread", *container().write())
+    for tid in 7, 100, 101:
+        assert field(4, {1: tid, 2: tid}) in Path("out").read_bytes()  # a ThreadDescriptor
 
 
 def test_perfs_own_records_do_not_concern_the_thread_with_that_id_in_the_kernel():

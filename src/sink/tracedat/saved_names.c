@@ -28,8 +28,8 @@ struct ks_error *ks_saved_names_follow(struct ks_saved_names *names, const struc
 	const struct ks_name *learnt;
 
 	KS_TRY(ks_tasks_follow(names->learnt, event->type, payload, tid, &learnt));
-	/* perf loses the id of a thread that exits, and with it the name. */
-	if (tid <= 0 || event->tid < 0 || event->comm == unknown)
+	/* perf has no id and no name for a thread that exits, or is outside its PID namespace. */
+	if (tid <= 0 || event->tid <= 0 || event->comm == unknown)
 		return NULL;
 	if (KS_UNLIKELY(!saved)) {
 		KS_TRY_ALLOC(saved = ks_arena_zalloc(&names->arena, sizeof(*saved)));
