@@ -6,7 +6,7 @@
 # make install    honours PREFIX and DESTDIR
 # make deb        builds a Debian package
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PYTHON ?= /usr/bin/python3
 PYTHON_LINK ?= auto
 BUILD ?= build
