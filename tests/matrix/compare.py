@@ -43,7 +43,7 @@ COOKIE = re.compile(r"(?m)\n\t +[0-9a-f]{1,9}$")  # perf's frame for user frames
 # trace-cmd -R prints a string that is pointed to as its address, one that faulted as the bytes
 # after it, no function arguments, and no space before a long time. libtracecmd checks these values.
 WITHOUT_FIELDS = ("dat-clocks", "dat-all-events", "dat-probes", "dat-arguments")
-PLT_STUB = re.compile(r"\S*@plt|(?<= )(_init|\.plt)\+0x\w+")
+PLT_STUB = re.compile(r"\S*@plt(\+0x\w+)?|(?<= )(_init|\.plt)\+0x\w+")
 UNKNOWN_FRAME = re.compile(r"\n\t.*\(\[unknown\]\)")
 AFTER_EXIT = re.compile(r"(?m)^ *:\d+ .*(\n\t.*)*")
 USER_SYMBOL = re.compile(r"(?m)( [0-9a-f]{12}) .*")
@@ -68,13 +68,22 @@ def recordings(system, name) -> list[Path]:
     return paths
 
 
-def read_by(system, program, *arguments) -> str:
+def run(system, program, *arguments) -> subprocess.CompletedProcess:
     command = [*system.command(program), *arguments]
     done = subprocess.run(
         command, capture_output=True, env=environment(isolated()), timeout=TIMEOUT
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout.decode(errors="surrogateescape")
+    return done
+
+
+def read_by(system, program, *arguments) -> str:
+    return run(system, program, *arguments).stdout.decode(errors="surrogateescape")
+
+
+def has_late_events(system, path) -> bool:
+    """perf writes some on a busy machine, and delivers them out of order. kstrace sorts them."""
+    return b"out of order" in run(system, "perf", "script", "-f", "-i", path).stderr
 
 
 def symbol_options(system, name) -> list:
@@ -140,7 +149,11 @@ def test_samples_are_those_of_perf_script(system, name):
         expected = read_by(system, "perf", "script", "-f", "-i", path, *options).splitlines()
         got = perf_text.ours(path, *options)[:-1]
         got, expected = comparable(got, system, name), comparable(expected, system, name)
-        assert_same(cut_like(got, expected) if name == "perf-dwarf" else got, expected)
+        if name == "perf-dwarf":
+            got = cut_like(got, expected)
+        if got != expected and has_late_events(system, path):
+            got, expected = sorted(got), sorted(expected)
+        assert_same(got, expected)
         samples += len(expected)
     assert samples or name == "perf-lock"  # the kernel's locks may see no contention
 
@@ -153,6 +166,8 @@ def test_handlers_get_what_they_get_from_perf(system, name):
     largest = max(recordings(system, name), key=lambda path: path.stat().st_size)
     if name == "perf-lock" and not read_by(system, "perf", "script", "-f", "-i", largest):
         pytest.skip("the kernel's locks saw no contention")
+    if has_late_events(system, largest):
+        pytest.skip("perf delivers some of these events out of order")
     # No programs: perf 6.1 misnames their PLT stubs, and looks for build ids outside --symfs.
     assert_as_perf(largest, "--kallsyms", largest.with_name("kallsyms"), "--symfs", Path.cwd())
 

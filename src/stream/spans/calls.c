@@ -193,8 +193,8 @@ struct ks_error *ks_calls_follow(struct ks_calls *calls, const struct ks_record 
 	KS_TRY_ALLOC(stack = stack_of(calls, event));
 	flags = layout->flags ? ks_field_integer(layout->flags, event->payload) : 0;
 	call = (struct ks_function_call){
-		.function = { ks_field_integer(layout->function, event->payload),
-			      event->type->input->kernel_map },
+		.function = { .ip = ks_field_integer(layout->function, event->payload),
+			      .map = event->type->input->kernel_map },
 		.depth = (int64_t)ks_field_integer(layout->depth, event->payload),
 		.entry_time = event->ts,
 	};
