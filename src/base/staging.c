@@ -22,7 +22,9 @@
 static int remove_content(const char *path, const struct stat *status KS_UNUSED, int kind KS_UNUSED,
 			  struct FTW *position)
 {
-	if (position->level > 0 && strcmp(path + position->base, LOCK_NAME) != 0)
+	/* A lock further down is that of a writer which staged its output once more. */
+	if (position->level > 1 ||
+	    (position->level && strcmp(path + position->base, LOCK_NAME) != 0))
 		remove(path);
 	return 0;
 }

@@ -245,6 +245,16 @@ def test_what_a_killed_run_left_is_removed_but_not_what_a_running_one_uses(outpu
     assert (output.content(), results()) == (before, [output.name])
 
 
+@only("session")
+def test_what_a_killed_run_left_is_removed_with_the_staging_inside_it(output):
+    outer = Path("results/out.json.kstrace-tmp-AAAAAA")
+    for directory in outer, outer / "new.kstrace-tmp-BBBBBB":
+        directory.mkdir()
+        (directory / "kstrace.lock").touch()
+    output.write()
+    assert results() == [output.name]
+
+
 @only("flame", "session")
 def test_a_run_that_is_killed_before_its_report_is_printed(output):
     reading, writing = os.pipe2(os.O_NONBLOCK)
