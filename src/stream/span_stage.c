@@ -490,42 +490,11 @@ static struct ks_error *cut(struct ks_pairer *pairer, const struct ks_record *ga
 	return NULL;
 }
 
-/* A gap is known only at its end, when the spans that ended during it have been delivered. */
-static void doubt_waits(const struct ks_span_stage *stage, struct ks_pairer *pairer,
-			uint64_t gap_start)
+static struct ks_doubt_scope scope_of(const struct ks_span_stage *stage,
+				      const struct ks_pairer *pairer)
 {
-	const struct ks_window *window = &stage->sink_plan->window;
-	uint64_t since = KS_MAX(gap_start, extent_of(stage, pairer, pairer->now).first);
-	uint64_t until = pairer->last_wait_end;
-
-	if (until <= since || until <= ks_window_first(window) || since >= ks_window_last(window))
-		return;
-	pairer->doubted.first = pairer->doubted.last ? KS_MIN(pairer->doubted.first, since) : since;
-	pairer->doubted.last = until;
-}
-
-static void doubt_waits_in(const struct ks_span_stage *stage, struct ks_pairer *pairer,
-			   const struct ks_record *gap)
-{
-	doubt_waits(stage, pairer, gap->gap->since);
-	/* Events that a full buffer dropped are reported at its last one. */
-	if (gap->gap->since == gap->ts && !pairer->dropping_since)
-		pairer->dropping_since = gap->ts;
-}
-
-static void warn_of_doubted_waits(const struct ks_span_stage *stage, struct ks_pairer *pairer)
-{
-	const struct ks_input *input = pairer->instance->input;
-
-	if (pairer->dropping_since)
-		doubt_waits(stage, pairer, pairer->dropping_since);
-	if (!pairer->doubted.last)
-		return;
-	ks_notes_add(&pairer->catalog->notes, KS_NOTE_WARNING,
-		     "between %s and %s, sleeps or waits ended while a CPU was losing events; they "
-		     "count as complete, and are too long if their threads ran on that CPU",
-		     ks_input_time(input, pairer->doubted.first).text,
-		     ks_input_time(input, pairer->doubted.last).text);
+	return (struct ks_doubt_scope){ extent_of(stage, pairer, pairer->now).first,
+					&stage->sink_plan->window };
 }
 
 static struct ks_error *hand_over(const struct ks_span_stage *stage, const struct made_type *made,
@@ -557,7 +526,7 @@ static struct ks_error *follow_other(struct ks_span_stage *stage, const struct k
 		KS_TRY_ALLOC(pairer = pairer_for(stage, i, record));
 		pairer->flags = 0;
 		if (is_gap)
-			doubt_waits_in(stage, pairer, record);
+			ks_doubts_add_gap(&pairer->doubts, scope_of(stage, pairer), record);
 		if (ks_is_final_sum(record))
 			pairer->ends_in_gap = true;
 		else
@@ -579,7 +548,7 @@ static struct ks_error *finish_instance(struct ks_span_stage *stage, size_t inst
 
 		if (!pairer)
 			continue;
-		warn_of_doubted_waits(stage, pairer);
+		ks_doubts_report(&pairer->doubts, scope_of(stage, pairer), pairer->instance->input);
 		pairer->now = extent_of(stage, pairer, latest).last;
 		if (pairer->ends_in_gap)
 			KS_TRY(cut(pairer, &(struct ks_record){ .kind = KS_RECORD_GAP,

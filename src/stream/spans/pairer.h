@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kstrace/model/type_builder.h"
-#include "kstrace/source/window.h"
 #include "kstrace/stream/spans/verdict.h"
+#include "stream/spans/doubts.h"
 #include "stream/spans/output.h"
 
 #define KS_MAX_OPEN_SPANS (1 << 20)
@@ -69,10 +69,8 @@ struct ks_pairer {
 	enum ks_verdict verdict; /* on the record that is being followed */
 	uint16_t flags;		 /* of that record, as in a span */
 	uint64_t now;
-	uint64_t known_since;	     /* the start of the trace, or the end of the last gap */
-	uint64_t last_wait_end;	     /* of a thread's sleep or wait that was not called a guess */
-	uint64_t dropping_since;     /* the start of the first gap that has no end; 0 if none */
-	struct ks_time_span doubted; /* in which such spans ended during gaps; zeroed if none did */
+	uint64_t known_since; /* the start of the trace, or the end of the last gap */
+	struct ks_doubts doubts;
 	struct ks_open_spans open;
 	struct ks_open_spans queued;   /* what waits to begin; only the start counts */
 	bool has_input[KS_MAX_INPUTS]; /* whether it gets events from there */

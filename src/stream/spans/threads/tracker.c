@@ -69,7 +69,7 @@ struct ks_error *ks_tracker_emit(struct ks_tracker *self, struct ks_open_span *t
 	self->complete_spans += is_complete;
 	thread->values[IS_GUESS].number = !is_complete && judge_incomplete(self, thread);
 	if (!thread->values[IS_GUESS].number && ks_state_of(thread) != KS_TASK_RUNNING)
-		self->pairer.last_wait_end = self->pairer.now;
+		self->pairer.doubts.last_wait_end = self->pairer.now;
 	if (KS_UNLIKELY(self->pairer.reports_waits) && ks_state_of(thread) == KS_TASK_RUNNABLE)
 		KS_TRY(report_wait(self, thread->owner.common_pid, thread->start,
 				   !thread->lacks_end));
