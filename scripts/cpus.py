@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import kstrace
 from kstrace.analysis import Analysis, Column, Number, Row, Tally, Window
 from kstrace.analysis.series import Series
-from kstrace.analysis.spans import SpansInWindow
-from kstrace.analysis.unknown_time import CPU_WAITS, UnknownTime, find_holes, find_other_gaps
+from kstrace.analysis.spans import CPU_WAITS, SpansInWindow
+from kstrace.analysis.unknown_time import UnknownTime, find_holes, find_other_gaps
 
 SHADES, UNKNOWN_SHADE, CHART_WIDTH = "_.:-=+*#", "?", 50
 HIDING_FILTERS = ("time", "pid", "tid", "comm", "filter")

@@ -16,11 +16,16 @@ from collections.abc import Callable, Iterable, Iterator
 import kstrace
 from kstrace.analysis import Analysis, Column, Row
 from kstrace.analysis.sorting import ExternalSort
-from kstrace.analysis.spans import SpansInWindow, by_thread, latest, warn_of_kernel_filters
+from kstrace.analysis.spans import (
+    CPU_WAITS,
+    SpansInWindow,
+    by_thread,
+    latest,
+    warn_of_kernel_filters,
+)
 from kstrace.analysis.worst import PLACE, WorstSpans, add_worst_option, print_worst
 
 STATES = ("running", "runnable", "preempted", "sleeping", "uninterruptible", "idle", "stopped")
-WAITING = ("runnable", "preempted")
 ASLEEP = 'state != "running" && state != "runnable" && state != "preempted"'
 WHOLE_WAIT = 'complete == 1 && (state == "runnable" || state == "preempted")'
 MEASURES = {
@@ -32,7 +37,7 @@ MEASURES = {
 SORT_KEYS = {**MEASURES, "worst": "max_wait_ns"}
 STATES_IN = {
     "running": ("running",),
-    "waiting": WAITING,
+    "waiting": CPU_WAITS,
     "sleeping": ("sleeping", "idle", "stopped"),
     "io": ("uninterruptible",),
 }
@@ -135,7 +140,7 @@ def lacks_wakeups(times: Times) -> bool:
         _, _, state, _, complete, is_guess = group.key
         if state == "runnable":
             return False
-        has_sleeps |= state not in ("running", *WAITING) and bool(complete or is_guess)
+        has_sleeps |= state not in ("running", *CPU_WAITS) and bool(complete or is_guess)
     return has_sleeps
 
 
@@ -158,11 +163,11 @@ def describe_thread(groups: list[kstrace.Group], trusts_edges: bool) -> Row:
         if is_certain(group, trusts_edges):
             times[state] += group.total
         else:
-            is_awake = has_end and state in ("running", *WAITING)
+            is_awake = has_end and state in ("running", *CPU_WAITS)
             times["running_or_waiting" if is_awake else "unknown"] += group.total
         incomplete += 0 if complete else group.total
         runs += group.count * (state == "running")
-        if complete and state in WAITING:
+        if complete and state in CPU_WAITS:
             worst_wait = max(worst_wait, group.max)
     pid, task = latest(groups).key[:2]
     return {
@@ -220,12 +225,12 @@ def rank_threads(times: Iterable[kstrace.Group], trusts_edges: bool) -> External
     ranked: ExternalSort[Row] = ExternalSort(
         lambda row: -sum(row[key] for key in keys), None if options.plot else analysis.row_limit
     )
-    states, is_by_worst = STATES_IN.get(sort, WAITING), sort == "worst"
+    states, is_by_worst = STATES_IN.get(sort, CPU_WAITS), sort == "worst"
     for groups in by_thread(times):
         at_most = 0
         for group in groups:
             state = group.key[2]
-            if state in states or (state in WAITING and not is_certain(group, trusts_edges)):
+            if state in states or (state in CPU_WAITS and not is_certain(group, trusts_edges)):
                 at_most += group.max if is_by_worst else group.total
         if not ranked.skips(-at_most):
             ranked.add(describe_thread(groups, trusts_edges))

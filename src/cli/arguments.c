@@ -354,18 +354,6 @@ bool ks_arguments_have_trace(const struct ks_arguments *arguments)
 	return arguments->paths.count || default_trace();
 }
 
-static void warn_of_kept_frames(struct ks_catalog *catalog)
-{
-	for (size_t i = 0; i < catalog->inputs.count; i++) {
-		const struct ks_input *input = catalog->inputs.items[i];
-
-		if (strcmp(input->format, "text") == 0 || strcmp(input->format, "Perfetto") == 0)
-			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
-				     "--no-inline has no effect on the frames that %s holds",
-				     input->path);
-	}
-}
-
 struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
 					 struct ks_trace **trace)
 {
@@ -378,8 +366,5 @@ struct ks_error *ks_arguments_open_trace(const struct ks_arguments *arguments,
 			"in this directory; to record one: `trace-cmd record -e sched sleep 1`");
 	options.paths = arguments->paths.count ? arguments->paths.items : &fallback;
 	options.path_count = KS_MAX(arguments->paths.count, 1);
-	KS_TRY(ks_progress_open_trace(&options, trace));
-	if (options.frames.inlining == KS_INLINE_NONE)
-		warn_of_kept_frames(&(*trace)->catalog);
-	return NULL;
+	return ks_progress_open_trace(&options, trace);
 }

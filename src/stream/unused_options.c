@@ -27,6 +27,18 @@ static bool selects_places(const struct ks_trace_options *options)
 	return false;
 }
 
+static void warn_of_kept_frames(struct ks_catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->inputs.count; i++) {
+		const struct ks_input *input = catalog->inputs.items[i];
+
+		if (strcmp(input->format, "text") == 0 || strcmp(input->format, "Perfetto") == 0)
+			ks_notes_add(&catalog->notes, KS_NOTE_WARNING,
+				     "--no-inline has no effect on the frames that %s holds",
+				     input->path);
+	}
+}
+
 void ks_warn_of_unused_options(struct ks_trace *trace, const struct ks_trace_options *options)
 {
 	const struct ks_source_options *source = &options->source;
@@ -50,6 +62,8 @@ void ks_warn_of_unused_options(struct ks_trace *trace, const struct ks_trace_opt
 		if (checks[i].is_unused)
 			ks_notes_add(&trace->catalog.notes, KS_NOTE_WARNING,
 				     "%s is used only for %s", checks[i].name, checks[i].use);
+	if (options->frames.inlining == KS_INLINE_NONE)
+		warn_of_kept_frames(&trace->catalog);
 	if (!options->max_stack && selects_places(options) && !has_format(trace, "perf.data"))
 		ks_notes_add(&trace->catalog.notes, KS_NOTE_WARNING,
 			     "-G leaves out the stacks by which -S and --dsos select tracepoints; "

@@ -100,7 +100,7 @@ def test_the_arguments_of_open(traces):
     assert messages.count("TraceWarning") == 3
     assert all(f"--{name} is used only" in messages for name in ("symfs", "formats", "srcline"))
     source = "import kstrace; kstrace.open('trace.txt', inline=False)"
-    assert "inline=False has no effect" in python("-c", source).stderr
+    assert "--no-inline has no effect" in python("-c", source).stderr
 
 
 def test_a_baseline_gets_perfs_values_too():

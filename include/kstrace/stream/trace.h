@@ -25,8 +25,7 @@ struct ks_trace {
 	/* By input index: the first input that has the same boot and clock, as far as they tell. */
 	uint8_t timelines[KS_MAX_INPUTS];
 	struct ks_memo memo; /* what takes a pass to find, so the catalog's is not locked for it */
-	atomic_bool
-		*is_unpairable; /* by type index: it lacks fields that a pass needed for a span */
+	atomic_bool *is_unpairable; /* by type index: it lacks fields that a span needed */
 	struct ks_filter *filter;
 	uint32_t max_stack;
 	struct ks_frame_options frames;

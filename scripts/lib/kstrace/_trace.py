@@ -15,7 +15,7 @@ from _kstrace import Event, UsageError
 
 from . import _query
 from ._query import Names, Numbers, Query, Time
-from ._reader import Reader, warn
+from ._reader import Reader
 from ._tuples import Field, Loss
 
 if TYPE_CHECKING:
@@ -62,10 +62,6 @@ def open(
     )
     trace = Trace(core, allow_damage=allow_damage)
     trace._reader.report()
-    if inline is not None and not inline:
-        for each in trace.info["inputs"]:
-            if each["format"] in ("text", "Perfetto"):
-                warn(f"inline=False has no effect on the frames that {each['path']} holds")
     return trace
 
 

@@ -1,10 +1,10 @@
 #include "source/text/survey.h"
 
-#include "kstrace/model/tasks.h"
 #include <inttypes.h>
 
 #include "kstrace/base/cursor.h"
 #include "kstrace/base/extract.h"
+#include "kstrace/model/tasks.h"
 #include "source/known_events/layouts.h"
 #include "source/text/report.h"
 

@@ -11,7 +11,8 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kstrace.analysis.sorting import ExternalSort
-from kstrace.analysis.timeline import CPU_WAITS, ThreadSpan, Timeline
+from kstrace.analysis.spans import CPU_WAITS
+from kstrace.analysis.timeline import ThreadSpan, Timeline
 
 if TYPE_CHECKING:
     from kstrace import Trace

@@ -9,6 +9,8 @@ from typing import Any
 import kstrace
 from kstrace.analysis.report import Analysis, Row, largest_first
 
+# States of span:thread. Such a span does not begin with a switch on the CPU that it names.
+CPU_WAITS = ("runnable", "preempted")
 _FIRST, _LAST = attrgetter("first"), attrgetter("last")
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kstrace import UsageError
 from kstrace.analysis.sorting import ExternalSort
+from kstrace.analysis.spans import CPU_WAITS
 
 if TYPE_CHECKING:
     from kstrace import Event, Trace
 
 MIGRATION, COMPLETION = "sched:sched_migrate_task", "block:block_rq_complete"
 THREAD, CONTEXTS = "span:thread", {"span:irq": "hardirq", "span:softirq": "softirq"}
-CPU_WAITS = ("runnable", "preempted")
 BIRTH = "sched_wakeup_new"  # the `wakeup_event` of a thread's first span
 UNKNOWN_PRIO = -2
 

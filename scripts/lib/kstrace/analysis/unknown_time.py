@@ -7,13 +7,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 import kstrace
+from kstrace.analysis.spans import CPU_WAITS
 from kstrace.intervals import FOREVER, merged
 
 Interval = tuple[int, int]
 
 POWER_SPANS = ("span:cpu_idle", "span:cpu_frequency")
-# Their spans do not begin with a switch on the CPU that they name.
-CPU_WAITS = ("runnable", "preempted")
 
 
 def find_holes(trace: kstrace.Trace) -> list[Interval]:
