@@ -23,7 +23,9 @@ from .commands import NAMES, NEEDS, Command, Outcome, available_commands, info
 from .files import intact, is_compressed, parts_of, save
 
 _PLACE = re.compile(r"\b(bytes?|line) \d+|this is text|is truncated|header, but no events")
-_FROM_AN_ANALYSIS = re.compile(r"^(?!kstrace|export)[a-z-]+: (?!warning)", re.MULTILINE)
+_FROM_AN_ANALYSIS = re.compile(
+    r"^(?!kstrace|export)[a-z-]+: (?!warning)|^kstrace: found no samples", re.MULTILINE
+)
 
 
 def _run(command: Command, file: str, data: bytes) -> Outcome:
