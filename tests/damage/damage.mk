@@ -14,8 +14,9 @@ check-damage: install-check-packages
 		$(DAMAGE_COMMANDS)
 
 # The sanitizers would load the system's libstdc++, which is too old for that pyarrow.
+# Leaks are not checked: that Python frees little at its exit, and its stacks do not show whose they are.
 check-damage-parquet: install-build-packages conda-environment
 	@+$(BUILD_ALL) PYTHON='$(CONDA_ENVIRONMENT)/bin/python' BUILD=build-conda-asan \
 		SANITIZE=address,undefined
 	LD_LIBRARY_PATH='$(CONDA_ENVIRONMENT)/lib' KSTRACE_BUILD=build-conda-asan PYTHONPATH=tests \
-		'$(CONDA_ENVIRONMENT)/bin/python' -m damage.campaign $(DAMAGE_CASES) parquet
+		ASAN_OPTIONS=detect_leaks=0 '$(CONDA_ENVIRONMENT)/bin/python' -m damage.campaign $(DAMAGE_CASES) parquet
