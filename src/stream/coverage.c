@@ -259,7 +259,8 @@ struct ks_error *ks_coverage_pass_step(struct ks_coverage_pass *pass, const stru
 	return ks_memo_get(&pass->trace->memo, &memo_key, make_coverage, pass, &coverage);
 }
 
-struct ks_error *ks_coverage_prepare(struct ks_trace *trace, struct ks_observer *observer)
+struct ks_error *ks_coverage_get(struct ks_trace *trace, struct ks_observer *observer,
+				 const struct ks_coverage **coverage)
 {
 	KS_AUTO(ks_coverage_pass) *pass = NULL;
 
@@ -273,12 +274,6 @@ struct ks_error *ks_coverage_prepare(struct ks_trace *trace, struct ks_observer 
 		if (observer)
 			KS_TRY(observer->observe(observer, empty));
 	}
-	return NULL;
-}
-
-struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverage **coverage)
-{
-	KS_TRY(ks_coverage_prepare(trace, NULL));
 	*coverage = ks_memo_find(&trace->memo, &memo_key);
 	return NULL;
 }

@@ -46,12 +46,10 @@ struct ks_coverage {
 
 /*
  * It leaves out pipes, and an input that is its timeline's only one and has its events in one
- * instance. The result lives as long as the trace.
+ * instance. The result lives as long as the trace. The observer, or NULL, sees empty batches.
  */
-struct ks_error *ks_coverage_get(struct ks_trace *trace, const struct ks_coverage **coverage);
-
-/* Makes the pass now, if it is still to be made. The observer, or NULL, sees empty batches. */
-struct ks_error *ks_coverage_prepare(struct ks_trace *trace, struct ks_observer *observer);
+struct ks_error *ks_coverage_get(struct ks_trace *trace, struct ks_observer *observer,
+				 const struct ks_coverage **coverage);
 
 /* The same in steps. The pass is NULL if the coverage is known. */
 struct ks_coverage_pass;

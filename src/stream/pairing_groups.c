@@ -262,7 +262,7 @@ struct ks_error *ks_group_instances(struct ks_trace *trace, const struct ks_part
 				 .has_ingredient = has_ingredient };
 
 	KS_TRY_ALLOC(has_ingredient);
-	KS_TRY(ks_coverage_get(trace, &self.coverage));
+	KS_TRY(ks_coverage_get(trace, NULL, &self.coverage));
 	if (request.copies && catalog->instances.count > catalog->inputs.count)
 		KS_TRY(find_copies(&self));
 	find_holders(&self);

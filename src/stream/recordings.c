@@ -159,7 +159,7 @@ struct ks_error *ks_find_recordings(struct ks_trace *trace, struct ks_part *part
 {
 	const struct ks_coverage *coverage;
 
-	KS_TRY(ks_coverage_get(trace, &coverage));
+	KS_TRY(ks_coverage_get(trace, NULL, &coverage));
 	for (size_t i = 0; i < trace->sources.count; i++)
 		parts[i] = (struct ks_part){ .recording = (uint8_t)i };
 	for (size_t i = 0; i < trace->sources.count; i++)
@@ -233,8 +233,7 @@ struct ks_error *ks_warn_of_joining_inputs(struct ks_trace *trace, struct ks_obs
 
 	if (trace->sources.count == 1)
 		return NULL;
-	KS_TRY(ks_coverage_prepare(trace, observer));
-	KS_TRY(ks_coverage_get(trace, &coverage));
+	KS_TRY(ks_coverage_get(trace, observer, &coverage));
 	KS_TRY(ks_find_recordings(trace, parts));
 	warn_of_repeated_events(&catalog->notes, coverage);
 	for (size_t i = 0; i < trace->sources.count; i++)

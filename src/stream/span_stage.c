@@ -227,7 +227,7 @@ static struct ks_error *join_parts(struct ks_span_stage *stage, struct ks_trace 
 	uint64_t ends[KS_MAX_INPUTS] = { 0 }; /* by recording */
 	const struct ks_coverage *coverage;
 
-	KS_TRY(ks_coverage_get(trace, &coverage));
+	KS_TRY(ks_coverage_get(trace, NULL, &coverage));
 	KS_TRY(ks_find_recordings(trace, parts));
 	ks_warn_of_seams(trace, parts);
 	for (size_t i = 0; i < trace->catalog.types.count; i++)

@@ -51,12 +51,11 @@ static struct ks_time_span time_of(const struct ks_span_stage *stage,
 }
 
 static struct ks_error *add_times(const struct ks_span_stage *stage, struct ks_trace *trace,
-				  struct ks_observer *observer, ks_time_spans *times)
+				  const struct ks_coverage *coverage, struct ks_observer *observer,
+				  ks_time_spans *times)
 {
 	const struct ks_catalog *catalog = &trace->catalog;
-	const struct ks_coverage *coverage;
 
-	KS_TRY(ks_coverage_get(trace, &coverage));
 	for (size_t i = 0; i < catalog->instances.count; i++) {
 		const struct ks_input *input = catalog->instances.items[i]->input;
 		struct ks_time_span span =
@@ -80,6 +79,7 @@ struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_even
 	const struct ks_filter *filters[] = { trace->filter, NULL };
 	struct ks_plan plan = { .wants = wants };
 	KS_AUTO(ks_span_stage) *stage = NULL;
+	const struct ks_coverage *coverage;
 
 	KS_TRY_ALLOC(wants);
 	for (size_t i = 0; i < trace->sources.count; i++)
@@ -88,7 +88,7 @@ struct ks_error *ks_find_span_times(struct ks_trace *trace, const struct ks_even
 					      trace->catalog.inputs.items[i]->path);
 	wants[span->index] = KS_WANT_EVENTS;
 	KS_TRY(ks_filter_narrow_window(trace->filter, &plan.window, &arena));
-	KS_TRY(ks_coverage_prepare(trace, observer));
+	KS_TRY(ks_coverage_get(trace, observer, &coverage));
 	KS_TRY(ks_span_stage_create(trace, &plan, filters, &stage));
-	return stage ? add_times(stage, trace, observer, times) : NULL;
+	return stage ? add_times(stage, trace, coverage, observer, times) : NULL;
 }
