@@ -13,11 +13,11 @@ void ks_names_deinit(struct ks_names *names)
 	ks_arena_deinit(&names->arena);
 }
 
-const struct ks_name *ks_names_intern(struct ks_names *names, const void *text, size_t size)
+const struct ks_name *ks_names_intern_unshared(struct ks_names *names, const void *text,
+					       size_t size)
 {
 	uint64_t key = ks_hash_bytes(text, size);
 	struct ks_name *name;
-	KS_LOCKED(&names->lock);
 
 	/* Names with the same hash take the following keys. */
 	for (; (name = ks_table_find(&names->by_hash, key)); key++)
@@ -30,4 +30,11 @@ const struct ks_name *ks_names_intern(struct ks_names *names, const void *text, 
 	name->size = (uint32_t)size;
 	memcpy(name->text, text, size);
 	return ks_table_set(&names->by_hash, key, name) ? name : NULL;
+}
+
+const struct ks_name *ks_names_intern(struct ks_names *names, const void *text, size_t size)
+{
+	KS_LOCKED(&names->lock);
+
+	return ks_names_intern_unshared(names, text, size);
 }

@@ -23,3 +23,6 @@ void ks_names_deinit(struct ks_names *names);
 
 /* The name lives as long as `names`. NULL when memory runs out. */
 const struct ks_name *ks_names_intern(struct ks_names *names, const void *text, size_t size);
+/* The same without the lock, for names that only one thread uses at a time. */
+const struct ks_name *ks_names_intern_unshared(struct ks_names *names, const void *text,
+					       size_t size);

@@ -88,7 +88,7 @@ static struct ks_cell common_cell(struct ks_cell_reader *reader, enum ks_cell_or
 		return number_cell(event->key, false);
 	default:
 		name = reader->catalog->instances.items[event->instance]->name;
-		return text_cell(ks_names_intern(&reader->texts, name, strlen(name)));
+		return text_cell(ks_names_intern_unshared(&reader->texts, name, strlen(name)));
 	}
 }
 

@@ -56,7 +56,7 @@ static bool add(struct ks_pprof_tables *self, struct ks_names *table, const void
 		uint64_t *id)
 {
 	size_t count = table->by_hash.count;
-	const struct ks_name *known = ks_names_intern(table, key, size);
+	const struct ks_name *known = ks_names_intern_unshared(table, key, size);
 
 	self->out.failed |= !known;
 	*id = known ? known->index + 1 : 1;

@@ -59,8 +59,8 @@ static void add_sample_type(struct writer *self, const char *name, const char *u
 
 static const struct ks_name *find_event(struct writer *self, const struct ks_stack *stack)
 {
-	return ks_names_intern(&self->events, stack->type->full_name,
-			       strlen(stack->type->full_name));
+	return ks_names_intern_unshared(&self->events, stack->type->full_name,
+					strlen(stack->type->full_name));
 }
 
 /* pprof shows the first counter at the start, or else the first tracepoint. */

@@ -63,7 +63,8 @@ static struct ks_error *intern_frame(struct ks_stacks *self, struct ks_frame fra
 		described.ip = frame.ip;
 	}
 	KS_TRY_ALLOC(KS_RESERVE(&self->frames, self->frames.count + 1));
-	KS_TRY_ALLOC(known = ks_names_intern(&self->known_frames, &described, sizeof(described)));
+	KS_TRY_ALLOC(known = ks_names_intern_unshared(&self->known_frames, &described,
+						      sizeof(described)));
 	if (known->index == self->frames.count)
 		self->frames.items[self->frames.count++] = (const void *)known->text;
 	if (!symbol && frame.map && ks_dso_is_stripped(frame.map->dso))
@@ -201,7 +202,7 @@ struct ks_error *ks_stacks_find(struct ks_stacks *self, const struct ks_record *
 	stack = (void *)self->key.data;
 	stack->depth = (uint32_t)depth;
 	KS_TRY(describe(self, record, ks_record_sample(record, &neutral), stack));
-	KS_TRY_ALLOC(known = ks_names_intern(&self->known_stacks, stack, size));
+	KS_TRY_ALLOC(known = ks_names_intern_unshared(&self->known_stacks, stack, size));
 	if (known->index == self->sums.count)
 		self->sums.items[self->sums.count++] =
 			(struct ks_stack_sum){ .stack = (const void *)known->text };
