@@ -124,7 +124,7 @@ static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct ks_workers *pool = worker->pool;
-	KS_LOCKED(&pool->lock);
+	KS_LOCKED_IN_PROCESS(&pool->lock);
 
 	while (!pool->must_stop) {
 		if (!pool->queue) {
@@ -179,7 +179,7 @@ static struct ks_job *find_queued_like(const struct ks_workers *pool, const stru
 
 void ks_workers_finish(struct ks_workers *workers, struct ks_job *job)
 {
-	KS_LOCKED(&workers->lock);
+	KS_LOCKED_IN_PROCESS(&workers->lock);
 
 	if (job->is_queued)
 		run_job(workers, job, 0);
@@ -195,7 +195,7 @@ void ks_workers_finish(struct ks_workers *workers, struct ks_job *job)
 
 void ks_workers_cancel(struct ks_workers *workers, struct ks_job *job)
 {
-	KS_LOCKED(&workers->lock);
+	KS_LOCKED_IN_PROCESS(&workers->lock);
 
 	if (job->is_queued)
 		dequeue(workers, job);

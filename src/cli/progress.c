@@ -81,7 +81,7 @@ void ks_progress_erase(void)
 {
 	if (!is_on())
 		return;
-	KS_LOCKED(&lock);
+	KS_LOCKED_IN_PROCESS(&lock);
 	erase();
 }
 
@@ -89,7 +89,7 @@ void ks_progress_stop(void)
 {
 	if (!is_on())
 		return;
-	KS_LOCKED(&lock);
+	KS_LOCKED_IN_PROCESS(&lock);
 	erase();
 	line.next_time = UINT64_MAX;
 	owner = 0;
@@ -107,7 +107,7 @@ void ks_progress_advance(const struct ks_batch *batch)
 
 	if (!is_on())
 		return;
-	KS_LOCKED(&lock);
+	KS_LOCKED_IN_PROCESS(&lock);
 	if (!batch) {
 		erase();
 		line.share = -1;
@@ -133,7 +133,7 @@ static void *show_opening(void *has_opened)
 
 		if (sem_clockwait(has_opened, CLOCK_MONOTONIC, &deadline) == 0)
 			return NULL;
-		KS_LOCKED(&lock);
+		KS_LOCKED_IN_PROCESS(&lock);
 		if (is_due())
 			show("opening");
 	}
@@ -173,7 +173,7 @@ static void make_way(int fd, struct ks_bytes text)
 	if (is_pipe(fd)) {
 		ks_progress_stop();
 	} else if (isatty(fd)) {
-		KS_LOCKED(&lock);
+		KS_LOCKED_IN_PROCESS(&lock);
 		erase();
 		line.is_line_taken = text.data[text.size - 1] != '\n';
 		line.next_time = ks_clock_now() + DELAY;
@@ -187,7 +187,7 @@ static void show_for_script(const char *text)
 	if (!is_on())
 		return;
 	ks_text_puts(&shown, text, KS_TEXT_TERMINAL);
-	KS_LOCKED(&lock);
+	KS_LOCKED_IN_PROCESS(&lock);
 	if (is_due())
 		show(ks_buffer_string(&shown));
 }

@@ -1,7 +1,8 @@
 #include "kstrace/print/tep.h"
 
 #include <event-parse.h>
-#include <pthread.h>
+
+#include "kstrace/base/thread.h"
 
 /* It guards the globals of the library's parser. */
 static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,11 +21,11 @@ struct tep_handle *ks_tep_create(const struct ks_input *input)
 
 void ks_tep_lock(void)
 {
-	pthread_mutex_lock(&parser_lock);
+	ks_lock(&parser_lock);
 	tep_set_loglevel(TEP_LOG_NONE);
 }
 
 void ks_tep_unlock(void)
 {
-	pthread_mutex_unlock(&parser_lock);
+	ks_unlock(&parser_lock);
 }

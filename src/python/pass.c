@@ -17,7 +17,7 @@ static void stop_all_at_exit(void)
 	for (struct ks_py_pass *pass = newest_pass; pass; pass = pass->older) {
 		if (pass->process != getpid())
 			continue;
-		KS_LOCKED(&pass->lock);
+		KS_LOCKED_IN_PROCESS(&pass->lock);
 		ks_py_pass_stop(pass);
 	}
 }

@@ -38,7 +38,7 @@ static struct ks_error *start_stream(struct ks_py_pass *self)
 		.base_filter = self->request.base_filter,
 		.filter = self->request.filter
 	};
-	KS_LOCKED(&self->lock);
+	KS_LOCKED_IN_PROCESS(&self->lock);
 
 	return ks_stream_create(self->trace->trace, &options, &self->stream);
 }
@@ -76,7 +76,7 @@ bool ks_py_pass_run_without_gil(struct ks_py_pass *self,
 	if (!self->stream)
 		error = start_stream(self);
 	if (!error) {
-		KS_LOCKED(&self->lock);
+		KS_LOCKED_IN_PROCESS(&self->lock);
 		error = self->stream ? work(self, rows) : NULL;
 	}
 	Py_END_ALLOW_THREADS

@@ -74,7 +74,7 @@ static void *load_in_background(void *argument)
 	struct ks_py_pass *self = argument;
 
 	while (self->loads_in_background && !self->has_ended) {
-		KS_LOCKED(&self->lock);
+		KS_LOCKED_IN_PROCESS(&self->lock);
 
 		if (!self->stream)
 			break;

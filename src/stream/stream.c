@@ -189,7 +189,7 @@ static struct ks_error *fill(struct ks_stream *stream, struct ks_batch *batch, b
 /* NULL if the stream must stop. */
 static struct ks_batch *wait_for_room(struct ks_stream *stream)
 {
-	KS_LOCKED(&stream->lock);
+	KS_LOCKED_IN_PROCESS(&stream->lock);
 
 	while (stream->filled - stream->released == QUEUE_SIZE && !stream->must_stop)
 		pthread_cond_wait(&stream->changed, &stream->lock);
@@ -198,7 +198,7 @@ static struct ks_batch *wait_for_room(struct ks_stream *stream)
 
 static void publish(struct ks_stream *stream, bool is_end, struct ks_error *error)
 {
-	KS_LOCKED(&stream->lock);
+	KS_LOCKED_IN_PROCESS(&stream->lock);
 
 	stream->filled += !is_end;
 	stream->has_ended = is_end;
@@ -427,7 +427,7 @@ static void wait_briefly(struct ks_stream *stream)
 
 static struct ks_error *take_queued(struct ks_stream *stream, const struct ks_batch **batch)
 {
-	KS_LOCKED(&stream->lock);
+	KS_LOCKED_IN_PROCESS(&stream->lock);
 
 	stream->released += stream->has_lent;
 	/* The reader is woken for half a queue at a time, which saves most of the wakeups. */

@@ -137,8 +137,9 @@ def test_a_script_may_end_while_it_is_reading(long_trace):
 
 
 def test_a_forked_child_reads_anew_but_cannot_go_on(long_trace):
-    source = """if True:
+    source = f"""if True:
         import kstrace, os, sys
+        {runner.before_forking()}
         trace = kstrace.open(sys.argv[1])
         events = trace.events()
         next(events)

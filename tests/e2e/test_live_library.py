@@ -82,7 +82,8 @@ def test_a_signal_ends_python_as_usual_and_leaves_no_instance(tracefs, number):
 
 
 def test_a_forked_child_leaves_the_instance_alone(tracefs):
-    source = """
+    source = f"""
+        {runner.before_forking()}
         with kstrace.live("tick") as live:
             if not os.fork():
                 raise SystemExit

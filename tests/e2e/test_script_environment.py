@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support.events import SCHED_WAKING, TICK
 from support.recordings import recording
-from support.runner import TIMEOUT, kstrace, python, run_script, write_script
+from support.runner import TIMEOUT, before_forking, kstrace, python, run_script, write_script
 from support.specimens import small_perf_data, small_trace
 from support.tracedat import Trace
 
@@ -133,6 +133,7 @@ def test_workers_of_multiprocessing_can_import_the_script(path, method):
         from concurrent.futures import ProcessPoolExecutor
         import perf_trace_context
         from perf_trace_context import common_pc
+        {before_forking()}
 
         def names():
             return [name for name in dir(perf_trace_context) if name.startswith(("common", "perf"))]
@@ -145,8 +146,9 @@ def test_workers_of_multiprocessing_can_import_the_script(path, method):
 
 
 def test_a_forked_child_that_returns_does_not_wait_for_ever(path):
-    source = """
+    source = f"""
         import os
+        {before_forking()}
         def test__tick(n):
             if os.fork():
                 print(os.waitstatus_to_exitcode(os.wait()[1]))

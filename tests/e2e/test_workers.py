@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 from support.bulk import write_many_types, write_trace
-from support.runner import finish, kstrace, python, sanitizer_libraries, start, write_script
+from support.runner import (
+    before_forking,
+    finish,
+    kstrace,
+    python,
+    sanitizer_libraries,
+    start,
+    write_script,
+)
 from support.specimens import small_trace
 from support.stack_dumps import INLINED_CALLS
 from support.workers import (
@@ -223,10 +231,11 @@ def test_a_script_that_stops_early(recording):
 
 
 def test_a_script_that_forks(recording):
-    # A sanitizer's allocator may be locked at the fork, and then the child cannot free memory.
+    # At the child's exit, a sanitizer would report the parent's threads and their memory.
     leave = "os._exit" if sanitizer_libraries() else "sys.exit"
     source = f"""{FIND_WORKERS}
 import kstrace
+{before_forking()}
 trace = kstrace.open(sys.argv[1])
 for n, event in enumerate(trace.events()):
     if n == int(sys.argv[2]) // 2:
@@ -237,6 +246,26 @@ print(n + 1)
 """
     result = outcome_for_any_count(python, "-Wignore", "-c", source, *recording)
     assert result.lines == ["5", str(recording[1])]
+
+
+@pytest.mark.skipif(bool(sanitizer_libraries()), reason="a sanitizer's allocator may stay locked")
+@pytest.mark.parametrize("count", [2, 8])
+def test_a_child_can_unwind_whatever_the_parents_threads_were_doing(count):
+    write_stack_dumps(Path("dumps.data"))
+    source = """
+import kstrace, os, signal, sys
+for _ in range(40):
+    trace = kstrace.open("dumps.data")
+    events = trace.events()
+    next(events)
+    if not os.fork():
+        signal.alarm(60)
+        print(len([event.callchain for event in trace.events()]), flush=True)
+        os._exit(0)
+    if os.wait()[1]:
+        sys.exit("the child hung")
+"""
+    assert python("-Wignore", "-c", source, env=threads(count)).lines == [str(DUMPS)] * 40
 
 
 def test_ctrl_c(recording):

@@ -49,6 +49,13 @@ def sanitizer_libraries() -> list[str]:
     return runtime and runtime + re.findall(r"/\S+/libstdc\+\+\.so\S*", linked)
 
 
+def before_forking() -> str:
+    """A line for a script that forks. A sanitizer's allocator, unlike libc's, stays locked in the
+    child if another thread was in it, so there a fork must wait until the others sleep."""
+    helper = str(Path(__file__).with_name("quiet_fork.py"))
+    return f"import runpy; runpy.run_path({helper!r})" if sanitizer_libraries() else ""
+
+
 def environment(extra=None) -> dict[str, str]:
     """The environment for a run. In `extra`, None removes a variable."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}

@@ -3,6 +3,8 @@
  * fails. `base_test text STYLE` escapes standard input, for test_base.py to judge.
  */
 #include <assert.h>
+#include <semaphore.h>
+#include <sys/wait.h>
 
 #include "kstrace/base/arena.h"
 #include "kstrace/base/bytes.h"
@@ -10,6 +12,7 @@
 #include "kstrace/base/heap.h"
 #include "kstrace/base/table.h"
 #include "kstrace/base/text.h"
+#include "kstrace/base/thread.h"
 
 #define ROUNDS 200000
 
@@ -110,6 +113,53 @@ static void check_arena(void)
 	assert(!impossible);
 }
 
+static pthread_mutex_t outer = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t inner = PTHREAD_MUTEX_INITIALIZER;
+static bool is_work_done;
+
+static void *work_slowly(void *has_begun)
+{
+	KS_LOCKED(&outer);
+
+	sem_post(has_begun);
+	usleep(100000);
+	ks_lock(&inner);
+	ks_unlock(&inner);
+	usleep(100000);
+	is_work_done = true;
+	return NULL;
+}
+
+static void check_child_finds_work_done(void)
+{
+	pid_t child = fork();
+	int status = -1;
+
+	if (!child) {
+		alarm(60);
+		ks_lock(&outer);
+		_exit(!is_work_done);
+	}
+	waitpid(child, &status, 0);
+	assert(status == 0);
+}
+
+static void check_fork(void)
+{
+	pthread_t thread;
+	sem_t has_begun;
+
+	sem_init(&has_begun, 0, 0);
+	if (ks_thread_start(&thread, work_slowly, &has_begun))
+		abort();
+	sem_wait(&has_begun);
+	check_child_finds_work_done();
+	pthread_join(thread, NULL);
+	/* A thread does not wait for itself. */
+	KS_LOCKED(&inner);
+	check_child_finds_work_done();
+}
+
 static void escape_input(enum ks_text_style style)
 {
 	KS_AUTOBUFFER in = { 0 };
@@ -133,6 +183,8 @@ int main(int argc, char **argv)
 		check_heap();
 	} else if (argc == 2 && strcmp(argv[1], "arena") == 0) {
 		check_arena();
+	} else if (argc == 2 && strcmp(argv[1], "fork") == 0) {
+		check_fork();
 	} else {
 		return 2;
 	}

@@ -47,6 +47,10 @@ def test_container(program, name):
     kstrace(name, binary=program, status=0)
 
 
+def test_a_fork_waits_for_the_locks_of_other_threads(program):
+    kstrace("fork", binary=program, status=0)
+
+
 def test_utf8_is_what_python_decodes(program):
     assert_same_text(escaped(program, UTF8), TEXT)
 
