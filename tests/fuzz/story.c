@@ -69,9 +69,10 @@ static const int64_t numbers[16] = {
 	0, 1, 2, 3, 4, 8, 16, 32, 0x80, 0x100, -1, -2, INT32_MAX, UINT32_MAX, INT64_MAX, INT64_MIN,
 };
 static const char *const texts[16] = {
-	"",	 "G|1|t|a|1", "WS",	 "FF",	    "H|1|t|1",	"ten",	   "B|1|a\n", "B|2|b",
+	"",	 "G|1|t|a|1", "G|",	 "C|1|a",   "H|1|t|1",	"ten",	   "B|1|a\n", "B|2|b",
 	"E|1\n", "E",	      "S|1|a|1", "F|1|a|1", "S|2|a|-1", "C|1|a|5", "B|",      "\"\377\033'",
 };
+static const char *const block_flags[8] = { "", "R", "WS", "D", "FF", "FWS", "N", "F" };
 
 struct story {
 	struct ks_source source;
@@ -96,6 +97,12 @@ static unsigned value_of(const struct step *step, size_t index)
 	return step->values[index / 2] >> 4 * (index % 2) & 15;
 }
 
+static const char *text_of(const struct ks_field *field, unsigned value)
+{
+	return strcmp(field->name, "rwbs") == 0 ? block_flags[value % KS_COUNT(block_flags)]
+						: texts[value];
+}
+
 static struct ks_error *add_event(struct teller *self, const struct step *step,
 				  struct ks_record record, struct ks_batch *batch)
 {
@@ -113,7 +120,7 @@ static struct ks_error *add_event(struct teller *self, const struct step *step,
 	for (size_t i = 0; i < type->field_count; i++) {
 		if (type->fields[i].kind == KS_FIELD_TEXT)
 			ks_payload_set_string(&self->payload, &type->fields[i],
-					      texts[value_of(step, i)]);
+					      text_of(&type->fields[i], value_of(step, i)));
 		else
 			ks_payload_set_integer(&self->payload, &type->fields[i],
 					       (uint64_t)numbers[value_of(step, i)]);
