@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "kstrace/stream/criteria.h"
+
 #define TRACE_CMD "trace-cmd"
 
 struct ks_error *ks_print_settings_take(struct ks_print_settings *settings,
@@ -44,11 +46,9 @@ bool ks_print_settings_take_l(struct ks_print_settings *settings)
 /* -S, --dsos and -k work with every format, but a command line that has them is perf's. */
 static bool suggests_perf(const struct ks_arguments *arguments)
 {
-	for (size_t i = 0; i < arguments->conditions.count; i++)
-		if (arguments->conditions.items[i].criterion == KS_BY_SYMBOL ||
-		    arguments->conditions.items[i].criterion == KS_BY_DSO)
-			return true;
-	return arguments->options.source.vmlinux;
+	return ks_conditions_select_places(arguments->conditions.items,
+					   arguments->conditions.count) ||
+	       arguments->options.source.vmlinux;
 }
 
 static struct ks_error *imply_perf_format(struct ks_print_settings *settings, bool is_suggested)

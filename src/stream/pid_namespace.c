@@ -42,15 +42,9 @@ void ks_pid_namespace_destroy(struct ks_pid_namespace *self)
 	free(self);
 }
 
-static const struct ks_input *input_of(const struct ks_pid_namespace *self,
-				       const struct ks_record *record)
-{
-	return self->catalog->instances.items[record->instance]->input;
-}
-
 static bool concerns(const struct ks_pid_namespace *self, const struct ks_record *record)
 {
-	return self->sources[input_of(self, record)->index]->is_in_pid_namespace;
+	return ks_is_from_pid_namespace(self->catalog, self->sources, record);
 }
 
 /* Each input may be from another namespace. */
@@ -115,7 +109,7 @@ bool ks_pid_namespace_translate_record(const struct ks_pid_namespace *self,
 		ks_notes_add(&self->catalog->notes, KS_NOTE_WARNING,
 			     "%s: some switch records are left out, because no tracepoint has told "
 			     "the kernel's id of their thread; record sched:sched_switch too",
-			     input_of(self, record)->path);
+			     self->catalog->instances.items[record->instance]->input->path);
 	return false;
 }
 

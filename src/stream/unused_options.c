@@ -1,5 +1,7 @@
 #include "stream/unused_options.h"
 
+#include "kstrace/stream/criteria.h"
+
 #define FOR_BINARIES "a perf.data, or a trace.dat that was recorded with --proc-map"
 
 static bool has_format(const struct ks_trace *trace, const char *format)
@@ -14,15 +16,6 @@ static bool seeks_binaries(const struct ks_trace *trace)
 {
 	for (size_t i = 0; i < trace->sources.count; i++)
 		if (trace->sources.items[i]->seeks_binaries)
-			return true;
-	return false;
-}
-
-static bool selects_places(const struct ks_trace_options *options)
-{
-	for (size_t i = 0; i < options->condition_count; i++)
-		if (options->conditions[i].criterion == KS_BY_SYMBOL ||
-		    options->conditions[i].criterion == KS_BY_DSO)
 			return true;
 	return false;
 }
@@ -64,7 +57,9 @@ void ks_warn_of_unused_options(struct ks_trace *trace, const struct ks_trace_opt
 				     "%s is used only for %s", checks[i].name, checks[i].use);
 	if (options->frames.inlining == KS_INLINE_NONE)
 		warn_of_kept_frames(&trace->catalog);
-	if (!options->max_stack && selects_places(options) && !has_format(trace, "perf.data"))
+	if (!options->max_stack &&
+	    ks_conditions_select_places(options->conditions, options->condition_count) &&
+	    !has_format(trace, "perf.data"))
 		ks_notes_add(&trace->catalog.notes, KS_NOTE_WARNING,
 			     "-G leaves out the stacks by which -S and --dsos select tracepoints; "
 			     "use --max-stack 1");

@@ -96,6 +96,15 @@ struct ks_source {
 	atomic_bool is_consumed; /* it can be read only once, and a reader has taken it */
 };
 
+/* `sources` has one for each input of `catalog`. */
+static inline bool ks_is_from_pid_namespace(const struct ks_catalog *catalog,
+					    struct ks_source *const *sources,
+					    const struct ks_record *record)
+{
+	return sources[catalog->instances.items[record->instance]->input->index]
+		->is_in_pid_namespace;
+}
+
 enum ks_reader_choice {
 	KS_READER_AUTOMATIC,
 	KS_READER_PAGES,

@@ -10,3 +10,6 @@ const char *ks_criterion_name(enum ks_criterion criterion);
 
 /* On the command line, such as "-C". */
 const char *ks_criterion_option(enum ks_criterion criterion);
+
+/* Whether one of them selects by where a sample was taken. */
+bool ks_conditions_select_places(const struct ks_condition *conditions, size_t count);

@@ -117,13 +117,6 @@ static struct ks_error *write_ftrace_event(struct writer *writer, const struct r
 	return ks_bundles_flush_if_full(&writer->bundles, bundle);
 }
 
-static bool is_in_pid_namespace(const struct writer *writer, const struct ks_record *record)
-{
-	const struct ks_input *input = writer->catalog->instances.items[record->instance]->input;
-
-	return writer->sources[input->index]->is_in_pid_namespace;
-}
-
 static struct ks_error *write_event(struct writer *writer, const struct ks_record *record)
 {
 	const struct ks_event_type *type = record->type;
@@ -133,7 +126,7 @@ static struct ks_error *write_event(struct writer *writer, const struct ks_recor
 	struct route *route;
 
 	/* A PID namespace has no ids for the tasks outside it, and each needs its own tracks. */
-	if (type->is_span && is_in_pid_namespace(writer, record)) {
+	if (type->is_span && ks_is_from_pid_namespace(writer->catalog, writer->sources, record)) {
 		span = *record;
 		span.pid = span.tid = ks_record_common_pid(record);
 		record = &span;

@@ -26,3 +26,11 @@ const char *ks_criterion_option(enum ks_criterion criterion)
 {
 	return criteria[criterion].option;
 }
+
+bool ks_conditions_select_places(const struct ks_condition *conditions, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (conditions[i].criterion == KS_BY_SYMBOL || conditions[i].criterion == KS_BY_DSO)
+			return true;
+	return false;
+}
