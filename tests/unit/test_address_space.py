@@ -4,11 +4,12 @@ import subprocess
 
 from support.runner import ROOT, kstrace
 
+BASE = "arena", "buffer", "error", "notes", "table", "thread", "vector"
 SOURCES = [
     "tests/unit/address_space_test.c",
     "src/symbols/address_space.c",
     "src/symbols/map_set.c",
-    *(f"src/base/{name}.c" for name in ("arena", "buffer", "error", "notes", "table", "vector")),
+    *(f"src/base/{name}.c" for name in BASE),
 ]
 
 
