@@ -6,10 +6,11 @@ they match any frame, and our code is both called by Python and calls it. The al
 
 import re
 
-_REPORT = re.compile(
-    r"\n=+\n==\d+==ERROR: LeakSanitizer: detected memory leaks\n.*?^SUMMARY: [^\n]*\n",
-    re.DOTALL | re.MULTILINE,
+_START_OR_END = re.compile(
+    r"((?:\n=+\n)*==\d+==ERROR: LeakSanitizer: detected memory leaks\n"
+    r"|SUMMARY: \w+: \d+ byte\(s\) leaked in .*\n)"
 )
+_OTHER_ERROR = re.compile(r"^.*(?:ERROR: AddressSanitizer|: runtime error: ).*\n", re.MULTILINE)
 _DIRECT_LEAK = re.compile(r"^Direct leak .*\n(?: +#.*\n)+", re.MULTILINE)
 _ALLOCATOR = re.compile(r"libsanitizer|/libasan\.|/libc\.so| \S*(stdio-common|libio|string)/")
 _OURS = re.compile(r"\b(src|include)/\S+\.[ch]:\d|/lib(dw|elf|trace\w+|zstd|archive)[.-]")
@@ -17,7 +18,14 @@ _LEAKY_PARSER = " in tep_parse_event "  # libtraceevent loses a token when a for
 
 
 def without_reports(stderr: str) -> str:
-    return _REPORT.sub("", stderr)
+    """The reports of several processes may overlap, and a killed one leaves its own unfinished."""
+    kept, unfinished = [], 0
+    for index, part in enumerate(_START_OR_END.split(stderr)):
+        if index % 2:
+            unfinished += -1 if part.startswith("SUMMARY") else 1
+        else:
+            kept += _OTHER_ERROR.findall(part) if unfinished else [part]
+    return "".join(kept)
 
 
 def ours(stderr: str) -> list[str]:
