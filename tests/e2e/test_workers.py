@@ -230,9 +230,11 @@ def test_a_script_that_stops_early(recording):
         kstrace(*script_arguments(source, recording), env=threads(count), status=7)
 
 
-def test_a_script_that_forks(recording):
+def test_a_script_that_forks(recording, monkeypatch):
     # At the child's exit, a sanitizer would report the parent's threads and their memory.
+    # ThreadSanitizer does so even in _exit(), for a thread that had ended before the fork.
     leave = "os._exit" if sanitizer_libraries() else "sys.exit"
+    monkeypatch.setenv("TSAN_OPTIONS", "report_thread_leaks=0", prepend=":")
     source = f"""{FIND_WORKERS}
 import kstrace
 {before_forking()}
