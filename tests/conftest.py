@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support")
-pytest_plugins = ["support.databases", "support.tracefs"]  # for their fixtures
+pytest_plugins = ["support.databases", "support.sampling", "support.tracefs"]
 
 # A make that a test runs is no part of the one that runs the tests.
 for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":

@@ -13,4 +13,4 @@ check-perfetto: $(PERFETTO_ENVIRONMENT)/lib
 	@packaging/debian-packages install $(sort $(BUILD_PACKAGES) $(CHECK_PACKAGES) nodejs)
 	@+$(BUILD_ALL)
 	PERFETTO_ENVIRONMENT='$(PERFETTO_ENVIRONMENT)' KSTRACE_BUILD=$(BUILD) \
-		$(PYTHON) -m pytest $(or $(TESTS),$(PERFETTO_TESTS))
+		$(PYTHON) -m pytest $(PYTEST_JOBS) $(or $(TESTS),$(PERFETTO_TESTS))
