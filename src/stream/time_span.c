@@ -78,6 +78,21 @@ struct ks_error *ks_trace_time_span(struct ks_trace *trace, struct ks_observer *
 	return NULL;
 }
 
+struct ks_error *ks_trace_find_time_limit(const struct ks_trace *trace, uint64_t *limit)
+{
+	*limit = 0;
+	for (size_t i = 0; i < trace->sources.count; i++) {
+		struct ks_source *source = trace->sources.items[i];
+		struct ks_time_span span;
+		bool is_known = false;
+
+		if (source->find_time_span)
+			KS_TRY(source->find_time_span(source, &span, &is_known));
+		*limit = is_known ? KS_MAX(*limit, span.last) : UINT64_MAX;
+	}
+	return NULL;
+}
+
 static bool skip_sign(const char **text, char sign)
 {
 	*text += strspn(*text, " ");

@@ -50,6 +50,26 @@ def test_comparisons_with_every_kind_of_value(things):
     compare(things, [query.format(*condition) for condition in conditions])
 
 
+@pytest.mark.parametrize(
+    ("first", "offset"), [(2**63 - 1000, 0), (2**64 - 3000, 0), (0, -1000)], ids=hex
+)
+@pytest.mark.parametrize(
+    ("low", "high"), [(None, 10), (None, -1), (-1500, 500), (-2500, -2), (-1, None), (10, None)]
+)
+def test_times_of_2_to_the_63_or_more_are_found_as_negative(first, offset, low, high):
+    trace = Trace().offset(offset)
+    expected = []
+    for n in range(2000):
+        trace.add(TICK(n=n), first + n)
+        ts = (first + n + offset + 2**63) % 2**64 - 2**63
+        if (low is None or ts >= low) and (high is None or ts <= high):
+            expected.append((n, ts))
+    bounds = [(">=", low), ("<=", high)]
+    where = " AND ".join(f"common_ts {sign} {ts}" for sign, ts in bounds if ts is not None)
+    query = f"SELECT n, common_ts FROM test__tick WHERE {where} ORDER BY n"
+    assert rows(query, trace.write()) == expected
+
+
 def test_random_conditions_and_orders(things):
     generator = random.Random(3)
     conditions = [

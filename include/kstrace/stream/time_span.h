@@ -17,6 +17,9 @@ struct ks_error *ks_trace_time_span(struct ks_trace *trace, struct ks_observer *
 struct ks_error *ks_input_widen_time_span(struct ks_trace *trace, size_t index,
 					  struct ks_observer *observer, struct ks_time_span *span);
 
+/* A time that no event comes after. It takes no pass, and is UINT64_MAX if that needs one. */
+struct ks_error *ks_trace_find_time_limit(const struct ks_trace *trace, uint64_t *limit);
+
 /* Adds the spans of `whole` that perf's syntax names: "10%-20%", "10%/2", "10%", or a list. */
 struct ks_error *ks_time_spans_add_percent(ks_time_spans *spans, const char *text,
 					   struct ks_time_span whole);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "kstrace/stream/time_span.h"
 #include "sink/sql/rows.h"
 
 struct pass {
@@ -133,29 +134,59 @@ static void add_wants(const struct ks_sql_table *table, const struct ks_type_lis
 			wants[i] |= want;
 }
 
+struct conditions {
+	struct ks_condition items[3];
+	char texts[3][48];
+	size_t count;
+};
+
+static void add_range(struct conditions *conditions, enum ks_criterion criterion, int64_t low,
+		      int64_t high)
+{
+	char *text = conditions->texts[conditions->count];
+
+	snprintf(text, sizeof(conditions->texts[0]), "%" PRIu64 "%c%" PRIu64, (uint64_t)low,
+		 criterion == KS_BY_CPU ? '-' : ',', (uint64_t)high);
+	conditions->items[conditions->count++] = (struct ks_condition){ criterion, text };
+}
+
+/*
+ * In SQL, a time of 2^63 or more is negative. Asking for those keeps a source from stopping early,
+ * so they are left out if there can be none.
+ */
+static struct ks_error *add_times(struct conditions *conditions, const struct ks_trace *trace,
+				  struct ks_sql_range times)
+{
+	uint64_t limit = 0;
+
+	if (times.low == INT64_MIN && times.high == INT64_MAX)
+		return NULL;
+	if (times.low > times.high)
+		times = (struct ks_sql_range){ 0, 0 };
+	if (times.low < 0 && times.high >= 0) {
+		KS_TRY(ks_trace_find_time_limit(trace, &limit));
+		if (limit > INT64_MAX)
+			add_range(conditions, KS_BY_TIMESTAMP, times.low, -1);
+		times.low = 0;
+	}
+	add_range(conditions, KS_BY_TIMESTAMP, times.low, times.high);
+	return NULL;
+}
+
 /*
  * It lets a source seek and skip. The pid is left to the fillers, because a filter goes by perf's
  * tid, which is not always common_pid.
  */
-static struct ks_error *create_filter(const struct ks_catalog *catalog,
+static struct ks_error *create_filter(const struct ks_trace *trace,
 				      const struct ks_sql_range *bounds, struct ks_filter **filter)
 {
-	struct ks_sql_range time = bounds[KS_SQL_TS];
 	struct ks_sql_range cpus = bounds[KS_SQL_CPU];
-	struct ks_condition conditions[2];
-	char texts[2][48];
-	size_t count = 0;
+	struct conditions conditions = { 0 };
 
-	if (time.low > 0 || time.high < INT64_MAX) {
-		snprintf(texts[0], sizeof(texts[0]), "%" PRId64 ",%" PRId64,
-			 time.low <= time.high ? KS_MAX(time.low, 0) : 0, KS_MAX(time.high, 0));
-		conditions[count++] = (struct ks_condition){ KS_BY_TIMESTAMP, texts[0] };
-	}
-	if (cpus.low >= 0 && cpus.low <= cpus.high) {
-		snprintf(texts[1], sizeof(texts[1]), "%" PRId64 "-%" PRId64, cpus.low, cpus.high);
-		conditions[count++] = (struct ks_condition){ KS_BY_CPU, texts[1] };
-	}
-	return ks_filter_create(catalog, conditions, count, filter);
+	KS_TRY(add_times(&conditions, trace, bounds[KS_SQL_TS]));
+	if (cpus.low >= 0 && cpus.low <= cpus.high)
+		add_range(&conditions, KS_BY_CPU, cpus.low, cpus.high);
+	return ks_filter_create(&trace->catalog, conditions.items, conditions.count, filter);
 }
 
 /* Otherwise a count of 0 would seem to say that the event never happened. */
@@ -215,7 +246,7 @@ struct ks_error *ks_sql_load_needed(struct ks_sql_tables *tables)
 	}
 	if (!needs_pass)
 		return NULL;
-	KS_TRY(create_filter(catalog, hull, &filter));
+	KS_TRY(create_filter(tables->trace, hull, &filter));
 	KS_TRY(run(&pass, &(struct ks_stream_options){ .wants = wants,
 						       .ignores_comms = !needs_comms,
 						       .warns_of_readings = true,
