@@ -407,8 +407,9 @@ def test_perfetto_gets_parts_in_the_order_of_time():
 
 
 def test_a_signal_stops_the_pass_that_compares_the_parts():
+    """Each read of the file sends the signal. A timer may fire only after the pass."""
     source = """if True:
-        import kstrace, os, signal, sys
+        import fcntl, kstrace, os, signal, sys
         def bytes_read():
             with open("/proc/self/io") as counts:
                 return int(counts.readline().split()[1])
@@ -416,11 +417,11 @@ def test_a_signal_stops_the_pass_that_compares_the_parts():
             if bytes_read() > before + 1_000_000:
                 print(bytes_read() - before, flush=True)
                 os._exit(0)
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
         spans = kstrace.open(sys.argv[1:]).events("span:thread")
         before = bytes_read()
-        signal.signal(signal.SIGVTALRM, stop_once_reading)
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        signal.signal(signal.SIGIO, stop_once_reading)
+        directory = os.open(".", os.O_RDONLY)
+        fcntl.fcntl(directory, fcntl.F_NOTIFY, fcntl.DN_ACCESS | fcntl.DN_MULTISHOT)
         next(spans)
     """
     part = Path("part.data")
