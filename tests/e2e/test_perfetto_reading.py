@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 import pytest
 from support import pftrace
+from support.databases import signed
 from support.handlers import dump
 from support.perfetto import perfetto_sql
 from support.pftrace import bundle, compact_sched, event, generic, marker, packet, write
@@ -299,8 +300,8 @@ def test_android_has_the_events_and_values_of_perfettos_own_table():
         return time, cpu, tid, name.removeprefix("dpu_"), tuple(sorted(fields.items()))
 
     def hexadecimal(value):
-        signed = value - 2**64 if isinstance(value, int) and value >= 2**63 else value
-        digits = str(signed).encode(errors="surrogateescape").hex().upper()
+        stored = signed(value) if isinstance(value, int) else value
+        digits = str(stored).encode(errors="surrogateescape").hex().upper()
         return int(digits) if digits.isdigit() else digits
 
     expected = Counter(row(*head[1:], fields) for head, fields in theirs.items())

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 import pytest
 from support.babeltrace import read_ctf
+from support.databases import signed
 from support.formats import EventFormat
 from support.handlers import handler_events
 from support.perfdata import PerfData
@@ -136,7 +137,7 @@ def in_sqlite(value):
     """Integers keep their bits in 64 signed ones."""
     if isinstance(value, list):
         return json.dumps([*map(in_sqlite, value)], separators=(",", ":"))
-    return value - 2**64 if isinstance(value, int) and value >= 2**63 else value
+    return signed(value) if isinstance(value, int) else value
 
 
 def test_sqlite(written):

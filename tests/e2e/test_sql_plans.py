@@ -6,6 +6,7 @@ import sqlite3
 
 import pytest
 from support.analyses import Story
+from support.databases import signed
 from support.events import SYS_ENTER, SYS_EXIT, TICK
 from support.formats import EventFormat
 from support.sql import answers, rows
@@ -61,7 +62,7 @@ def test_times_of_2_to_the_63_or_more_are_found_as_negative(first, offset, low, 
     expected = []
     for n in range(2000):
         trace.add(TICK(n=n), first + n)
-        ts = (first + n + offset + 2**63) % 2**64 - 2**63
+        ts = signed((first + n + offset) % 2**64)
         if (low is None or ts >= low) and (high is None or ts <= high):
             expected.append((n, ts))
     bounds = [(">=", low), ("<=", high)]
